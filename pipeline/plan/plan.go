@@ -1,0 +1,120 @@
+// Package plan decides what a run builds, tests, leaves out and publishes.
+// It works on plain values, so all of it is known before a container starts.
+package plan
+
+import (
+	"time"
+
+	"nightwheel/pipeline/config"
+)
+
+// Facts are what is known of a run besides its config and options.
+type Facts struct {
+	Project config.Project
+	// Version is the run's version, without a variant.
+	Version string
+	// Date is the run's date, as YYYY-MM-DD.
+	Date       string
+	Commit     string
+	CommitTime time.Time
+	// Previous is the commit that the last nightly built, if that is known.
+	Previous string
+	// Branch is empty on a detached HEAD, a tag or a pull request.
+	Branch string
+	Dirty  bool
+	// Publish is whether the call says publish.
+	Publish bool
+	// Secrets are the names of the secrets that the call has.
+	Secrets []string
+	// PullRequestText is untrusted.
+	PullRequestText string
+}
+
+// Plan is everything that a run will do.
+type Plan struct {
+	Facts   Facts
+	Config  *config.Config
+	Options config.Options
+	// Tier is the tier that runs; empty if the config has none.
+	Tier string
+
+	Lanes []Lane
+	// Jobs are ordered by lane, then platform, then suite.
+	Jobs []Job
+	// Required names every required job of a full run, selected or not.
+	Required []JobID
+	Targets  []Target
+	// Hooks are empty unless the call says publish.
+	Hooks []config.Hook
+	Swaps []Swap
+
+	// LeftOut says what the config has and this run will not do, and why.
+	LeftOut []string
+	// Withheld says why this run cannot promote, however its jobs end.
+	Withheld []string
+	Warnings []string
+}
+
+// Lane is a lane with the version that its wheels get.
+type Lane struct {
+	config.Lane
+	Version string
+}
+
+// JobID names a job.
+type JobID struct {
+	Lane     string `json:"lane"`
+	Platform string `json:"platform"`
+	Suite    string `json:"suite"`
+}
+
+func (id JobID) String() string { return id.Lane + "/" + id.Platform + "/" + id.Suite }
+
+// Job is a suite, for a lane, on a platform.
+type Job struct {
+	ID       JobID
+	Platform config.Platform
+	Suite    config.Suite
+	// GPUs is how many each node needs.
+	GPUs int
+	// GPU is the kind to pass through; empty if the platform or the suite wants none.
+	GPU string
+	// Env is the platform's variables, then the suite's.
+	Env    map[string]string
+	Before []Step
+	// Steps are the tier's commands, with sweeps expanded and without repeats.
+	Steps []Step
+	// Needs are the selected jobs that must pass first.
+	Needs []JobID
+	// Skip says why the job cannot run, if that is known already.
+	Skip string
+}
+
+// Step is one command with one result.
+type Step struct {
+	Name string
+	Run  string
+	// Lists marks a command that prints the commands that take its place.
+	Lists bool
+	Env   map[string]string
+	// Sweep holds this step's value of each swept variable.
+	Sweep   map[string]string
+	Timeout time.Duration
+}
+
+// Target is a target with what this run may do to it.
+type Target struct {
+	config.Target
+	// Stages is whether anything may be written to it.
+	Stages bool
+	// Promotes is whether a build that passed is promoted on it.
+	Promotes bool
+	// Reason says why not.
+	Reason string
+}
+
+// Swap replaces a dependency with another ref of it.
+type Swap struct {
+	config.Dependency
+	Ref string
+}
