@@ -1,0 +1,73 @@
+package wheel
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// expandTags turns compressed tags, such as py2.py3-none-any, into a sorted set.
+func expandTags(compressed ...string) []string {
+	var tags []string
+	for _, tag := range compressed {
+		pythons, abis, platforms := splitTag(tag)
+		for python := range strings.SplitSeq(pythons, ".") {
+			for abi := range strings.SplitSeq(abis, ".") {
+				for platform := range strings.SplitSeq(platforms, ".") {
+					tags = append(tags, python+"-"+abi+"-"+platform)
+				}
+			}
+		}
+	}
+	return sortedSet(tags)
+}
+
+func splitTag(tag string) (python, abi, platform string) {
+	python, rest, _ := strings.Cut(tag, "-")
+	abi, platform, _ = strings.Cut(rest, "-")
+	return python, abi, platform
+}
+
+var cpython = regexp.MustCompile(`^3\.(\d{1,2})(?:\.\d+)?(t?)$`)
+
+// Fits returns an error unless a tag suits that CPython, given as "3.12",
+// "3.12.4" or, if free-threaded, "3.13t". It does not judge the platform.
+func (w *Wheel) Fits(python string) error {
+	m := cpython.FindStringSubmatch(python)
+	if m == nil {
+		return fmt.Errorf("python %q is not a version such as \"3.12\"", python)
+	}
+	minor, _ := strconv.Atoi(m[1]) // the pattern admits only digits
+	own, threading := "cp3"+m[1], m[2]
+	accepted := []string{own + "-" + own + threading, own + "-none", "py3-none"}
+	for older := range minor + 1 {
+		accepted = append(accepted, fmt.Sprintf("py3%d-none", older), fmt.Sprintf("cp3%d-abi3%s", older, threading))
+	}
+	for _, tag := range w.Tags {
+		if interpreter, abi, _ := splitTag(tag); slices.Contains(accepted, interpreter+"-"+abi) {
+			return nil
+		}
+	}
+	return fmt.Errorf("wheel %s does not install on Python %s; have the build use the lane's interpreter", w.File, python)
+}
+
+// Shared reports whether the one file serves several Pythons: it is pure,
+// py3-none-PLATFORM or abi3.
+func (w *Wheel) Shared() bool {
+	return slices.ContainsFunc(w.Tags, func(tag string) bool {
+		python, abi, _ := splitTag(tag)
+		return strings.HasPrefix(abi, "abi3") || abi == "none" && strings.HasPrefix(python, "py")
+	})
+}
+
+// Platforms returns the platform tags, sorted.
+func (w *Wheel) Platforms() []string {
+	var platforms []string
+	for _, tag := range w.Tags {
+		_, _, platform := splitTag(tag)
+		platforms = append(platforms, platform)
+	}
+	return sortedSet(platforms)
+}
