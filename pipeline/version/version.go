@@ -1,0 +1,98 @@
+// Package version holds the rules about versions: what a nightly is called, and how Python's tools read it.
+package version
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	pep440 "github.com/aquasecurity/go-pep440-version"
+)
+
+// WithVariant puts a variant first in the local part, as in 1.2.dev1+rocm7.2.g1a2b3c4.
+// An empty variant changes nothing.
+func WithVariant(version, variant string) (string, error) {
+	if variant == "" {
+		return version, nil
+	}
+	if _, err := normalize("0+" + variant); err != nil {
+		return "", fmt.Errorf("variant %q cannot be part of a version: use letters and digits with dots between them, as in rocm7.2", variant)
+	}
+	public, local, found := strings.Cut(version, "+")
+	if found {
+		variant += "." + local
+	}
+	return normalize(public + "+" + variant)
+}
+
+// Public returns a version without its local part.
+func Public(version string) string {
+	public, _, _ := strings.Cut(version, "+")
+	return public
+}
+
+// Equal reports whether Python's tools take a and b for one version. Text that is no version equals nothing.
+func Equal(a, b string) bool {
+	x, errX := parse(a)
+	y, errY := parse(b)
+	return errX == nil && errY == nil && x.Equal(y)
+}
+
+// lastPatch is well above the last patch release of any Python.
+const lastPatch = 99
+
+// Allows reports whether a requires-python specifier admits a Python. A series such as "3.10" is admitted if
+// one of its patch releases is. An empty specifier admits all.
+func Allows(specifier, python string) (bool, error) {
+	if strings.TrimSpace(specifier) == "" {
+		return true, nil
+	}
+	required, err := pep440.NewSpecifiers(specifier)
+	if err != nil {
+		return false, fmt.Errorf("requires-python %q is not a version specifier: write it like \">=3.10\"", specifier)
+	}
+	v, err := parse(python)
+	if err != nil {
+		return false, fmt.Errorf("python %q is not a version: write it like \"3.12\"", python)
+	}
+	series := v.BaseVersion()
+	if strings.Count(series, ".") != 1 {
+		return required.Check(v), nil
+	}
+	for patch := range lastPatch + 1 {
+		if required.Check(pep440.MustParse(fmt.Sprintf("%s.%d", series, patch))) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+func normalize(text string) (string, error) {
+	v, err := parse(text)
+	if err != nil {
+		return "", err
+	}
+	return v.String(), nil
+}
+
+var (
+	localSeparator = regexp.MustCompile(`[-_.]`)
+	paddedNumber   = regexp.MustCompile(`^0+(\d+)$`)
+)
+
+// parse adds what the library leaves out of PEP 440: a local part is separated by dots alone, and its
+// numbers lose their leading zeros.
+func parse(text string) (pep440.Version, error) {
+	v, err := pep440.Parse(text)
+	if err != nil {
+		return v, fmt.Errorf("%q is not a PEP 440 version", text)
+	}
+	if v.Local() == "" {
+		return v, nil
+	}
+	segments := localSeparator.Split(v.Local(), -1)
+	for i, segment := range segments {
+		segments[i] = paddedNumber.ReplaceAllString(segment, "$1")
+	}
+	return pep440.Parse(v.Public() + "+" + strings.Join(segments, "."))
+}
