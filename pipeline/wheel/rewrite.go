@@ -138,8 +138,8 @@ func movedHeader(entry *zip.File, stem string) *zip.FileHeader {
 	if folder, kind := ownFolder(entry.Name); kind != "" {
 		header.Name = stem + kind + strings.TrimPrefix(entry.Name, folder)
 	}
-	// The extra field holds the entry's zip64 offset in the old file.
-	header.Extra = nil
+	// The extra field holds the entry's zip64 offset in the old file, and PyPI refuses comments.
+	header.Extra, header.Comment = nil, ""
 	// PyPI refuses data descriptors, but archive/zip has no other place for a 64-bit size.
 	header.Flags &^= dataDescriptor
 	if max(header.CompressedSize64, header.UncompressedSize64) >= math.MaxUint32 {

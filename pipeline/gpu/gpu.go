@@ -1,0 +1,104 @@
+// Package gpu asks the vendors' tools which GPUs a machine has, and how busy they are.
+package gpu
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Device is one GPU. A size that the tool does not know is 0.
+type Device struct {
+	Index             int
+	UsedMiB, TotalMiB int64
+}
+
+// Exec runs a command where the GPUs are, and returns when ctx ends. The exit
+// code of an absent tool is 127; err is for when the machinery broke. Standard
+// error should be mixed into stdout: AMD's tools say only there what is wrong.
+type Exec func(ctx context.Context, args []string) (stdout []byte, exitCode int, err error)
+
+// ErrNoTool means that none of the vendor's tools is installed.
+var ErrNoTool = errors.New("no GPU tool is installed")
+
+const (
+	exitAbsent = 127
+	maxOutput  = 400
+)
+
+// Wait asks the vendor's tools in turn, with a pause between rounds, until one
+// answers or the budget is spent. That there are no GPUs is an answer.
+func Wait(ctx context.Context, vendor string, exec Exec, budget, pause time.Duration) ([]Device, error) {
+	queries := Queries(vendor)
+	if len(queries) == 0 {
+		return nil, fmt.Errorf("unknown GPU vendor %q; use \"amd\" or \"nvidia\"", vendor)
+	}
+	limited, cancel := context.WithTimeout(ctx, budget)
+	defer cancel()
+
+	// said holds each tool's last word.
+	said := make([]string, len(queries))
+	for limited.Err() == nil {
+		var absent []string
+		for i, query := range queries {
+			tool := query.Args[0]
+			stdout, code, err := exec(limited, query.Args)
+			if limited.Err() != nil {
+				if said[i] == "" {
+					said[i] = tool + " did not return"
+				}
+				break
+			}
+			if err != nil {
+				return nil, fmt.Errorf("run %s: %w", tool, err)
+			}
+			if code == exitAbsent {
+				absent = append(absent, tool)
+				continue
+			}
+			// The output decides: the tools exit non-zero with a good list, and zero with no driver.
+			devices, err := query.Parse(stdout)
+			if err == nil {
+				return devices, nil
+			}
+			output := strings.TrimSpace(string(stdout))
+			said[i] = fmt.Sprintf("%s exited with code %d and printed %q", tool, code, output[max(0, len(output)-maxOutput):])
+		}
+		if len(absent) == len(queries) {
+			return nil, fmt.Errorf("%w: put %s on the PATH of the lane's image", ErrNoTool, strings.Join(absent, " or "))
+		}
+		select {
+		case <-limited.Done():
+		case <-time.After(pause):
+		}
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	said = slices.DeleteFunc(said, func(s string) bool { return s == "" })
+	return nil, fmt.Errorf("the %s driver did not answer in %s (%s); check that it is loaded and that the container gets its devices", vendor, budget, strings.Join(said, "; "))
+}
+
+// An idle driver holds a few hundred MiB, and more of a larger GPU.
+const (
+	idleMiB     = 512
+	idlePercent = 1
+)
+
+// InUse returns a sentence on the GPUs of which more VRAM is in use than an
+// idle driver takes, or "" if there are none.
+func InUse(devices []Device) string {
+	var busy []string
+	for _, d := range devices {
+		if d.UsedMiB > max(idleMiB, d.TotalMiB*idlePercent/100) {
+			busy = append(busy, fmt.Sprintf("GPU %d (%d of %d MiB)", d.Index, d.UsedMiB, d.TotalMiB))
+		}
+	}
+	if len(busy) == 0 {
+		return ""
+	}
+	return "VRAM is already in use on " + strings.Join(busy, ", ") + "; look for another job or a process that was left behind"
+}

@@ -1,0 +1,89 @@
+package report
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"encoding/xml"
+	"html"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	// minPart is the length from which a part of a secret is hidden by itself.
+	// Shorter ones, such as a closing brace, turn up in ordinary text.
+	minPart = 8
+	// base64Line is where base64(1) and MIME break their lines.
+	base64Line = 76
+)
+
+// spellings returns the forms in which a secret may turn up in a log. White
+// space around a form is no part of it, so that a masked line keeps its end.
+func spellings(secret string) []string {
+	trimmed := strings.TrimSpace(secret)
+	if trimmed == "" {
+		return nil
+	}
+	var forms []string
+	for _, s := range []string{secret, trimmed} {
+		for _, form := range slices.Concat([]string{s}, jsonForms(s), urlForms(s), xmlForms(s), base64Forms(s)) {
+			forms = append(forms, strings.TrimSpace(form))
+		}
+	}
+	for _, part := range append(strings.Split(trimmed, "\n"), base64Parts(trimmed)...) {
+		if part = strings.TrimSpace(part); len(part) >= minPart {
+			forms = append(forms, part)
+		}
+	}
+	return forms
+}
+
+// jsonForms covers encoders that escape HTML, nothing more than they must, or all but ASCII.
+func jsonForms(s string) []string {
+	marshalled, _ := json.Marshal(s) // a string always marshals
+	forms := []string{string(marshalled), strconv.Quote(s), strconv.QuoteToASCII(s)}
+	for i, quoted := range forms {
+		forms[i] = quoted[1 : len(quoted)-1]
+	}
+	return forms
+}
+
+func urlForms(s string) []string {
+	strict := strings.ReplaceAll(url.QueryEscape(s), "+", "%20")
+	return []string{strict, strings.ReplaceAll(strict, "%2F", "/"), url.QueryEscape(s), url.PathEscape(s), url.User(s).String()}
+}
+
+// xmlForms covers Go's encoders, and Python's for text and for attributes.
+func xmlForms(s string) []string {
+	var escaped strings.Builder
+	_ = xml.EscapeText(&escaped, []byte(s)) // a Builder takes every write
+	text := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(s)
+	attribute := strings.NewReplacer(`"`, "&quot;", "\n", "&#10;").Replace(text)
+	return []string{escaped.String(), html.EscapeString(s), text, attribute, strings.ReplaceAll(attribute, "'", "&apos;")}
+}
+
+func base64Forms(s string) []string {
+	var forms []string
+	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.RawStdEncoding, base64.URLEncoding, base64.RawURLEncoding} {
+		forms = append(forms, encoding.EncodeToString([]byte(s)))
+	}
+	return forms
+}
+
+// base64Parts returns the characters that s alone decides when it is encoded
+// within other text, such as the "user:token" of an Authorization header, at
+// each of the three offsets that it can have.
+func base64Parts(s string) []string {
+	var parts []string
+	for offset := range 3 {
+		data := append(make([]byte, offset), s...)
+		from, to := (offset*8+5)/6, len(data)*8/6
+		parts = append(parts, base64.StdEncoding.EncodeToString(data)[from:to], base64.URLEncoding.EncodeToString(data)[from:to])
+	}
+	for line := range slices.Chunk([]byte(parts[0]), base64Line) {
+		parts = append(parts, string(line))
+	}
+	return parts
+}

@@ -1,0 +1,178 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Summary returns the run as a short page for a terminal and for GitHub. What
+// it has no room for is in run.json.
+func (r *Run) Summary() string {
+	var p page
+	headline := fmt.Sprintf("%s: %s", cmp.Or(join(" ", name(r.Project), name(r.Version)), "nightwheel"), r.Status.settled())
+	if r.Promoted {
+		headline += ", promoted"
+	}
+	p.add("## " + headline)
+	if r.Reason != "" {
+		p.add(sentence(r.Reason))
+	}
+	p.list("### Errors", r.Errors)
+	r.tabulateWork(&p)
+	for _, job := range r.Jobs {
+		job.tabulateCommands(&p)
+	}
+	r.explainFailures(&p)
+	r.tabulatePublishes(&p)
+	r.tabulateHooks(&p)
+	p.list("### Warnings", r.allWarnings())
+	if !r.Promoted {
+		p.list("### Why nothing was promoted", r.Withheld)
+	}
+	if times := r.times(); times != "" {
+		p.add("Time: " + times)
+	}
+	if r.Status == Passed && len(r.Install) > 0 {
+		p.add("### Install")
+		p.code(strings.Join(r.Install, "\n"))
+	}
+	return p.String()
+}
+
+func (o Outcome) row(title string, required bool, notes ...string) []string {
+	result := string(o.Status.settled())
+	if !required && o.Status != Passed {
+		result += " (optional)"
+	}
+	return []string{title, result, duration(o.Seconds), join("; ", append([]string{sentence(o.Reason)}, notes...)...)}
+}
+
+func columns(first string) []string { return []string{first, "result", "time", "notes"} }
+
+func (r *Run) tabulateWork(p *page) {
+	var rows [][]string
+	for _, build := range r.Builds {
+		rows = append(rows, build.row("build "+name(build.Lane), true, build.cacheNote()))
+	}
+	for _, job := range r.Jobs {
+		rows = append(rows, job.row("test "+name(job.String()), job.Required, job.Cases.note()))
+	}
+	p.table(columns("step"), rows)
+}
+
+func (b Build) cacheNote() string {
+	calls := b.CacheHits + b.CacheMisses
+	switch {
+	case b.Reused:
+		return "reused"
+	case calls == 0:
+		return ""
+	}
+	return fmt.Sprintf("cache hits %d%% (%d of %d)", 100*b.CacheHits/calls, b.CacheHits, calls)
+}
+
+func (c *Cases) note() string {
+	if c == nil || c.Total == 0 {
+		return ""
+	}
+	failed := len(c.Failed)
+	return "cases: " + tally(map[Status]int{Passed: c.Total - c.Skipped - failed, Skipped: c.Skipped, Failed: failed})
+}
+
+func tally(counts map[Status]int) string {
+	var parts []string
+	for _, status := range bestToWorst {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (c Command) title() string { return cmp.Or(c.Name, c.Run) }
+
+// tabulateCommands leaves out set-up that passed. Of a job with very many
+// commands it gives the counts, and the first of those that broke.
+func (j Job) tabulateCommands(p *page) {
+	commands := slices.DeleteFunc(slices.Clone(j.Commands), func(c Command) bool { return c.Setup && c.Status == Passed })
+	if len(commands) == 0 || len(commands) == 1 && j.Status == Passed {
+		return
+	}
+	p.add("### " + name(j.String()))
+	if len(commands) > maxItems {
+		counts := map[Status]int{}
+		for _, command := range commands {
+			counts[command.Status.settled()]++
+		}
+		p.addf("%d commands: %s. All are in run.json.", len(commands), tally(counts))
+		commands = slices.DeleteFunc(commands, func(c Command) bool { return !c.Status.broke() })
+	}
+	var rows [][]string
+	for _, command := range commands[:min(len(commands), maxItems)] {
+		rows = append(rows, command.row(name(command.title()), true))
+	}
+	p.table(columns("command"), rows)
+}
+
+func (r *Run) tabulatePublishes(p *page) {
+	if len(r.Publishes) == 0 {
+		return
+	}
+	var rows [][]string
+	var notes []string
+	for _, publish := range r.Publishes {
+		promoted := ""
+		if publish.Promoted {
+			promoted = "promoted"
+		}
+		rows = append(rows, publish.row(name(publish.Target+" ("+publish.Type+")"), publish.Required, promoted))
+		for _, note := range publish.Notes {
+			notes = append(notes, publish.Target+": "+note)
+		}
+	}
+	p.add("### Publishing")
+	p.table(columns("target"), rows)
+	p.list("Notes:", notes)
+}
+
+func (h Hook) title() string { return name(h.Name + " after " + h.After) }
+
+func (r *Run) tabulateHooks(p *page) {
+	if len(r.Hooks) == 0 {
+		return
+	}
+	var rows [][]string
+	for _, hook := range r.Hooks {
+		rows = append(rows, hook.row(hook.title(), hook.Required))
+	}
+	p.add("### Hooks")
+	p.table(columns("hook"), rows)
+	for _, hook := range r.Hooks {
+		if strings.TrimSpace(hook.Summary) != "" {
+			p.addf("From %s:", hook.title())
+			p.quote(hook.Summary)
+		}
+	}
+}
+
+func (r *Run) allWarnings() []string {
+	warnings := slices.Clone(r.Warnings)
+	for _, job := range r.Jobs {
+		for _, warning := range job.Warnings {
+			warnings = append(warnings, job.String()+": "+warning)
+		}
+	}
+	return warnings
+}
+
+func (r *Run) times() string {
+	var parts []string
+	for _, stage := range append(slices.Clone(r.Stages), Stage{"total", r.Seconds}) {
+		if stage.Seconds > 0 {
+			parts = append(parts, name(stage.Name)+" "+duration(stage.Seconds))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
