@@ -14,14 +14,14 @@ const (
 	maxRankLogs = 8
 )
 
-// failure is a build, command or hook that broke.
+// failure is a part of the run that broke.
 type failure struct {
 	Outcome
 	// title is Markdown.
 	title string
 	// later counts the failures before it in its job.
 	later int
-	// explain adds the evidence.
+	// explain adds the evidence, if there is more than the reason.
 	explain func(*page)
 }
 
@@ -52,17 +52,16 @@ func explain(p *page, heading string, failures []failure) {
 	slices.SortStableFunc(failures, func(a, b failure) int { return cmp.Compare(a.later, b.later) })
 	for _, f := range failures[:min(len(failures), maxFailures)] {
 		p.add("#### " + f.title)
-		if f.Reason != "" {
-			p.add(sentence(f.Reason))
+		p.message(f.Reason)
+		if f.explain != nil {
+			f.explain(p)
 		}
-		f.explain(p)
 	}
 	if more := len(failures) - maxFailures; more > 0 {
 		p.addf("And %d more, in run.json.", more)
 	}
 }
 
-// failures leaves out a job that broke outside its commands: its row has all there is to say.
 func (r *Run) failures() []failure {
 	var found []failure
 	for _, build := range r.Builds {
@@ -77,6 +76,14 @@ func (r *Run) failures() []failure {
 				title := name(job.String()) + ": " + name(command.title())
 				found = append(found, failure{command.Outcome, title, len(found) - first, func(p *page) { job.explain(p, command) }})
 			}
+		}
+		if job.Status.broke() && len(found) == first {
+			found = append(found, failure{Outcome: job.Outcome, title: name(job.String())})
+		}
+	}
+	for _, publish := range r.Publishes {
+		if publish.Status.broke() {
+			found = append(found, failure{Outcome: publish.Outcome, title: "publish " + name(publish.Target)})
 		}
 	}
 	for _, hook := range r.Hooks {
@@ -105,7 +112,7 @@ func (j Job) explain(p *page, command Command) {
 		}
 	}
 	if len(causes) > 0 {
-		p.addf("Caused by rank %s.", strings.Join(numbers, ", "))
+		p.addf("Caused by rank %s.", strings.Join(numbers, ", rank "))
 	}
 	for _, exit := range slices.Concat(causes, others)[:min(len(command.Ranks), maxRankLogs)] {
 		addLog(p, j.rankName(exit.Rank)+" "+exit.ending()+".", exit.Log, exit.Tail)

@@ -9,16 +9,20 @@ import (
 
 // Read parses run.json.
 func Read(data []byte) (*Run, error) {
-	var run Run
-	// A newer format may change a field's type; its number is decoded all the same.
-	err := json.Unmarshal(data, &run)
-	switch {
-	case run.Format > Format:
-		return nil, fmt.Errorf("run.json has format %d, and this nightwheel reads format %d; update nightwheel to the version that made the run", run.Format, Format)
-	case err != nil:
+	// The number comes first, as a newer format may not fit Run at all.
+	var header struct{ Format int }
+	if err := json.Unmarshal(data, &header); err != nil {
 		return nil, fmt.Errorf("read run.json: %w", err)
-	case run.Format < 1:
+	}
+	if header.Format > Format {
+		return nil, fmt.Errorf("run.json has format %d, and this nightwheel reads format %d; update nightwheel to the version that made the run", header.Format, Format)
+	}
+	if header.Format < 1 {
 		return nil, errors.New("run.json has no format number; give the artifacts of a nightwheel run")
+	}
+	var run Run
+	if err := json.Unmarshal(data, &run); err != nil {
+		return nil, fmt.Errorf("read run.json: %w", err)
 	}
 	return &run, nil
 }

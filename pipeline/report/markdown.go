@@ -11,8 +11,9 @@ import (
 const (
 	// maxItems bounds each list, and each job's table of commands.
 	maxItems = 20
-	// maxName, maxSentence and maxBlock bound text, in characters.
+	// These bound text, in characters.
 	maxName     = 80
+	maxNote     = 160
 	maxSentence = 600
 	maxBlock    = 8000
 	// maxPadding keeps one long cell from widening every row.
@@ -43,6 +44,16 @@ func (p *page) list(lead string, items []string) {
 	}
 	p.add(lead)
 	p.add(strings.Join(lines, "\n"))
+}
+
+// message adds a user's or a tool's message, and keeps its lines if it has several.
+func (p *page) message(text string) {
+	switch text = strings.TrimSpace(text); {
+	case strings.Contains(text, "\n") || len(text) > maxSentence:
+		p.code(text)
+	case text != "":
+		p.add(sentence(text))
+	}
 }
 
 // code adds users' text as a block that the text cannot close.

@@ -16,10 +16,13 @@ func (r *Run) Summary() string {
 		headline += ", promoted"
 	}
 	p.add("## " + headline)
-	if r.Reason != "" {
-		p.add(sentence(r.Reason))
+	p.message(r.Reason)
+	if len(r.Errors) > 0 {
+		p.add("### Errors")
 	}
-	p.list("### Errors", r.Errors)
+	for _, text := range r.Errors {
+		p.message(text)
+	}
 	r.tabulateWork(&p)
 	for _, job := range r.Jobs {
 		job.tabulateCommands(&p)
@@ -46,7 +49,7 @@ func (o Outcome) row(title string, required bool, notes ...string) []string {
 	if !required && o.Status != Passed {
 		result += " (optional)"
 	}
-	return []string{title, result, duration(o.Seconds), join("; ", append([]string{sentence(o.Reason)}, notes...)...)}
+	return []string{title, result, duration(o.Seconds), join("; ", append([]string{literal(o.Reason, maxNote)}, notes...)...)}
 }
 
 func columns(first string) []string { return []string{first, "result", "time", "notes"} }
