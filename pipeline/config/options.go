@@ -1,5 +1,13 @@
 package config
 
+import (
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2/unstable"
+)
+
 // Options are what one call asks for, from its flags and its env file.
 type Options struct {
 	Date      string   `env:"NIGHTWHEEL_DATE"`
@@ -33,4 +41,32 @@ type CI struct {
 	Repository string `env:"GITHUB_REPOSITORY"`
 	Server     string `env:"GITHUB_SERVER_URL"`
 	RunID      string `env:"GITHUB_RUN_ID"`
+}
+
+// PullRequest is whether the run is for a pull request.
+func (ci CI) PullRequest() bool {
+	return strings.HasPrefix(ci.Event, "pull_request") || strings.HasPrefix(ci.Ref, "refs/pull/")
+}
+
+// replaceKeys applies the options that stand for keys, under those keys' own rules.
+func (d *decoder) replaceKeys(file *layout, opts Options) {
+	replace := func(option string, kind unstable.Kind, text string, table any, key string) {
+		if text != "" {
+			d.setting(&node{kind: kind, text: text, file: "options", key: option}, reflect.ValueOf(table).Elem(), key)
+		}
+	}
+	replace("NIGHTWHEEL_REF", unstable.String, opts.Ref, &file.Source, "ref")
+	replace("NIGHTWHEEL_VERSION_FORMAT", unstable.String, opts.VersionFormat, &file.Version, "format")
+	replace("NIGHTWHEEL_VERSION_BASE", unstable.String, opts.VersionBase, &file.Version, "base")
+	replace("NIGHTWHEEL_CHANNEL", unstable.String, opts.Channel, &file.Site, "channel")
+	replace("NIGHTWHEEL_SITE_URL", unstable.String, opts.SiteURL, &file.Site, "url")
+	if opts.KeepDays != nil {
+		replace("NIGHTWHEEL_KEEP_DAYS", unstable.Integer, strconv.Itoa(*opts.KeepDays), &file.Site, "keep-days")
+	}
+	if opts.Parallel != 0 {
+		replace("NIGHTWHEEL_PARALLEL", unstable.Integer, strconv.Itoa(opts.Parallel), &file.Build, "parallel")
+	}
+	if opts.Ref != "" {
+		file.Source.Follow = ""
+	}
 }

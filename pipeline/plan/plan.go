@@ -96,8 +96,9 @@ type Step struct {
 	Run  string
 	// Lists marks a command that prints the commands that take its place.
 	Lists bool
-	Env   map[string]string
-	// Sweep holds this step's value of each swept variable.
+	// Env is the command's own variables, which go over the job's.
+	Env map[string]string
+	// Sweep holds this step's value of each swept variable, which goes over Env.
 	Sweep   map[string]string
 	Timeout time.Duration
 }

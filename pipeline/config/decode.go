@@ -1,0 +1,207 @@
+package config
+
+import (
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+	"github.com/pelletier/go-toml/v2/unstable"
+)
+
+// shorthands name the key that a plain string stands for.
+var shorthands = map[reflect.Type]string{reflect.TypeFor[Command](): "run", reflect.TypeFor[Node](): "host"}
+
+// keysOf gives a struct's settings, each under the name of its key.
+func keysOf(t reflect.Type) []reflect.StructField {
+	var keys []reflect.StructField
+	for _, field := range reflect.VisibleFields(t) {
+		if field.Name = field.Tag.Get("toml"); field.Name != "" && field.Name != "-" {
+			keys = append(keys, field)
+		}
+	}
+	return keys
+}
+
+// into lays a node over the value that target points to. Tables merge and
+// all else is replaced, and that is the whole of inheritance.
+func (d *decoder) into(n *node, target any) {
+	if !n.absent() {
+		d.decode(n, reflect.ValueOf(target).Elem(), "")
+	}
+}
+
+func (d *decoder) decode(n *node, v reflect.Value, tag reflect.StructTag) {
+	switch target := v.Addr().Interface().(type) {
+	case *string:
+		*target = d.text(n, tag)
+	case *bool:
+		d.expect(n, unstable.Bool, "true or false")
+		*target = n.text == "true"
+	case *int, *int64:
+		v.SetInt(d.integer(n, tag))
+	case *time.Duration:
+		*target = d.duration(n, tag)
+	case *Size:
+		*target = d.size(n)
+	case *Secret:
+		target.Name, target.Optional = strings.CutSuffix(d.text(n, ""), "?")
+		d.check(n, target.Name, `is:"secret"`)
+	default:
+		d.composite(n, v, tag)
+	}
+}
+
+// composite never writes through a pointer, list or map that v had: others may have inherited it.
+func (d *decoder) composite(n *node, v reflect.Value, tag reflect.StructTag) {
+	switch v.Kind() {
+	case reflect.Pointer:
+		fresh := reflect.New(v.Type().Elem())
+		if !v.IsNil() {
+			fresh.Elem().Set(v.Elem())
+		}
+		d.decode(n, fresh.Elem(), tag)
+		v.Set(fresh)
+	case reflect.Slice:
+		d.list(n, v, tag)
+	case reflect.Map:
+		d.table(n, v, tag)
+	default:
+		d.settings(n, v)
+	}
+}
+
+func (d *decoder) list(n *node, v reflect.Value, tag reflect.StructTag) {
+	items := n.items
+	if n.kind == unstable.String && tag.Get("lone") != "" {
+		items = []*node{n}
+	} else if !d.expect(n, unstable.Array, "a list in [ ]") {
+		return
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
+	for i, item := range items {
+		d.decode(item, v.Index(i), tag)
+	}
+}
+
+func (d *decoder) table(n *node, v reflect.Value, tag reflect.StructTag) {
+	if !d.expect(n, unstable.Table, "a table") {
+		return
+	}
+	merged := reflect.MakeMap(v.Type())
+	for key, value := range v.Seq2() {
+		merged.SetMapIndex(key, value)
+	}
+	for _, item := range n.items {
+		d.check(item, item.key, tag)
+		value := reflect.New(v.Type().Elem()).Elem()
+		d.decode(item, value, reflect.StructTag(`is:"scalar" min:"`+tag.Get("min")+`"`))
+		merged.SetMapIndex(reflect.ValueOf(item.key), value)
+	}
+	v.Set(merged)
+}
+
+func (d *decoder) settings(n *node, v reflect.Value) {
+	if name, short := shorthands[v.Type()]; short && n.kind == unstable.String {
+		d.setting(n, v, name)
+	} else if d.expect(n, unstable.Table, "a table") {
+		for _, item := range n.items {
+			d.setting(item, v, item.key)
+		}
+	}
+}
+
+// setting decodes n into the field of v that has this key.
+func (d *decoder) setting(n *node, v reflect.Value, name string) {
+	keys := keysOf(v.Type())
+	valid := names(keys, func(key reflect.StructField) string { return key.Name })
+	switch i := slices.Index(valid, name); {
+	case i >= 0:
+		d.decode(n, v.FieldByIndex(keys[i].Index), keys[i].Tag)
+	case n.kind == unstable.Table && strings.IndexAny(name, "0123456789") == 0:
+		d.fail(n, "a name with a dot needs quotes, as in %q", n.parent.key+"."+name)
+	default:
+		d.unknown(n, "key", name, valid)
+	}
+}
+
+// takesScalars is whether a number or boolean may stand for text, just as it was written.
+func takesScalars(tag reflect.StructTag) bool {
+	return tag.Get("is") == "scalar" || tag.Get("is") == "python"
+}
+
+func (d *decoder) text(n *node, tag reflect.StructTag) string {
+	switch scalar := takesScalars(tag); {
+	case scalar && (n.kind == unstable.Integer || n.kind == unstable.Float || n.kind == unstable.Bool):
+		return d.check(n, strings.ReplaceAll(n.text, "_", ""), tag)
+	case scalar && n.kind == unstable.Table:
+		d.fail(n, "want text in quotes, got a table; a key with a dot needs quotes too")
+	case d.expect(n, unstable.String, "text in quotes"):
+		return d.check(n, n.text, tag)
+	}
+	return n.text
+}
+
+func (d *decoder) integer(n *node, tag reflect.StructTag) int64 {
+	if !d.expect(n, unstable.Integer, "a whole number") {
+		return 0
+	}
+	value, _ := strconv.ParseInt(n.text, 0, 64) // parse has checked it
+	if least, _ := bound(tag, "min"); value < least {
+		d.fail(n, "%d is less than %d", value, least)
+	}
+	if most, bounded := bound(tag, "max"); bounded && value > most {
+		d.fail(n, "%d is more than %d", value, most)
+	}
+	return value
+}
+
+func bound(tag reflect.StructTag, name string) (int64, bool) {
+	value, err := strconv.ParseInt(tag.Get(name), 10, 64)
+	return value, err == nil
+}
+
+func (d *decoder) duration(n *node, tag reflect.StructTag) time.Duration {
+	const want = `a duration such as "90s", "5m" or "1h30m"`
+	d.expect(n, unstable.String, want)
+	value, err := time.ParseDuration(n.text)
+	if least, _ := bound(tag, "min"); err != nil {
+		d.fail(n, "want %s, got %q", want, n.text)
+	} else if int64(value) < least {
+		d.fail(n, "%q is too short; give a time above zero", n.text)
+	}
+	return value
+}
+
+func (d *decoder) size(n *node) Size {
+	const want = `a size such as "100MB" or "32g"`
+	if n.kind == unstable.Integer {
+		return Size(d.integer(n, `min:"1"`))
+	}
+	d.expect(n, unstable.String, want)
+	value, err := units.RAMInBytes(n.text)
+	if err != nil || value <= 0 {
+		d.fail(n, "want %s, got %q", want, n.text)
+	}
+	return Size(value)
+}
+
+// expect never quotes text, which may be a credential in the wrong place.
+func (d *decoder) expect(n *node, kind unstable.Kind, want string) bool {
+	if n.kind == kind {
+		return true
+	}
+	got := n.text
+	switch n.kind {
+	case unstable.String:
+		got = "text"
+	case unstable.Array:
+		got = "a list"
+	case unstable.Table:
+		got = "a table"
+	}
+	d.fail(n, "want %s, got %s", want, got)
+	return false
+}

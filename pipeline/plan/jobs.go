@@ -1,0 +1,213 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"nightwheel/pipeline/config"
+)
+
+// MaxJobs bounds the jobs of a full run.
+const MaxJobs = 10_000
+
+func (p *planner) planJobs() {
+	cfg, opts := p.Config, p.Options
+	if tiers := cfg.Tiers(); opts.Tier != "" && !slices.Contains(tiers, opts.Tier) {
+		p.fail("--tier: %w", config.Unknown("tier", opts.Tier, tiers))
+	}
+	if !p.planRequired() {
+		return
+	}
+
+	platforms, platformNames := cfg.Platforms, cfg.PlatformNames()
+	if opts.Local {
+		local := config.LocalPlatform()
+		platforms, platformNames = []config.Platform{local}, []string{local.Name}
+		for _, platform := range cfg.Platforms {
+			p.leaveOut("platform %s: --local puts the engine's machine in its place", platform.Name)
+		}
+	}
+	for _, platform := range platforms {
+		p.checkPlatform(platform)
+	}
+	platformNames = p.choose("platform", opts.Platforms, platformNames)
+	platforms = slices.DeleteFunc(slices.Clone(platforms), func(pl config.Platform) bool { return !slices.Contains(platformNames, pl.Name) })
+	suites := p.chooseSuites()
+	if opts.BuildOnly {
+		p.leaveOut("every job: the run only builds")
+		return
+	}
+
+	for _, platform := range platforms {
+		for _, lane := range p.Lanes {
+			if !includes(platform.Lanes, lane.Name) {
+				p.leaveOut("lane %s on %s: not among that platform's lanes", lane.Name, platform.Name)
+			}
+		}
+	}
+	steps := stepsOf(suites, p.Tier)
+	for _, job := range cross(p.Lanes, platforms, suites) {
+		job.Before, job.Steps = steps[job.Suite.Name].before, steps[job.Suite.Name].run
+		p.Jobs = append(p.Jobs, equip(job))
+	}
+	link(p.Jobs)
+	switch {
+	case len(p.Jobs) > MaxJobs:
+		p.fail("the run has more than the limit of %d jobs; select fewer lanes or suites", MaxJobs)
+	case len(p.Jobs) == 0 && len(p.errs) == 0:
+		p.fail("the lanes, platforms, suites and tier that are selected have no job in common; select more")
+	}
+}
+
+// planRequired works out what a full run must pass, and says whether its size is within the limit.
+func (p *planner) planRequired() bool {
+	suites := slices.DeleteFunc(slices.Clone(p.Config.Suites), func(suite config.Suite) bool { return !runsIn(suite, p.Config.Tier) })
+	jobs := cross(p.allLanes, p.Config.Platforms, suites)
+	if len(jobs) > MaxJobs {
+		p.refuse("suites", "lanes, platforms and suites give more than the limit of %d jobs", MaxJobs)
+		return false
+	}
+	tested := map[string]bool{}
+	for _, job := range jobs {
+		if job.Suite.Required {
+			p.Required = append(p.Required, job.ID)
+			tested[job.ID.Lane] = true
+		}
+	}
+	for _, lane := range p.allLanes {
+		if !tested[lane.Name] {
+			p.refuse("lanes."+lane.Name, "no required job tests this lane, so it would be promoted untested; "+
+				"add it to a platform's lanes, or add a required suite (an empty one checks the imports)")
+		}
+	}
+	return true
+}
+
+func (p *planner) chooseSuites() []config.Suite {
+	chosen := p.choose("suite", p.Options.Suites, p.Config.SuiteNames())
+	var suites []config.Suite
+	for _, suite := range p.Config.Suites {
+		if p.Options.Local {
+			suite.Platforms = nil
+		}
+		switch {
+		case !slices.Contains(chosen, suite.Name):
+		case !runsIn(suite, p.Tier):
+			p.leaveOut("suite %s: has no commands in tier %s", suite.Name, p.Tier)
+		case suite.Platforms != nil && len(suite.Platforms) == 0:
+			p.leaveOut("suite %s: lists no platform", suite.Name)
+		default:
+			suites = append(suites, suite)
+		}
+	}
+	return suites
+}
+
+// runsIn is false for a suite whose commands are all in other tiers.
+func runsIn(suite config.Suite, tier string) bool {
+	return len(suite.Tiers) == 0 || len(suite.Run)+len(suite.Tiers[tier]) > 0
+}
+
+// includes is whether a list, which is nil for "all", has the name.
+func includes(list []string, name string) bool { return list == nil || slices.Contains(list, name) }
+
+// cross gives a bare job for each combination that the config allows, and stops once it is past the limit.
+func cross(lanes []Lane, platforms []config.Platform, suites []config.Suite) []Job {
+	suitesOn := make([][]*config.Suite, len(platforms))
+	for i, platform := range platforms {
+		for j := range suites {
+			if includes(suites[j].Platforms, platform.Name) {
+				suitesOn[i] = append(suitesOn[i], &suites[j])
+			}
+		}
+	}
+	var jobs []Job
+	for _, lane := range lanes {
+		for i, platform := range platforms {
+			if !includes(platform.Lanes, lane.Name) || len(jobs) > MaxJobs {
+				continue
+			}
+			for _, suite := range suitesOn[i] {
+				jobs = append(jobs, Job{ID: JobID{lane.Name, platform.Name, suite.Name}, Platform: platform, Suite: *suite})
+			}
+		}
+	}
+	return jobs
+}
+
+// equip settles what a job gets from its platform, and whether that is enough.
+func equip(job Job) Job {
+	platform, suite := job.Platform, job.Suite
+	job.Env = map[string]string{}
+	maps.Copy(job.Env, platform.Env)
+	maps.Copy(job.Env, suite.Env)
+
+	job.GPU = platform.GPU
+	switch {
+	case suite.GPUs != nil && *suite.GPUs == 0:
+		job.GPU = ""
+	case suite.GPUs != nil:
+		job.GPUs = *suite.GPUs
+	case platform.GPU == config.AMD || platform.GPU == config.NVIDIA:
+		job.GPUs = 1
+	}
+
+	switch {
+	case len(platform.Nodes) > 0 && suite.Nodes > len(platform.Nodes):
+		job.Skip = fmt.Sprintf("needs %d nodes, and platform %s lists %d", suite.Nodes, platform.Name, len(platform.Nodes))
+	case job.GPUs > 0 && job.GPU == "":
+		job.Skip = fmt.Sprintf("needs %s, and platform %s has no gpu setting", count(job.GPUs, "GPU"), platform.Name)
+	}
+	return job
+}
+
+// link makes each job wait for the suites that it needs: on its own platform
+// if they run there, else on all of theirs.
+func link(jobs []Job) {
+	planned := map[JobID]bool{}
+	anywhere := map[JobID][]JobID{}
+	for _, job := range jobs {
+		key := JobID{Lane: job.ID.Lane, Suite: job.ID.Suite}
+		planned[job.ID], anywhere[key] = true, append(anywhere[key], job.ID)
+	}
+	for i := range jobs {
+		job := &jobs[i]
+		for _, suite := range job.Suite.Needs {
+			if here := (JobID{job.ID.Lane, job.ID.Platform, suite}); planned[here] {
+				job.Needs = append(job.Needs, here)
+			} else {
+				job.Needs = append(job.Needs, anywhere[JobID{Lane: job.ID.Lane, Suite: suite}]...)
+			}
+		}
+	}
+}
+
+// checkPlatform refuses the settings that would otherwise be dropped in silence.
+func (p *planner) checkPlatform(platform config.Platform) {
+	key := "platforms." + platform.Name
+	if platform.Remote() {
+		for _, suite := range p.Config.Suites {
+			if platform.Network == "private" && suite.Nodes > 1 && includes(suite.Platforms, platform.Name) {
+				p.refuse(key+".network", `the ranks of suite %s cannot reach each other on private networks; use "host"`, suite.Name)
+			}
+		}
+		return
+	}
+	set := map[string]bool{
+		`network = "host"`: platform.Network == "host",
+		`ipc = "host"`:     platform.IPC == "host",
+		"mounts":           len(platform.Mounts) > 0,
+		"run-args":         len(platform.RunArgs) > 0,
+		"args-from":        platform.ArgsFrom != "",
+		"runtime":          platform.Runtime != "",
+		"registry":         platform.Registry != nil,
+		"ssh":              platform.SSH != config.SSH{},
+	}
+	maps.DeleteFunc(set, func(_ string, isSet bool) bool { return !isSet })
+	if len(set) > 0 {
+		p.refuse(key, "the engine cannot honour %s; list the machine under nodes, to run under its own docker or podman",
+			strings.Join(slices.Sorted(maps.Keys(set)), ", "))
+	}
+}
