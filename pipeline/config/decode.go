@@ -97,10 +97,15 @@ func (d *decoder) table(n *node, v reflect.Value, tag reflect.StructTag) {
 	for _, item := range n.items {
 		d.check(item, item.key, tag)
 		value := reflect.New(v.Type().Elem()).Elem()
-		d.decode(item, value, reflect.StructTag(`is:"scalar" min:"`+tag.Get("min")+`"`))
+		d.decode(item, value, valueTag(tag))
 		merged.SetMapIndex(reflect.ValueOf(item.key), value)
 	}
 	v.Set(merged)
+}
+
+// valueTag gives the tags of a table's values.
+func valueTag(table reflect.StructTag) reflect.StructTag {
+	return reflect.StructTag(`is:"scalar" min:"` + table.Get("min") + `"`)
 }
 
 func (d *decoder) settings(n *node, v reflect.Value) {
@@ -127,13 +132,9 @@ func (d *decoder) setting(n *node, v reflect.Value, name string) {
 	}
 }
 
-// takesScalars is whether a number or boolean may stand for text, just as it was written.
-func takesScalars(tag reflect.StructTag) bool {
-	return tag.Get("is") == "scalar" || tag.Get("is") == "python"
-}
-
+// text lets a number or boolean, just as it was written, be a table's value or a Python version.
 func (d *decoder) text(n *node, tag reflect.StructTag) string {
-	switch scalar := takesScalars(tag); {
+	switch scalar := tag.Get("is") == "scalar" || tag.Get("is") == "python"; {
 	case scalar && (n.kind == unstable.Integer || n.kind == unstable.Float || n.kind == unstable.Bool):
 		return d.check(n, strings.ReplaceAll(n.text, "_", ""), tag)
 	case scalar && n.kind == unstable.Table:

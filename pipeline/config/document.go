@@ -32,6 +32,8 @@ func readFile(dir fs.FS, name string) (*File, error) {
 	return &File{Name: name, Text: text}, errors.Join(err, f.Close())
 }
 
+var lineEnd = regexp.MustCompile(`\r\n?`)
+
 // plain gives the file as UTF-8 with Unix line ends.
 func (f *File) plain() ([]byte, error) {
 	if Size(len(f.Text)) > MaxFileSize {
@@ -41,7 +43,7 @@ func (f *File) plain() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Name, err)
 	}
-	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), nil
+	return lineEnd.ReplaceAll(text, []byte("\n")), nil
 }
 
 // node is a TOML value that remembers what a Go map forgets: the order of its

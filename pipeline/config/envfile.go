@@ -53,7 +53,7 @@ func overlay(opts, flags reflect.Value) {
 
 // assignment is a line of an env file. Values are literal, where dotenv
 // libraries expand them and would read a branch named main$X as main.
-var assignment = regexp.MustCompile(`^(?:export\s+)?(` + identifier + `)\s*=(?:\s*"([^"]*)"|\s*'([^']*)'|\s*([^\s"'].*?)??)(?:\s+#.*)?$`)
+var assignment = regexp.MustCompile(`^(?:export\s+)?(` + identifier + `)\s*=(?:\s*(?:"([^"]*)"|'([^']*)'|([^\s"'].*?)))??(?:\s+#.*)?$`)
 
 // readEnv gives the file's valid settings. Its errors quote no value of an
 // unknown name and no broken line, as either may hold a secret.

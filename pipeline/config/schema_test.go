@@ -1,0 +1,161 @@
+package config
+
+import (
+	"encoding/json"
+	"flag"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+)
+
+var update = flag.Bool("update", false, "rewrite nightwheel.schema.json")
+
+func TestSchemaIsCurrent(t *testing.T) {
+	const path = "../../nightwheel.schema.json"
+	text, err := json.MarshalIndent(generateSchema(t), "", "  ")
+	if err != nil {
+		t.Fatal(err)
+	}
+	text = append(text, '\n')
+	if *update {
+		if err := os.WriteFile(path, text, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if read(t, path) != string(text) {
+		t.Error("nightwheel.schema.json is out of date; run go test ./pipeline/config -update")
+	}
+}
+
+// schema is the part of JSON Schema draft 7, which TOML editors read, that the config needs.
+type schema struct {
+	Draft       string            `json:"$schema,omitempty"`
+	Ref         string            `json:"$ref,omitempty"`
+	Title       string            `json:"title,omitempty"`
+	Description string            `json:"description,omitempty"`
+	Type        any               `json:"type,omitempty"`
+	Enum        []string          `json:"enum,omitempty"`
+	Pattern     string            `json:"pattern,omitempty"`
+	Minimum     *int64            `json:"minimum,omitempty"`
+	Maximum     *int64            `json:"maximum,omitempty"`
+	AllOf       []schema          `json:"allOf,omitempty"`
+	AnyOf       []schema          `json:"anyOf,omitempty"`
+	Items       *schema           `json:"items,omitempty"`
+	Keys        *schema           `json:"propertyNames,omitempty"`
+	Properties  map[string]schema `json:"properties,omitempty"`
+	Others      any               `json:"additionalProperties,omitempty"`
+	Definitions map[string]schema `json:"definitions,omitempty"`
+}
+
+type generator struct {
+	comments    map[string]string // by Type.Field
+	definitions map[string]schema
+}
+
+func generateSchema(t *testing.T) schema {
+	t.Helper()
+	g := generator{fieldComments(t), map[string]schema{}}
+	root := g.object(reflect.TypeFor[layout]())
+	root.Draft, root.Title, root.Definitions = "http://json-schema.org/draft-07/schema#", configFile, g.definitions
+	return root
+}
+
+func fieldComments(t *testing.T) map[string]string {
+	t.Helper()
+	comments := map[string]string{}
+	paths, _ := filepath.Glob("*.go")
+	for _, path := range paths {
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var owner string
+		for n := range ast.Preorder(file) {
+			switch n := n.(type) {
+			case *ast.TypeSpec:
+				owner = n.Name.Name
+			case *ast.Field:
+				if n.Tag != nil && n.Doc != nil {
+					comments[owner+"."+n.Names[0].Name] = strings.TrimSpace(n.Doc.Text())
+				}
+			}
+		}
+	}
+	return comments
+}
+
+func (g generator) object(t reflect.Type) schema {
+	s := schema{Type: "object", Properties: map[string]schema{}, Others: false}
+	for _, key := range keysOf(t) {
+		property := g.of(key.Type, key.Tag)
+		if property.Ref != "" { // draft 7 ignores what stands beside a $ref
+			property = schema{AllOf: []schema{property}}
+		}
+		owner := t
+		if len(key.Index) > 1 {
+			owner = t.Field(key.Index[0]).Type
+		}
+		property.Description = g.comments[owner.Name()+"."+t.FieldByIndex(key.Index).Name]
+		s.Properties[key.Name] = property
+	}
+	return s
+}
+
+func (g generator) of(t reflect.Type, tag reflect.StructTag) schema {
+	switch t {
+	case reflect.TypeFor[time.Duration]():
+		return schema{Type: "string", Pattern: `^(0|([0-9.]+(h|m|s|ms))+)$`}
+	case reflect.TypeFor[Size]():
+		return schema{Type: []string{"string", "integer"}}
+	case reflect.TypeFor[Secret]():
+		return schema{Type: "string", Pattern: `^` + identifier + `\??$`}
+	}
+	switch t.Kind() {
+	case reflect.String:
+		return textSchema(tag)
+	case reflect.Bool:
+		return schema{Type: "boolean"}
+	case reflect.Int, reflect.Int64:
+		least, _ := bound(tag, "min")
+		s := schema{Type: "integer", Minimum: &least}
+		if most, bounded := bound(tag, "max"); bounded {
+			s.Maximum = &most
+		}
+		return s
+	case reflect.Pointer:
+		return g.of(t.Elem(), tag)
+	case reflect.Slice:
+		list := schema{Type: "array", Items: new(g.of(t.Elem(), tag))}
+		if tag.Get("lone") != "" {
+			return schema{AnyOf: []schema{*list.Items, list}}
+		}
+		return list
+	case reflect.Map:
+		table := schema{Type: "object", Others: g.of(t.Elem(), valueTag(tag))}
+		if tag.Get("enum") != "" {
+			table.Keys = new(textSchema(tag))
+		}
+		return table
+	}
+	name := strings.ToLower(t.Name())
+	g.definitions[name] = g.object(t)
+	ref := schema{Ref: "#/definitions/" + name}
+	if shorthands[t] != "" {
+		return schema{AnyOf: []schema{{Type: "string"}, ref}}
+	}
+	return ref
+}
+
+// textSchema asks for quotes around a Python version: other readers of the file take 3.10 for 3.1.
+func textSchema(tag reflect.StructTag) schema {
+	if tag.Get("is") == "scalar" {
+		return schema{Type: []string{"string", "number", "boolean"}}
+	}
+	return schema{Type: "string", Enum: strings.FieldsFunc(tag.Get("enum"), func(r rune) bool { return r == ',' })}
+}
