@@ -1,0 +1,61 @@
+package site
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"nightwheel/pipeline/wheel"
+)
+
+// InstallCommand returns the pip command that installs the files from "latest/"
+// or a dated page, given as "2026-12-25/" or as Staged.Page: one line for each variant.
+func (s Site) InstallCommand(folder string, files []File) string {
+	variants := map[string][]file{}
+	for _, f := range files {
+		variants[f.Variant] = append(variants[f.Variant], file{Project: f.Name, Version: f.Version})
+	}
+	var lines []string
+	for _, variant := range slices.Sorted(maps.Keys(variants)) {
+		lines = append(lines, s.pipInstall(variantDir(variant)+path.Base(folder)+"/", variants[variant]))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// pipInstall pins each project, so that no other index has a better offer and an
+// installed release gives way, while dependencies come from where they always do.
+func (s Site) pipInstall(dir string, files []file) string {
+	words := []string{"pip", "install", "--find-links", s.address(dir)}
+	// pip ignores a plain HTTP page unless it is told to trust the host.
+	if u, err := url.Parse(s.URL); err == nil && u.Scheme == "http" {
+		words = append(words, "--trusted-host", u.Host)
+	}
+	var pins []string
+	for _, f := range files {
+		pins = append(pins, wheel.Normalize(f.Project)+"=="+f.Version)
+	}
+	slices.Sort(pins)
+	words = append(words, slices.Compact(pins)...)
+	for i, word := range words {
+		words[i] = quote(word)
+	}
+	return strings.Join(words, " ")
+}
+
+// address is where a user finds a folder of the channel: without a URL, in the artifacts' site/.
+func (s Site) address(dir string) string {
+	return cmp.Or(strings.TrimRight(s.URL, "/"), "site") + "/" + s.path(dir)
+}
+
+var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+func quote(word string) string {
+	if shellSafe.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -1,0 +1,75 @@
+package site
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"time"
+)
+
+// simpleAPI is the version of the simple repository API that PEP 700 defines.
+const simpleAPI = "1.1"
+
+var simpleMeta = map[string]string{"api-version": simpleAPI, "_generator": generator}
+
+type jsonFile struct {
+	Filename       string            `json:"filename"`
+	URL            string            `json:"url"`
+	Hashes         map[string]string `json:"hashes"`
+	RequiresPython string            `json:"requires-python,omitempty"`
+	CoreMetadata   map[string]string `json:"core-metadata"`
+	Size           int64             `json:"size"`
+	UploadTime     string            `json:"upload-time"`
+	Yanked         string            `json:"yanked,omitempty"`
+}
+
+func (f file) uploadTime() string { return f.Uploaded.UTC().Format(time.RFC3339) }
+
+// simplePages returns the pages of each variant's simple/, as HTML and as JSON.
+func simplePages(projects listings) ([]page, error) {
+	var pages []page
+	add := func(dir string, asHTML []byte, document map[string]any) error {
+		document["meta"] = simpleMeta
+		asJSON, err := json.Marshal(document)
+		pages = append(pages, page{path: dir + htmlIndex, content: asHTML}, page{path: dir + jsonIndex, content: asJSON})
+		return err
+	}
+
+	roots := map[string][]string{}
+	for _, dir := range slices.Sorted(maps.Keys(projects)) {
+		root, name := path.Split(path.Clean(dir))
+		roots[root] = append(roots[root], name)
+		links := projects.sorted(dir)
+		if err := add(dir, linkPage(dir, links), projectJSON(dir, name, links)); err != nil {
+			return nil, err
+		}
+	}
+	for root, names := range roots {
+		var body []byte
+		var listed []map[string]string
+		for _, name := range names {
+			body = fmt.Appendf(body, "<a href=\"%s/\">%[1]s</a><br>\n", name)
+			listed = append(listed, map[string]string{"name": name})
+		}
+		if err := add(root, plainPage(root, body), map[string]any{"projects": listed}); err != nil {
+			return nil, err
+		}
+	}
+	return pages, nil
+}
+
+func projectJSON(dir, name string, links []link) map[string]any {
+	var files []jsonFile
+	versions := map[string]bool{}
+	for _, l := range links {
+		versions[l.Version] = true
+		files = append(files, jsonFile{
+			Filename: l.Name, URL: href(dir, l.path()), Hashes: map[string]string{"sha256": l.SHA256},
+			RequiresPython: l.RequiresPython, CoreMetadata: map[string]string{"sha256": l.MetadataSHA256},
+			Size: l.Size, UploadTime: l.uploadTime(), Yanked: l.yanked,
+		})
+	}
+	return map[string]any{"name": name, "versions": slices.Sorted(maps.Keys(versions)), "files": files}
+}

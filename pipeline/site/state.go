@@ -1,0 +1,112 @@
+package site
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// state is a site as it was last read.
+type state struct {
+	Site
+	catalog
+	records map[string]*record
+	cache   cache
+	// present holds every path in the channel, once a writer has listed it.
+	present map[string]bool
+}
+
+// cache spares a writer one read for each record and page. It can be deleted at any time.
+type cache struct {
+	Format int `json:"format"`
+	// Records never change, so a copy is good for as long as its path is listed.
+	Records map[string]json.RawMessage `json:"records"`
+	// Pages holds digests, which are true while no writer has left a marker.
+	Pages map[string]string `json:"pages"`
+}
+
+// open reads the site's records.
+func (s Site) open(ctx context.Context) (*state, error) {
+	if s.Channel == "." || !fs.ValidPath(s.Channel) {
+		return nil, fmt.Errorf("channel %q cannot name a folder: choose one such as nightly", s.Channel)
+	}
+	st := &state{Site: s}
+	raw, err := s.Store.Get(ctx, s.path(cacheFile))
+	if unlessAbsent(err) != nil {
+		return nil, fmt.Errorf("read the site: %w", err)
+	}
+	if json.Unmarshal(raw, &st.cache) != nil || st.cache.Format != format {
+		st.cache = cache{}
+	}
+	if _, err := st.refresh(ctx); err != nil {
+		return nil, err
+	}
+	return st, nil
+}
+
+// refresh lists the records again, and reports whether they are other than it knew.
+func (st *state) refresh(ctx context.Context) (changed bool, err error) {
+	listed, err := st.list(ctx, recordsDir)
+	if err != nil {
+		return false, fmt.Errorf("list the site's records: %w", err)
+	}
+	records := make(map[string]*record, len(listed))
+	var unread []string
+	for name := range listed {
+		if r := st.records[name]; r != nil {
+			records[name] = r
+		} else if r, err := decode(name, st.cache.Records[name]); err == nil {
+			records[name] = r
+		} else if strings.HasSuffix(name, ".json") {
+			unread = append(unread, name)
+		}
+	}
+	read, err := st.getAll(ctx, unread)
+	if err != nil {
+		return false, err
+	}
+	for name, raw := range read {
+		if records[name], err = decode(name, raw); err != nil {
+			return false, err
+		}
+	}
+	if maps.Equal(records, st.records) {
+		return false, nil
+	}
+	st.records, st.catalog = records, newCatalog(records)
+	return true, nil
+}
+
+// getAll reads files of the channel, less those that have gone since they were listed.
+func (s Site) getAll(ctx context.Context, names []string) (map[string][]byte, error) {
+	var mu sync.Mutex
+	contents := make(map[string][]byte, len(names))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16)
+	for _, name := range names {
+		group.Go(func() error {
+			content, err := s.Store.Get(ctx, s.path(name))
+			if err == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				contents[name] = content
+			}
+			return unlessAbsent(err)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, fmt.Errorf("read the site: %w", err)
+	}
+	return contents, nil
+}
+
+// holds reports whether a wheel and its metadata were both listed.
+func (st *state) holds(f file) bool {
+	return st.present[f.path()] && st.present[f.path()+metadataSuffix]
+}
