@@ -36,7 +36,7 @@ func (s Site) open(ctx context.Context) (*state, error) {
 	if s.Channel == "." || !fs.ValidPath(s.Channel) {
 		return nil, fmt.Errorf("channel %q cannot name a folder: choose one such as nightly", s.Channel)
 	}
-	st := &state{Site: s}
+	st := &state{Site: s, records: map[string]*record{}}
 	raw, err := s.Store.Get(ctx, s.path(cacheFile))
 	if unlessAbsent(err) != nil {
 		return nil, fmt.Errorf("read the site: %w", err)
