@@ -120,7 +120,8 @@ func (t *tree) writeRepository(ctx context.Context, dest string) error {
 
 // neededObjects lists, in order, the history of HEAD and the tags, and the files of HEAD and the index.
 func (t *tree) neededObjects(ctx context.Context) ([]string, error) {
-	history, err := t.git.Run(ctx, "rev-list", "--objects", "--no-object-names", "--filter=tree:0", "--tags", "HEAD", "--")
+	history, err := t.git.Run(ctx, "rev-list", "--objects", "--no-object-names", "--filter=tree:0",
+		"--missing=allow-any", "--tags", "HEAD", "--") // a partial clone lacks the old trees that the filter drops
 	if err != nil {
 		return nil, err
 	}
