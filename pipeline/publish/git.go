@@ -172,9 +172,10 @@ func (b *branch) land(ctx context.Context, commit string, rewrite bool) (err err
 	return err
 }
 
-// push never looks into a blob that the remote has, and streams large ones.
+// push needs no blob that the remote has: it makes no deltas against them, and
+// looks for them in whole trees, not only under the paths that changed.
 func (b *branch) push(ctx context.Context, args ...string) error {
-	command := []string{"-c", "pack.useSparse=false", "-c", streamLarge, "push", "--quiet", "--no-thin", "origin"}
+	command := []string{"-c", "pack.window=0", "-c", "pack.useSparse=false", "-c", streamLarge, "push", "--quiet", "origin"}
 	_, err := b.repo.Run(ctx, append(command, args...)...)
 	return err
 }

@@ -40,7 +40,7 @@ type day struct {
 
 type run struct {
 	Build
-	// State is staged, incomplete, failed, passed or promoted.
+	// State is staged, incomplete, failed, passed, promoted or yanked.
 	State string
 	Lanes []lane
 }
@@ -158,6 +158,9 @@ func (st *state) describe(records []*record, only string, flat listings) *run {
 			shown.Lanes = append(shown.Lanes, l)
 		}
 		shown.Lanes[len(shown.Lanes)-1].bytes += uint64(f.Size)
+	}
+	if !slices.ContainsFunc(shown.Lanes, func(l lane) bool { return l.Yanked == "" }) {
+		shown.State = string(yanked)
 	}
 	return shown
 }

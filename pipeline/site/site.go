@@ -169,7 +169,7 @@ func (s Site) Conclude(ctx context.Context, b Build, v Verdict, now time.Time) (
 	}
 	r := &record{Format: format, Kind: tested, Build: b, Files: st.stagedBy(b.Run), Passed: v.Passed, Results: v.Results}
 	if len(r.Files) == 0 {
-		return false, []string{"this run staged no wheel, so the site is unchanged"}, nil
+		return false, []string{"the site has no wheel of this run, and is unchanged"}, nil
 	}
 	if reason := st.yanked(b, ""); reason != "" {
 		notes = append(notes, fmt.Sprintf("%s stays yanked: %s", b.Version, reason))
