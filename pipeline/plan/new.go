@@ -137,11 +137,11 @@ func (p *planner) withhold() {
 	add(p.Tier != p.Config.Tier, fmt.Sprintf("tier %s is not that of a full run, %s", p.Tier, p.Config.Tier))
 	add(p.Options.Local, "--local replaces the config's platforms")
 	add(p.Options.BuildOnly, "the run only builds")
-	p.Withheld = append(p.Withheld, p.unfit()...)
+	p.Withheld = append(p.Withheld, p.Unfit()...)
 }
 
 // unreviewed says why the code may not be what the repository's owners merged.
-func (p *planner) unreviewed() []string {
+func (p *Plan) unreviewed() []string {
 	var reasons []string
 	if p.Options.CI.PullRequest() || strings.HasPrefix(p.Config.Source.Ref, "refs/pull/") {
 		reasons = append(reasons, "the run is for a pull request")
@@ -152,8 +152,8 @@ func (p *planner) unreviewed() []string {
 	return reasons
 }
 
-// unfit says why the build may go to no target at all.
-func (p *planner) unfit() []string {
+// Unfit says why the build may go to no target at all.
+func (p *Plan) Unfit() []string {
 	reasons := p.unreviewed()
 	for _, swap := range p.Swaps {
 		reasons = append(reasons, fmt.Sprintf("dependency %s is swapped for %s", swap.Name, swap.Ref))

@@ -29,7 +29,7 @@ func (p *planner) planTargets() {
 // permit decides how far this run may go on a target.
 func (p *planner) permit(settings config.Target) Target {
 	t := Target{Target: settings}
-	repository, branch, unfit := p.Options.CI.Repository, p.Facts.Branch, p.unfit()
+	repository, branch, unfit := p.Options.CI.Repository, p.Facts.Branch, p.Unfit()
 	switch {
 	case len(unfit) > 0:
 		t.Reason = unfit[0]

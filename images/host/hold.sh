@@ -1,0 +1,24 @@
+#!/bin/bash
+# Holds this host for one job, for as long as lines keep coming: hold.sh RUNTIME SILENCE GRACE
+# Whoever holds the host may remove nightwheel's containers, since no other job can be using them.
+set -euo pipefail
+runtime=$1 silence=$2 grace=$3
+
+containers() { "$runtime" ps --all --quiet --filter label=nightwheel=ssh; }
+remove_containers() { containers | xargs --no-run-if-empty "$runtime" rm --force --volumes >/dev/null; }
+caller_is_there() { read -r -t "$silence"; }
+
+# A lock on a folder that every host has leaves no file behind, and binds all users alike.
+exec 9</run/lock
+until flock --nonblock 9; do
+  caller_is_there || exit 1
+done
+remove_containers 9<&-
+echo held
+
+while caller_is_there; do :; done
+
+# Supervisors stop their commands gently, and go by themselves. Only one that is stuck is removed.
+deadline=$((SECONDS + grace))
+while [ -n "$(containers 9<&-)" ] && [ $SECONDS -lt $deadline ]; do sleep 0.2; done
+remove_containers 9<&-

@@ -1,0 +1,14 @@
+#!/bin/bash
+# Pulls an image and renames it: pull.sh RUNTIME ADDRESS NAME USER, with USER's password on standard input.
+set -euo pipefail
+runtime=$1 address=$2 name=$3 user=$4
+if [ -n "$user" ]; then
+  # The login lasts for this pull alone, and in memory.
+  DOCKER_CONFIG=$(mktemp -d -p /dev/shm)
+  trap 'rm -rf "$DOCKER_CONFIG"' EXIT
+  export DOCKER_CONFIG REGISTRY_AUTH_FILE=$DOCKER_CONFIG/auth.json
+  "$runtime" login --username "$user" --password-stdin "${address%%/*}"
+fi
+"$runtime" pull --quiet "$address"
+"$runtime" tag "$address" "$name"
+"$runtime" rmi "$address"

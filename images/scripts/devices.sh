@@ -1,0 +1,10 @@
+#!/bin/bash
+# Prints "PATH MAJOR MINOR" for each character device of the engine's machine, then
+# "nvidia" if that driver is loaded. A container has the machine's /sys, but not its /dev.
+sys=${NIGHTWHEEL_SYSFS:-/sys}
+for event in "$sys"/dev/char/*/uevent; do
+  declare -A field=()
+  while IFS='=' read -r key value; do field[$key]=$value; done <"$event"
+  [ -z "${field[DEVNAME]:-}" ] || echo "/dev/${field[DEVNAME]} ${field[MAJOR]} ${field[MINOR]}"
+done
+[ ! -e "$sys/module/nvidia" ] || echo nvidia

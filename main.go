@@ -1,0 +1,140 @@
+// Nightly releases for GPU Python libraries.
+//
+// nightwheel builds wheels for each Python, stages them, tests the staged wheels
+// on real devices and across nodes, then promotes and publishes what passed.
+// Start with "plan" to see what would happen, and "nightly" to do it.
+package main
+
+import (
+	"context"
+	"slices"
+
+	"nightwheel/internal/dagger"
+	"nightwheel/pipeline"
+	"nightwheel/pipeline/config"
+)
+
+// Nightwheel holds the options of a call.
+type Nightwheel struct {
+	// +private
+	Source *dagger.Directory
+	// +private
+	Config *dagger.File
+	// +private
+	EnvFile *dagger.File
+	// +private
+	PullRequestText *dagger.File
+	// +private
+	Date string
+	// +private
+	Lanes []string
+	// +private
+	Platforms []string
+	// +private
+	Suites []string
+	// +private
+	Tier string
+	// +private
+	Local bool
+	// +private
+	BuildOnly bool
+	// +private
+	Ref string
+	// +private
+	Swap []string
+	// +private
+	ClearCache bool
+	// +private
+	SecretNames []string
+	// +private
+	SecretValues []*dagger.Secret
+}
+
+// +cache="session"
+func New(
+	ctx context.Context,
+	// The caller's repository; Dagger fills it in.
+	workspace *dagger.Workspace,
+	// The project's git checkout. Default: the repository that you call from
+	// +optional
+	source *dagger.Directory,
+	// The config. Default: nightwheel.toml in the source, else [tool.nightwheel] in its pyproject.toml
+	// +optional
+	config *dagger.File,
+	// NIGHTWHEEL_* settings and CI facts such as GITHUB_REF. Flags win over it; it wins over the config
+	// +optional
+	envFile *dagger.File,
+	// The run's date, as YYYY-MM-DD. Default: today in UTC
+	// +optional
+	date string,
+	// Build and test only these lanes (names or globs)
+	// +optional
+	lanes []string,
+	// Test only on these platforms
+	// +optional
+	platforms []string,
+	// Run only these suites
+	// +optional
+	suites []string,
+	// Run this tier of each suite. Default: test.tier
+	// +optional
+	tier string,
+	// Run every suite on the engine's machine, with the GPUs found there, in place of the config's platforms
+	// +optional
+	local bool,
+	// Build and stage, but run no suite and promote nothing
+	// +optional
+	buildOnly bool,
+	// Build this branch, tag or commit in place of source.ref or the checkout
+	// +optional
+	ref string,
+	// Swap declared dependencies for other refs, as NAME=REF. Such a run promotes nothing
+	// +optional
+	swap []string,
+	// A pull request's text, whose lines may swap declared dependencies
+	// +optional
+	pullRequestText *dagger.File,
+	// Empty the compiler caches and pip's downloads, and make the build and test environments anew
+	// +optional
+	clearCache bool,
+) (*Nightwheel, error) {
+	if source == nil {
+		var err error
+		if source, err = pipeline.ReadWorkspace(ctx, workspace); err != nil {
+			return nil, err
+		}
+	}
+	return &Nightwheel{
+		Source: source, Config: config, EnvFile: envFile, PullRequestText: pullRequestText,
+		Date: date, Lanes: lanes, Platforms: platforms, Suites: suites, Tier: tier,
+		Local: local, BuildOnly: buildOnly, Ref: ref, Swap: swap, ClearCache: clearCache,
+	}, nil
+}
+
+// Add a secret that the config refers to by name: an SSH key, a token, or one for a build or a test
+//
+// +cache="session"
+func (m Nightwheel) WithSecret(
+	// Its name in the config, such as SSH_KEY
+	name string,
+	// Where it comes from, such as env://SSH_KEY or file://PATH
+	value *dagger.Secret,
+) *Nightwheel {
+	m.SecretNames = append(slices.Clone(m.SecretNames), name)
+	m.SecretValues = append(slices.Clone(m.SecretValues), value)
+	return &m
+}
+
+// open plans a run of this call, completed with the options that all functions share.
+func (m *Nightwheel) open(ctx context.Context, call pipeline.Call) (*pipeline.Pipeline, error) {
+	call.Source, call.Config, call.EnvFile, call.PullRequestText = m.Source, m.Config, m.EnvFile, m.PullRequestText
+	call.Flags = config.Options{
+		Date: m.Date, Lanes: m.Lanes, Platforms: m.Platforms, Suites: m.Suites, Tier: m.Tier,
+		Local: m.Local, BuildOnly: m.BuildOnly, Ref: m.Ref, Swap: m.Swap, ClearCache: m.ClearCache,
+	}
+	call.Secrets = map[string]*dagger.Secret{}
+	for i, name := range m.SecretNames {
+		call.Secrets[name] = m.SecretValues[i]
+	}
+	return pipeline.Open(ctx, call)
+}

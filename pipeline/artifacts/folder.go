@@ -1,0 +1,55 @@
+// Package artifacts writes a run's logs, reports and kept files, with its secrets taken out.
+package artifacts
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"nightwheel/pipeline/report"
+)
+
+// Folder is a local folder that becomes a run's artifacts.
+type Folder struct {
+	Dir      string
+	Redactor *report.Redactor
+}
+
+// Path is where the artifact of that name lies.
+func (f Folder) Path(name string) string { return filepath.Join(f.Dir, name) }
+
+// Create starts an artifact. Only Close completes it.
+func (f Folder) Create(name string) (io.WriteCloser, error) {
+	if err := os.MkdirAll(filepath.Dir(f.Path(name)), 0o755); err != nil {
+		return nil, err
+	}
+	file, err := os.Create(f.Path(name))
+	if err != nil {
+		return nil, err
+	}
+	return redactedFile{f.Redactor.Writer(file), file}, nil
+}
+
+// Write stores a whole artifact.
+func (f Folder) Write(name, text string) error {
+	file, err := f.Create(name)
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(file, text)
+	return errors.Join(err, file.Close())
+}
+
+// Tail is the end of a log, or empty if there is none.
+func (f Folder) Tail(name string) string {
+	log, _ := os.ReadFile(f.Path(name))
+	return report.Tail(log)
+}
+
+type redactedFile struct {
+	io.WriteCloser
+	file *os.File
+}
+
+func (r redactedFile) Close() error { return errors.Join(r.WriteCloser.Close(), r.file.Close()) }

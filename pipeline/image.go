@@ -1,0 +1,200 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nightwheel/images"
+	"nightwheel/internal/dagger"
+	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/source"
+	"nightwheel/pipeline/wheel"
+)
+
+// dockerfileIsTheBuild is whether making the lane's image is the long part, which waits for the checks.
+func (l *lane) dockerfileIsTheBuild() bool { return !l.Wheel && l.Dockerfile != "" }
+
+// makeImages makes what can be made before the compile.
+func (p *Pipeline) makeImages(ctx context.Context, toBuild bool) {
+	p.eachLane(func(l *lane) {
+		if l.dockerfileIsTheBuild() {
+			return
+		}
+		defer p.takeCompileSlot()()
+		p.laneStep(ctx, "image", l, func(ctx context.Context) error { return p.makeImage(ctx, l, toBuild) })
+	})
+}
+
+func (p *Pipeline) takeCompileSlot() (release func()) {
+	p.compiles <- struct{}{}
+	return func() { <-p.compiles }
+}
+
+// makeImage sets the lane's runtime image and its cache, and its builder if that is needed.
+func (p *Pipeline) makeImage(ctx context.Context, l *lane, toBuild bool) (err error) {
+	recipe := images.Recipe{Base: l.Image, Python: l.Python, Interpreter: l.Interpreter, ShellInit: l.ShellInit, Apt: l.Apt}
+	if toBuild || l.RuntimeImage == "" {
+		builder := recipe
+		builder.Compilers = l.Wheel || l.Command != ""
+		if builder.Dockerfile, err = p.dockerfile(l); err != nil {
+			return err
+		}
+		if l.builder, err = p.follow(ctx, l, builder); err != nil {
+			return err
+		}
+	}
+	if l.RuntimeImage == "" {
+		l.runtime = l.builder
+		return nil
+	}
+	// The builder's interpreter and shell-init are its own.
+	l.runtime, err = p.follow(ctx, l, images.Recipe{Base: l.RuntimeImage, Python: l.Python, Apt: l.Apt})
+	return err
+}
+
+// follow makes an image of the lane from a recipe, with its pip packages and swapped dependencies.
+func (p *Pipeline) follow(ctx context.Context, l *lane, recipe images.Recipe) (images.Image, error) {
+	image, err := images.Build(ctx, recipe)
+	if err != nil {
+		return images.Image{}, err
+	}
+	if l.cache, err = image.OpenCache(ctx, p.series(l), p.id, p.Plan.Options.ClearCache); err != nil {
+		return images.Image{}, err
+	}
+	if image, err = p.withPip(image, l.cache, l.Pip); err != nil {
+		return images.Image{}, err
+	}
+	for _, s := range p.swaps {
+		dir := "/opt/nightwheel/swapped/" + s.Name
+		// Copied, not mounted, so that an editable install still finds it.
+		installed := image.WithDirectory(dir, engineDirectory(s.snapshot)).WithWorkdir(dir).
+			With(l.cache.Exec(false, "bash", "-e", "-o", "pipefail", "-c", s.Install)).WithoutWorkdir()
+		image = image.Then(installed, s.Install, s.commit)
+	}
+	_, err = image.Sync(ctx)
+	return image, err
+}
+
+// series names what belongs to this lane of this project, on the engine and on hosts.
+func (p *Pipeline) series(l *lane) string {
+	return wheel.Normalize(cmp.Or(p.Plan.Facts.Project.Name, "project") + "-" + l.Name)
+}
+
+func (p *Pipeline) dockerfile(l *lane) (*images.Dockerfile, error) {
+	if l.Dockerfile == "" {
+		return nil, nil
+	}
+	snapshot, err := p.home.snapshot()
+	if err != nil {
+		return nil, err
+	}
+	secrets, err := p.secretValues(l.Secrets...)
+	if err != nil {
+		return nil, err
+	}
+	d := &images.Dockerfile{
+		Context: engineDirectory(snapshot), Path: l.Dockerfile,
+		Args: plan.Expand(l.BuildArgs, p.Plan.Env(l.Lane), func(string) string { return "" }),
+	}
+	for _, name := range slices.Sorted(maps.Keys(secrets)) {
+		d.Secrets = append(d.Secrets, dag.SetSecret(name, secrets[name]))
+	}
+	return d, nil
+}
+
+// withPip installs requirements. "-r FILE" stands for the lines of that file
+// of the project, so that the layer depends on them and not on the checkout.
+func (p *Pipeline) withPip(image images.Image, cache images.Cache, requirements []string) (images.Image, error) {
+	lines, err := p.requirementLines(".", requirements, 0)
+	return image.WithPip(cache, lines), err
+}
+
+func (p *Pipeline) requirementLines(dir string, requirements []string, depth int) (lines []string, err error) {
+	for _, line := range requirements {
+		name, isFile := strings.CutPrefix(strings.TrimSpace(line), "-r ")
+		if !isFile {
+			lines = append(lines, line)
+			continue
+		}
+		name = filepath.Join(dir, strings.TrimSpace(name))
+		if !filepath.IsLocal(name) || depth > 8 {
+			return nil, fmt.Errorf("%q leads out of the project, or in a circle", line)
+		}
+		text, err := os.ReadFile(filepath.Join(p.holder(name).Dir, name))
+		if err != nil {
+			return nil, fmt.Errorf("%q names no file of the project", line)
+		}
+		more, err := p.requirementLines(filepath.Dir(name), strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n"), depth+1)
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, more...)
+	}
+	return lines, nil
+}
+
+// holder is the tree that has a path: the one that is built, else the one with the config.
+func (p *Pipeline) holder(path string) *tree {
+	if exists(filepath.Join(p.built.Dir, path)) {
+		return p.built
+	}
+	return p.home
+}
+
+// withDependencies is the runtime image with all that the lane's wheels require, but not the wheels.
+func (l *lane) withDependencies() images.Image {
+	var requirements []string
+	for _, w := range l.wheels {
+		requirements = append(requirements, w.Dependencies(l.wheels)...)
+	}
+	// A requirement of an extra is never installed, and its marker would only make pip talk.
+	requirements = slices.DeleteFunc(requirements, func(r string) bool { return strings.Contains(r, "extra ==") })
+	return l.runtime.WithPip(l.cache, requirements)
+}
+
+// swap is a dependency's other ref, resolved once for all lanes.
+type swap struct {
+	plan.Swap
+	commit, snapshot string
+}
+
+func (p *Pipeline) fetchSwaps(ctx context.Context) error {
+	for _, s := range p.Plan.Swaps {
+		checkout, err := source.Fetch(ctx, source.Remote{URL: s.Repo, Token: p.secrets[s.Token], Ref: s.Ref}, p.path("swapped", s.Name))
+		if err != nil {
+			return fmt.Errorf("swap %s: %w", s.Name, err)
+		}
+		snapshot, err := newTree(ctx, checkout).snapshot()
+		if err != nil {
+			return err
+		}
+		p.swaps = append(p.swaps, swap{s, checkout.Commit, snapshot})
+		p.run.Swapped[s.Name] = checkout.Commit
+	}
+	return nil
+}
+
+// Image gives the container in which a lane builds, with the source in place.
+func (p *Pipeline) Image(ctx context.Context, name string) (*dagger.Container, error) {
+	if _, ok := p.Plan.Lane(name); !ok {
+		var names []string
+		for _, l := range p.lanes {
+			names = append(names, l.Name)
+		}
+		return nil, config.Unknown("lane", name, names)
+	}
+	l := p.lane(name)
+	if err := errors.Join(p.fetchSwaps(ctx), p.makeImage(ctx, l, true)); err != nil {
+		return nil, p.Redactor.Error(images.Explain(err))
+	}
+	container, err := p.workshop(ctx, l, l.builder)
+	return container, p.Redactor.Error(err)
+}

@@ -1,0 +1,165 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/progress"
+	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/supervisor"
+)
+
+// runCommands runs the set-up commands and then the steps, each with a result of its own.
+func (j *job) runCommands(ctx context.Context) error {
+	deadline := time.Now().Add(j.Suite.JobTimeout)
+	var verdict error
+	var ended string // why the remaining commands do not run
+	for i, step := range slices.Concat(j.Before, j.Steps) {
+		command := report.Command{Name: step.Name, Run: step.Run, Setup: i < len(j.Before)}
+		if ended == "" && time.Now().After(deadline) {
+			ended = fmt.Sprintf("the job-timeout of %s ran out", j.Suite.JobTimeout)
+			verdict = cmp.Or[error](verdict, Halt{report.Timeout, ended})
+		}
+		if ended != "" {
+			command.Outcome = report.Outcome{Status: report.Skipped, Reason: ended}
+			j.result.Commands = append(j.result.Commands, command)
+			continue
+		}
+
+		start := time.Now()
+		step.Timeout = min(cmp.Or(step.Timeout, j.Suite.Timeout), time.Until(deadline))
+		err := j.runCommand(ctx, i, step, &command)
+		command.Outcome = Outcome(start, err)
+		j.result.Commands = append(j.result.Commands, command)
+		if err == nil {
+			continue
+		}
+
+		err = fmt.Errorf("%s: %w", step.Name, err)
+		switch {
+		case command.Status == report.Error:
+			verdict, ended = err, "a rank was lost"
+		case command.Setup:
+			verdict, ended = err, "the set-up did not pass"
+		case j.Suite.FailFast:
+			verdict, ended = err, "an earlier command did not pass, and fail-fast is set"
+		case verdict == nil:
+			verdict = err
+		}
+	}
+	return verdict
+}
+
+// runCommand starts a step on all ranks. The first to fail stops the others, and is the cause.
+func (j *job) runCommand(ctx context.Context, index int, step plan.Step, command *report.Command) (cause error) {
+	ctx, done := progress.Start(ctx, j.Artifacts.Redactor, step.Name)
+	defer done(&cause)
+	running, stopOthers := context.WithCancel(ctx)
+	defer stopOthers()
+
+	command.Ranks = make([]report.Exit, len(j.ranks))
+	port := j.ranks[0].FreePort
+	var first sync.Once
+	lost := j.eachRank(func(r *rank) error {
+		log := path.Join("logs", j.ID.String(), fmt.Sprintf("%02d-%s.rank%d.log", index+1, slug(j.Artifacts.Redactor.String(step.Name)), r.index))
+		exit, err := j.runOnRank(running, r, step, port, log)
+		result := report.Exit{Rank: r.index, Code: exit.Code, Stopped: exit.Stopped, Log: log}
+		failure := judge(exit, step.Timeout)
+		if err != nil {
+			result.Code, failure = -1, err
+		}
+		if failure != nil {
+			if len(j.ranks) > 1 || err != nil {
+				failure = fmt.Errorf("%s: %w", r, failure)
+			}
+			first.Do(func() { cause = failure })
+			stopOthers()
+		}
+		command.Ranks[r.index] = result
+		return err
+	})
+	if cause == nil {
+		return nil
+	}
+	for i := range command.Ranks {
+		command.Ranks[i].Tail = j.Artifacts.Tail(command.Ranks[i].Log)
+	}
+	// A rank that fails because its peer's link is gone has not failed the test.
+	return cmp.Or(lost, cause)
+}
+
+func (j *job) runOnRank(ctx context.Context, r *rank, step plan.Step, port int, logPath string) (supervisor.Exit, error) {
+	log, err := j.Artifacts.Create(logPath)
+	if err != nil {
+		return supervisor.Exit{}, err
+	}
+	display := progress.Output(ctx, j.Artifacts.Redactor)
+	defer display.Close()
+
+	exit, err := r.Run(ctx, supervisor.Command{
+		Args:    []string{"bash", "-e", "-o", "pipefail", "-c", step.Run},
+		Env:     j.environment(r, step, port),
+		Timeout: step.Timeout,
+	}, io.MultiWriter(log, display))
+	return exit, cmp.Or(err, log.Close())
+}
+
+// environment is what torchrun and the collective libraries read, the run's
+// facts, and on top of those the config's variables, which may refer to them.
+func (j *job) environment(r *rank, step plan.Step, port int) map[string]string {
+	env := map[string]string{
+		"NODE_RANK":           strconv.Itoa(r.index),
+		"NNODES":              strconv.Itoa(len(j.ranks)),
+		"NODE_ADDR":           r.Address,
+		"NODE_IFNAME":         r.Ifname,
+		"MASTER_ADDR":         j.ranks[0].Address,
+		"MASTER_PORT":         strconv.Itoa(port),
+		"NCCL_SOCKET_IFNAME":  r.Ifname,
+		"GLOO_SOCKET_IFNAME":  r.Ifname,
+		"NIGHTWHEEL_PLATFORM": j.ID.Platform,
+		"NIGHTWHEEL_SUITE":    j.ID.Suite,
+		"NIGHTWHEEL_GPUS":     strconv.Itoa(j.result.Ranks[r.index].GPUs),
+		"PYTHONUNBUFFERED":    "1", // or a crash would take the end of the log with it
+	}
+	maps.Copy(env, j.Facts)
+	maps.Copy(env, step.Sweep)
+	facts := maps.Clone(env)
+	inherited := func(name string) string { return cmp.Or(env[name], r.Env[name]) }
+	maps.Copy(env, plan.Expand(j.Env, facts, inherited))
+	maps.Copy(env, plan.Expand(step.Env, facts, inherited))
+	maps.Copy(env, step.Sweep)
+	maps.Copy(env, j.Secrets)
+	return env
+}
+
+func judge(exit supervisor.Exit, timeout time.Duration) error {
+	switch {
+	case exit.TimedOut:
+		return Halt{report.Timeout, fmt.Sprintf("timed out after %s", timeout.Round(time.Second))}
+	case exit.Stopped:
+		return Halt{report.Error, "was stopped"}
+	case exit.Code > 128 && exit.Code < 160:
+		return Halt{report.Failed, fmt.Sprintf("exit code %d (%s)", exit.Code, syscall.Signal(exit.Code-128))}
+	case exit.Code != 0:
+		return Halt{report.Failed, fmt.Sprintf("exit code %d", exit.Code)}
+	}
+	return nil
+}
+
+var notInFileNames = regexp.MustCompile(`[^A-Za-z0-9_.=]+`)
+
+func slug(name string) string {
+	name = notInFileNames.ReplaceAllString(name, "-")
+	return name[:min(len(name), 60)]
+}

@@ -1,0 +1,54 @@
+package job
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"time"
+
+	"nightwheel/pipeline/gpu"
+	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/progress"
+	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/supervisor"
+)
+
+const driverPause = 2 * time.Second
+
+// awaitGPUs asks the driver from inside each container, since that is what the tests will see.
+func (j *job) awaitGPUs(ctx context.Context) (err error) {
+	if j.GPU == "" {
+		return nil
+	}
+	ctx, done := progress.Start(ctx, j.Artifacts.Redactor, "wait for the GPUs")
+	defer done(&err)
+
+	found := make([][]gpu.Device, len(j.ranks))
+	err = j.eachRank(func(r *rank) (err error) {
+		found[r.index], err = gpu.Wait(ctx, j.GPU, func(ctx context.Context, args []string) ([]byte, int, error) {
+			var out bytes.Buffer
+			exit, err := r.Run(ctx, supervisor.Command{
+				Args: args, Env: j.environment(r, plan.Step{}, 0), Timeout: j.Platform.GPUWait,
+			}, &out)
+			return out.Bytes(), exit.Code, err
+		}, j.Platform.GPUWait, driverPause)
+		return err
+	})
+	if err != nil && j.GPUs == 0 {
+		j.result.Warnings = append(j.result.Warnings, "going on without GPUs, as the suite asks for none: "+err.Error())
+		return nil
+	} else if err != nil {
+		return err
+	}
+
+	for i, r := range j.ranks {
+		j.result.Ranks[i].GPUs = len(found[i])
+		if busy := gpu.InUse(found[i]); busy != "" {
+			j.result.Warnings = append(j.result.Warnings, r.host+": "+busy)
+		}
+		if len(found[i]) < j.GPUs {
+			err = Halt{report.Skipped, fmt.Sprintf("%s has %d of the %d GPUs that the suite needs", r.host, len(found[i]), j.GPUs)}
+		}
+	}
+	return err
+}

@@ -1,0 +1,138 @@
+// Package job runs a job's commands on its ranks, in step, and says how it
+// went. It is the same for every runner, which only starts the containers.
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"nightwheel/pipeline/artifacts"
+	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/supervisor"
+)
+
+// Container is one that a runner has started, with a supervisor in it.
+type Container struct {
+	Host   string
+	Stream io.ReadWriteCloser
+	Ifname string
+	// Ulimits are those that the runner leaves to the supervisor.
+	Ulimits map[string]int64
+}
+
+// Spec is a planned job with all that it needs.
+type Spec struct {
+	plan.Job
+	// Facts are the run's NIGHTWHEEL_* variables.
+	Facts   map[string]string
+	Secrets map[string]string
+	// Files maps paths in the container to local files.
+	Files map[string]string
+	// Artifacts gets the logs and kept files, under the job's name.
+	Artifacts artifacts.Folder
+}
+
+// Halt is an error that ends a job with a status other than "error".
+type Halt struct {
+	Status report.Status
+	Reason string
+}
+
+func (h Halt) Error() string { return h.Reason }
+
+// Outcome is how something ended that started then and returned err.
+func Outcome(start time.Time, err error) report.Outcome {
+	outcome := report.Outcome{Status: report.Passed, Seconds: time.Since(start).Round(time.Millisecond).Seconds()}
+	if err != nil {
+		outcome.Status, outcome.Reason = report.Error, err.Error()
+	}
+	if halt, ok := errors.AsType[Halt](err); ok {
+		outcome.Status = halt.Status
+	}
+	return outcome
+}
+
+type rank struct {
+	*supervisor.Conn
+	index int
+	host  string
+}
+
+func (r rank) String() string { return fmt.Sprintf("rank %d on %s", r.index, r.host) }
+
+type job struct {
+	Spec
+	ranks  []rank
+	result *report.Job
+}
+
+// Run runs the job in the containers, hangs up on them, and adds to result
+// what happened. It returns nil only if the job passed.
+func Run(ctx context.Context, spec Spec, containers []Container, result *report.Job) error {
+	j := &job{Spec: spec, result: result, ranks: make([]rank, len(containers))}
+	result.Ranks = make([]report.Rank, len(containers))
+	for i, c := range containers {
+		j.ranks[i] = rank{index: i, host: c.Host}
+	}
+	defer j.hangUp()
+
+	err := j.eachRank(func(r *rank) (err error) {
+		c := containers[r.index]
+		result.Ranks[r.index] = report.Rank{Rank: r.index, Host: r.host}
+		r.Conn, err = supervisor.Connect(c.Stream, supervisor.Settings{
+			Ifname: c.Ifname, Ulimits: c.Ulimits, Silence: j.Platform.LinkTimeout, Grace: j.Suite.Grace,
+		})
+		if err == nil {
+			result.Ranks[r.index].Address = r.Address
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err := j.awaitGPUs(ctx); err != nil {
+		return err
+	}
+	if err := j.eachRank(j.putFiles); err != nil {
+		return err
+	}
+	defer j.keep()
+	return j.runCommands(ctx)
+}
+
+// eachRank calls do for all ranks at once, and returns the first error.
+func (j *job) eachRank(do func(*rank) error) error {
+	var group errgroup.Group
+	for i := range j.ranks {
+		group.Go(func() error {
+			if err := do(&j.ranks[i]); err != nil {
+				return fmt.Errorf("%s: %w", j.ranks[i], err)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (j *job) putFiles(r *rank) error {
+	for path, local := range j.Files {
+		if err := r.Put(local, path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *job) hangUp() {
+	for _, r := range j.ranks {
+		if r.Conn != nil {
+			r.Close()
+		}
+	}
+}

@@ -1,0 +1,139 @@
+// Package remote runs programs on other hosts over SSH.
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
+
+	"nightwheel/pipeline/config"
+)
+
+// Dialer logs in to the hosts of one platform.
+type Dialer struct {
+	settings config.SSH
+	key      ssh.Signer
+	verify   ssh.HostKeyCallback
+	// silence is how long a host may take to answer before it counts as lost.
+	silence time.Duration
+}
+
+// NewDialer reads the key, and the known-hosts file from the project's folder.
+func NewDialer(settings config.SSH, key, project string, silence time.Duration) (*Dialer, error) {
+	signer, err := ssh.ParsePrivateKey([]byte(key))
+	if err != nil {
+		return nil, fmt.Errorf("the secret %s must hold a private key with no passphrase: %w", settings.Key, err)
+	}
+	d := &Dialer{settings: settings, key: signer, silence: silence, verify: ssh.InsecureIgnoreHostKey()}
+	if settings.CheckHostKeys {
+		if d.verify, err = knownhosts.New(filepath.Join(project, settings.KnownHosts)); err != nil {
+			return nil, fmt.Errorf("%s is no known-hosts file; ssh-keyscan writes one: %w", settings.KnownHosts, err)
+		}
+	}
+	return d, nil
+}
+
+// Dial logs in to a host, through the jump host if there is one.
+func (d *Dialer) Dial(ctx context.Context, name string, port int) (*Host, error) {
+	dial := (&net.Dialer{}).DialContext
+	var jump *ssh.Client
+	if d.settings.Jump != "" {
+		u, err := url.Parse("ssh://" + d.settings.Jump)
+		if err != nil {
+			return nil, fmt.Errorf("ssh.jump must be [USER@]HOST[:PORT]: %w", err)
+		}
+		user, address := u.User.Username(), u.Host
+		if user == "" {
+			user = d.settings.User
+		}
+		if u.Port() == "" {
+			address = net.JoinHostPort(u.Hostname(), "22")
+		}
+		if jump, err = d.logIn(ctx, dial, user, address); err != nil {
+			return nil, fmt.Errorf("jump host: %w", err)
+		}
+		dial = jump.DialContext
+	}
+
+	client, err := d.logIn(ctx, dial, d.settings.User, net.JoinHostPort(name, strconv.Itoa(port)))
+	hangUp := func() {
+		if jump != nil {
+			_ = jump.Close()
+		}
+		if client != nil {
+			_ = client.Close()
+		}
+	}
+	if err != nil {
+		hangUp()
+		return nil, err
+	}
+	go d.keepAlive(client, hangUp)
+	return &Host{Name: name, client: client, Close: hangUp}, nil
+}
+
+func (d *Dialer) logIn(ctx context.Context, dial func(context.Context, string, string) (net.Conn, error), user, address string) (*ssh.Client, error) {
+	ctx, cancel := context.WithTimeout(ctx, d.silence)
+	defer cancel()
+	conn, err := dial(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach %s from the engine; check the host's name and port: %w", address, err)
+	}
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+
+	session, channels, requests, err := ssh.NewClientConn(conn, address, &ssh.ClientConfig{
+		User:              user,
+		Auth:              []ssh.AuthMethod{ssh.PublicKeys(d.key)},
+		HostKeyCallback:   d.verify,
+		HostKeyAlgorithms: d.knownAlgorithms(address),
+	})
+	if keyErr, ok := errors.AsType[*knownhosts.KeyError](err); ok && len(keyErr.Want) == 0 {
+		return nil, fmt.Errorf("%s has no key of %s: add what ssh-keyscan prints for it", d.settings.KnownHosts, address)
+	} else if ok {
+		return nil, fmt.Errorf("the host key of %s differs from that in %s: find out why before you replace it", address, d.settings.KnownHosts)
+	} else if ctx.Err() != nil {
+		return nil, fmt.Errorf("%s did not answer within %s: %w", address, d.silence, os.ErrDeadlineExceeded)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot log in to %s as %s; check ssh.user and the secret %s: %w", address, user, d.settings.Key, err)
+	}
+	return ssh.NewClient(session, channels, requests), nil
+}
+
+// knownAlgorithms makes a host show the kind of key that we know of it, and
+// not its favourite. The known keys are listed in the refusal of a wrong one.
+func (d *Dialer) knownAlgorithms(address string) (algorithms []string) {
+	refusal, ok := errors.AsType[*knownhosts.KeyError](d.verify(address, &net.TCPAddr{}, d.key.PublicKey()))
+	if !ok {
+		return nil
+	}
+	for _, known := range refusal.Want {
+		if known.Key.Type() == ssh.KeyAlgoRSA {
+			algorithms = append(algorithms, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256)
+		} else {
+			algorithms = append(algorithms, known.Key.Type())
+		}
+	}
+	return algorithms
+}
+
+// keepAlive hangs up on a host that stops answering, which ends everything that waits for it.
+func (d *Dialer) keepAlive(client *ssh.Client, hangUp func()) {
+	for {
+		watchdog := time.AfterFunc(d.silence, hangUp)
+		_, _, err := client.SendRequest("keepalive@openssh.com", true, nil)
+		watchdog.Stop()
+		if err != nil {
+			return
+		}
+		time.Sleep(time.Second)
+	}
+}

@@ -1,0 +1,149 @@
+package remote
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"nightwheel/pipeline/report"
+)
+
+// Host is a machine on which programs can be started. Their arguments arrive unchanged.
+type Host struct {
+	Name string
+	// Close hangs up.
+	Close func()
+
+	client *ssh.Client
+	prefix []string
+}
+
+// Via gives the host that this one reaches by a launcher, such as srun.
+func (h *Host) Via(name string, launcher ...string) *Host {
+	return &Host{Name: name, Close: func() {}, client: h.client, prefix: launcher}
+}
+
+// ExitError says that a program ran, and failed.
+type ExitError struct {
+	Code   int
+	Stderr string
+}
+
+func (e ExitError) Error() string {
+	if e.Stderr == "" {
+		return fmt.Sprintf("exit code %d", e.Code)
+	}
+	return e.Stderr
+}
+
+// Output runs a program to its end and returns what it printed, trimmed.
+func (h *Host) Output(ctx context.Context, args ...string) (string, error) {
+	return h.Feed(ctx, strings.NewReader(""), args...)
+}
+
+// Feed is Output for a program that reads input.
+func (h *Host) Feed(ctx context.Context, input io.Reader, args ...string) (string, error) {
+	p, err := h.Start(args...)
+	if err != nil {
+		return "", err
+	}
+	defer context.AfterFunc(ctx, func() { _ = p.stdout.CloseWithError(ctx.Err()) })()
+	defer p.session.Close()
+	go func() {
+		_, _ = io.Copy(p, input) // the program's exit tells whether it got all that it needed
+		_ = p.stdin.Close()
+	}()
+	out, err := io.ReadAll(p)
+	return strings.TrimSpace(string(out)), err
+}
+
+// Process is a running program, as a stream. At its end, Read tells how it failed, if it did.
+type Process struct {
+	session *ssh.Session
+	stdin   *io.PipeWriter
+	stdout  *io.PipeReader
+	done    chan struct{}
+}
+
+// Start starts a program.
+func (h *Host) Start(args ...string) (*Process, error) {
+	session, err := h.client.NewSession()
+	if err != nil {
+		return nil, fmt.Errorf("lost the connection to %s: %w", h.Name, err)
+	}
+	input, stdin := io.Pipe()
+	stdout, output := io.Pipe()
+	var stderr bytes.Buffer
+	session.Stdin, session.Stdout, session.Stderr = input, output, &stderr
+	if err := session.Start(quote(slices.Concat(h.prefix, args))); err != nil {
+		return nil, fmt.Errorf("lost the connection to %s: %w", h.Name, err)
+	}
+
+	p := &Process{session: session, stdin: stdin, stdout: stdout, done: make(chan struct{})}
+	go func() {
+		err := session.Wait()
+		if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
+			err = ExitError{exit.ExitStatus(), strings.TrimSpace(report.Tail(stderr.Bytes()))}
+		} else if _, ok := errors.AsType[*ssh.ExitMissingError](err); ok {
+			err = fmt.Errorf("%s stopped answering", h.Name)
+		} else {
+			err = nil // a program that exits 0 need not have read all its input
+		}
+		_ = output.CloseWithError(err)
+		_ = input.Close()
+		close(p.done)
+	}()
+	return p, nil
+}
+
+func (p *Process) Read(b []byte) (int, error)  { return p.stdout.Read(b) }
+func (p *Process) Write(b []byte) (int, error) { return p.stdin.Write(b) }
+
+// Close ends the program's input, which is its sign to finish.
+func (p *Process) Close() error { return p.stdin.Close() }
+
+// Finish closes the program's input and waits, up to a limit, for its end.
+func (p *Process) Finish(limit time.Duration) {
+	_ = p.Close()
+	go func() { _, _ = io.Copy(io.Discard, p) }()
+	select {
+	case <-p.done:
+	case <-time.After(limit):
+	}
+}
+
+// Hold starts a program that holds something for as long as it gets lines,
+// and returns once it has printed the line that says so. So whatever becomes
+// of the caller, the host lets go by itself.
+func (h *Host) Hold(args ...string) (p *Process, said string, err error) {
+	if p, err = h.Start(args...); err != nil {
+		return nil, "", err
+	}
+	go func() {
+		for {
+			if _, err := io.WriteString(p, "\n"); err != nil {
+				return
+			}
+			time.Sleep(500 * time.Millisecond)
+		}
+	}()
+	said, err = bufio.NewReader(p).ReadString('\n')
+	return p, strings.TrimSpace(said), err
+}
+
+// quote writes arguments for the POSIX shell through which sshd runs everything.
+func quote(args []string) string {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,107 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+
+	"nightwheel/images"
+	"nightwheel/internal/dagger"
+	"nightwheel/pipeline/progress"
+	"nightwheel/pipeline/remote"
+)
+
+// imagesKept of a series stay on a host, so that two branches do not evict each other's.
+const imagesKept = 2
+
+// shipments remembers the images that were pushed or exported, so that each is only once.
+type shipments struct{ sent sync.Map }
+
+func (s *shipments) once(name string, send func() error) error {
+	do, _ := s.sent.LoadOrStore(name, sync.OnceValue(send))
+	return do.(func() error)()
+}
+
+// ship gives the host the image unless it has it, and returns its name there.
+func (f *fleet) ship(ctx context.Context, h *remote.Host, image Image) (name string, err error) {
+	hash, err := image.Hash(ctx)
+	if err != nil {
+		return "", err
+	}
+	series := "localhost/nightwheel/" + image.Series
+	name = series + ":" + hash
+	if has, err := succeeds(ctx, h, f.platform.Runtime, "image", "inspect", name); has || err != nil {
+		return name, err
+	}
+
+	ctx, done := progress.Start(ctx, f.Redactor, "send the image to "+h.Name)
+	defer done(&err)
+	if f.platform.Registry != nil {
+		err = f.throughRegistry(ctx, h, image, hash, name)
+	} else {
+		err = f.overSSH(ctx, h, image, hash, name)
+	}
+	if err != nil {
+		return "", err
+	}
+
+	// Newest first. An image that a container uses is refused, and stays until the next time.
+	tags, err := h.Output(ctx, f.platform.Runtime, "images", "--format={{.Repository}}:{{.Tag}}", series)
+	kept := 1
+	for tag := range strings.FieldsSeq(tags) {
+		if tag == name || !strings.HasPrefix(tag, series+":") {
+			continue
+		}
+		if kept++; kept > imagesKept {
+			_, _ = h.Output(ctx, f.platform.Runtime, "rmi", tag)
+		}
+	}
+	return name, err
+}
+
+func (f *fleet) throughRegistry(ctx context.Context, h *remote.Host, image Image, hash, name string) error {
+	registry := f.platform.Registry
+	address, token := registry.Image+":"+hash, f.Secrets[registry.Token]
+	err := f.once(hash, func() error {
+		_, err := image.With(images.LogIn(registry.Image, registry.User, token)).Publish(ctx, address)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	_, err = h.Feed(ctx, strings.NewReader(token), images.HostScript("pull.sh", f.platform.Runtime, address, name, registry.User)...)
+	return err
+}
+
+var imageID = regexp.MustCompile(`[0-9a-f]{64}`)
+
+// overSSH streams the image from a file, so its size costs disk and no memory.
+func (f *fleet) overSSH(ctx context.Context, h *remote.Host, image Image, hash, name string) error {
+	path := filepath.Join(f.Scratch, f.platform.Name+"-"+hash+".tar")
+	err := f.once(hash, func() error {
+		_, err := image.AsTarball(dagger.ContainerAsTarballOpts{MediaTypes: dagger.ImageMediaTypesDockerMediaTypes}).Export(ctx, path)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	tarball, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer tarball.Close()
+	loaded, err := h.Feed(ctx, tarball, f.platform.Runtime, "load", "--quiet")
+	if err != nil {
+		return err
+	}
+	id := imageID.FindString(loaded)
+	if id == "" {
+		return fmt.Errorf("%s load names no image: %s", f.platform.Runtime, loaded)
+	}
+	_, err = h.Output(ctx, f.platform.Runtime, "tag", id, name)
+	return err
+}

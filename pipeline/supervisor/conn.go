@@ -1,0 +1,151 @@
+// Package supervisor speaks to the supervisor in a rank's container
+// (images/scripts/supervisor.py), over any stream that a runner provides.
+//
+// Messages are lines of JSON, which survive even Slurm's line buffering. Both
+// ends send pings, and each gives the other up after a time of silence.
+package supervisor
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+)
+
+const (
+	pingEvery = 500 * time.Millisecond
+	// startLimit is how long a container may take to say its first word.
+	startLimit = 10 * time.Minute
+	maxLine    = 4 << 20
+)
+
+// Settings are what a supervisor is told first.
+type Settings struct {
+	Ifname  string
+	Ulimits map[string]int64
+	Silence time.Duration
+	Grace   time.Duration
+}
+
+// Conn is a connection to one supervisor. It carries one order at a time.
+type Conn struct {
+	// Address is the rank's own, on the interface Ifname.
+	Address, Ifname string
+	// FreePort was free on the rank when its last order ended.
+	FreePort int
+	// Env is the environment that commands inherit.
+	Env map[string]string
+
+	stream  io.ReadWriteCloser
+	writing sync.Mutex
+	replies chan message
+	// alive ends with the connection, and its cause says why.
+	alive context.Context
+	end   context.CancelCauseFunc
+}
+
+type message struct {
+	Op   string `json:"op"`
+	Data []byte `json:"data,omitempty"`
+	Text string `json:"text,omitempty"`
+
+	Ifname  string           `json:"ifname,omitempty"`
+	Address string           `json:"address,omitempty"`
+	Port    int              `json:"port,omitempty"`
+	Ulimits map[string]int64 `json:"ulimits,omitempty"`
+	Silence float64          `json:"silence,omitempty"`
+	Grace   *float64         `json:"grace,omitempty"`
+
+	Path string  `json:"path,omitempty"`
+	Mode *uint32 `json:"mode,omitempty"`
+	Link string  `json:"link,omitempty"`
+
+	Args    []string          `json:"args,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	Timeout float64           `json:"timeout,omitempty"`
+	Exit
+}
+
+// Connect greets the supervisor. Closing the stream must end any write that is blocked on it.
+func Connect(stream io.ReadWriteCloser, s Settings) (*Conn, error) {
+	c := &Conn{stream: stream, replies: make(chan message)}
+	c.alive, c.end = context.WithCancelCause(context.Background())
+	context.AfterFunc(c.alive, func() { _ = stream.Close() })
+	go c.listen(s.Silence)
+	go c.ping()
+
+	hello := message{Op: "hello", Ifname: s.Ifname, Ulimits: s.Ulimits, Silence: s.Silence.Seconds(), Grace: new(s.Grace.Seconds())}
+	go c.send(hello)
+	reply, err := c.await(nil)
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	c.Address, c.Ifname, c.FreePort, c.Env = reply.Address, reply.Ifname, reply.Port, reply.Env
+	return c, nil
+}
+
+// Close hangs up, at which the supervisor stops what still runs and exits.
+func (c *Conn) Close() { c.end(errors.New("the connection is closed")) }
+
+func (c *Conn) listen(silence time.Duration) {
+	watchdog := time.AfterFunc(startLimit, func() { c.end(fmt.Errorf("lost the connection: no word for %s", silence)) })
+	defer watchdog.Stop()
+
+	lines := bufio.NewScanner(c.stream)
+	lines.Buffer(nil, maxLine)
+	for lines.Scan() {
+		var m message
+		if json.Unmarshal(lines.Bytes(), &m) != nil {
+			continue // a login script's greeting
+		}
+		watchdog.Reset(silence)
+		if m.Op == "error" {
+			c.end(errors.New(m.Text))
+		} else if m.Op != "ping" {
+			select {
+			case c.replies <- m:
+			case <-c.alive.Done():
+			}
+		}
+	}
+	if err := lines.Err(); err != nil {
+		c.end(fmt.Errorf("lost the connection: %w", err))
+	}
+	c.end(errors.New("lost the connection: the container ended"))
+}
+
+func (c *Conn) ping() {
+	for c.alive.Err() == nil {
+		c.send(message{Op: "ping"})
+		time.Sleep(pingEvery)
+	}
+}
+
+// send reports nothing: when a stream breaks, it is the reading side that learns why.
+func (c *Conn) send(m message) {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	_ = json.NewEncoder(c.stream).Encode(m)
+}
+
+// await hands replies to each until the one that ends the order.
+func (c *Conn) await(each func(message) error) (message, error) {
+	for {
+		select {
+		case <-c.alive.Done():
+			return message{}, context.Cause(c.alive)
+		case m := <-c.replies:
+			if m.Op == "done" {
+				return m, nil
+			}
+			if err := each(m); err != nil {
+				c.end(err)
+			}
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"nightwheel/images"
+	"nightwheel/internal/dagger"
+	"nightwheel/pipeline/publish"
+	"nightwheel/pipeline/site"
+)
+
+// orderLabel sorts images as the site sorts builds: by the run's date, then by commit time.
+const orderLabel = "dev.nightwheel.order"
+
+// registryTarget gets an image for each lane: under its own tags when staged, and under the moving ones when promoted.
+type registryTarget struct {
+	p *Pipeline
+	t *target
+}
+
+// runtimeImage is the lane's image with its build installed.
+func (p *Pipeline) runtimeImage(l *lane) images.Image {
+	image := l.withDependencies()
+	if l.Wheel {
+		const list = "/opt/nightwheel/wheels.txt"
+		pins := pinnedFiles(l.wheels)
+		installed := image.With(withWheels(l.wheels...)).WithNewFile(list, pins).
+			WithExec(images.InLane(append(slices.Clone(pipInstall), list)...))
+		for _, w := range l.wheels {
+			installed = installed.WithoutMount(wheelPath(w))
+		}
+		image = image.Then(installed, pins)
+	}
+	return image.Then(image.
+		WithLabel("org.opencontainers.image.version", l.Version).
+		WithLabel("org.opencontainers.image.revision", p.Plan.Facts.Commit).
+		WithLabel(orderLabel, p.order()))
+}
+
+func (p *Pipeline) order() string {
+	return p.Plan.Facts.Date + " " + p.Plan.Facts.CommitTime.UTC().Format(time.RFC3339)
+}
+
+func (r registryTarget) logIn() dagger.WithContainerFunc {
+	return images.LogIn(r.t.Image, r.t.User, r.p.secrets[r.t.Token])
+}
+
+func (r registryTarget) check(ctx context.Context) error {
+	return publish.CheckRegistry(ctx, r.t.Image, r.t.User, r.p.secrets[r.t.Token])
+}
+
+func (r registryTarget) stage(ctx context.Context, l *lane) error {
+	for _, address := range r.addresses(l, r.t.Tags) {
+		if err := r.push(ctx, l, address); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r registryTarget) conclude(ctx context.Context, verdict site.Verdict) error {
+	if !verdict.Promote {
+		return nil
+	}
+	for _, l := range r.p.lanes {
+		for _, address := range r.addresses(l, r.t.MovingTags) {
+			// No such tag yet is an error here, and no reason to hold back.
+			if current, _ := dag.Container().With(r.logIn()).From(address).Label(ctx, orderLabel); current > r.p.order() {
+				r.t.note("%s stays on a newer build", address)
+			} else if err := r.push(ctx, l, address); err != nil {
+				return err
+			}
+		}
+		if own := r.addresses(l, r.t.Tags); len(own) > 0 {
+			r.p.run.Install = append(r.p.run.Install, "docker pull "+own[0])
+		}
+	}
+	r.t.result.Promoted = true
+	return nil
+}
+
+func (r registryTarget) addresses(l *lane, templates []string) (addresses []string) {
+	if !r.t.Takes(l.Name) {
+		return nil
+	}
+	for _, tag := range r.t.ImageTags(templates, l.Lane, r.p.Plan.Facts) {
+		addresses = append(addresses, r.t.Image+":"+tag)
+	}
+	return addresses
+}
+
+func (r registryTarget) push(ctx context.Context, l *lane, address string) error {
+	if _, err := r.p.runtimeImage(l).With(r.logIn()).Publish(ctx, address); err != nil {
+		return fmt.Errorf("push %s: %w", address, images.Explain(err))
+	}
+	r.t.note("pushed %s", address)
+	return nil
+}

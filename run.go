@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"nightwheel/internal/dagger"
+	"nightwheel/pipeline"
+	"nightwheel/pipeline/report"
+)
+
+// A run that has ended, whether or not it passed
+type Run struct {
+	// How it ended: passed, failed or error
+	Status string
+	// What happened, as Markdown that also reads well in a terminal
+	Summary string
+	// dist/, site/, logs/, junit/, kept/, summary.md and run.json
+	Artifacts *dagger.Directory
+}
+
+// The site, with this run's build on it
+func (r *Run) Site() *dagger.Directory { return r.Artifacts.Directory("site") }
+
+// Print the summary, and fail unless the run passed
+func (r *Run) Check() (string, error) {
+	if r.Status != string(report.Passed) {
+		// Dagger prints a result or an error, never both.
+		return "", errors.New(r.Summary)
+	}
+	return r.Summary, nil
+}
+
+// stages plans a run of the call, and takes it through some or all of the stages.
+func (m *Nightwheel) stages(ctx context.Context, call pipeline.Call, through func(*pipeline.Pipeline, context.Context) (*pipeline.Result, error)) (*Run, error) {
+	p, err := m.open(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	result, err := through(p, ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Run{Status: string(result.Status), Summary: result.Summary, Artifacts: result.Artifacts}, nil
+}
