@@ -1,0 +1,99 @@
+#!/bin/bash
+# The action's run step: makes one run from the variables that action.yml sets, and tells GitHub how it ended.
+set -euo pipefail
+
+# A new folder, so that nothing an earlier job left can pass for this run's.
+work=$(mktemp -d "$RUNNER_TEMP/nightwheel.XXXXXX")
+artifacts=$work/artifacts
+
+# summarise FILE fills the job summary, which GitHub drops whole if it is over 1 MiB.
+summarise() {
+  local limit=1000000
+  if (($(wc -c <"$1") > limit)); then
+    printf '> This is cut short; the artifacts have all of it in summary.md.\n\n'
+  fi
+  head -c "$limit" "$1"
+} >>"$GITHUB_STEP_SUMMARY"
+
+# fail MESSAGE ends a run that has no verdict. Indented, the message is text and never markup.
+fail() {
+  printf '%s\n' "$1" >&2
+  {
+    printf '## nightwheel: error\n\n'
+    tr -d '\r' <<<"$1" | sed 's/^/    /'
+  } >"$work/error.md"
+  summarise "$work/error.md"
+  echo status=error >>"$GITHUB_OUTPUT"
+  exit 1
+}
+
+# setting NAME VALUE adds a line to the env file, which has quotes but no escapes.
+setting() {
+  local quote=\'
+  case $2 in
+    *[$'\r\n']*) fail "$1 has a line break; write it on one line, with commas in a list" ;;
+    *\'*\"* | *\"*\'*) fail "$1 has both kinds of quote; leave out one of them" ;;
+    *\'*) quote=\" ;;
+  esac
+  printf '%s\n' "$1=$quote$2$quote" >>"$work/env"
+}
+
+# field NAME prints a text of run.json's top level, which alone is indented by two spaces.
+field() { sed -n "s/^  \"$1\": \"\([^\"]*\)\".*/\1/p" "$artifacts/run.json"; }
+
+for name in BUILD_ONLY LANES PLATFORMS SUITES TIER REF SWAP CLEAR_CACHE; do
+  input=INPUT_$name
+  setting "NIGHTWHEEL_$name" "${!input:-}"
+done
+for name in NIGHTWHEEL_{DATE,LOCAL,VERSION_FORMAT,VERSION_BASE,CHANNEL,SITE_URL,KEEP_DAYS,PARALLEL} \
+  GITHUB_{REF,EVENT_NAME,REPOSITORY,SERVER_URL,RUN_ID}; do
+  setting "$name" "${!name:-}"
+done
+printf '%s' "${PULL_REQUEST_TEXT:-}" >"$work/pull-request"
+
+# The call is code for Dagger's shell, so paths reach it as variables, and only checked names are pasted in.
+# That shell looks for a plain path inside the module; "host | file" reads it from the runner.
+# shellcheck disable=SC2016
+{
+  call='. --env-file "$(host | file "$work/env")" --pull-request-text "$(host | file "$work/pull-request")"'
+  if [ -n "${INPUT_CONFIG:-}" ]; then
+    [ -f "$INPUT_CONFIG" ] || fail "config: there is no file $INPUT_CONFIG; give its path from the top of the checkout"
+    config=$(realpath --no-symlinks -- "$INPUT_CONFIG")
+    call+=' --config "$(host | file "$config")"'
+  fi
+  finish='$r | artifacts | export "$artifacts"; $r | check'
+}
+
+set -f # the names are split, but are no globs
+for name in ${INPUT_SECRETS:-}; do
+  # What is not a name may be a secret's value, so it is not shown.
+  [[ $name =~ ^[A-Za-z_][A-Za-z0-9_]*$ ]] || fail "secrets takes names, separated by white space; put the values in the step's env"
+  if [ -n "${!name:-}" ]; then
+    call+=" | with-secret $name env://$name"
+  else
+    echo "The secret $name is left out: the step's env has no value for it."
+  fi
+done
+
+case ${INPUT_PUBLISH:-false} in
+  true) call+=' | run --publish' ;;
+  false) call+=' | run' ;;
+  *) fail "publish is $INPUT_PUBLISH; write true or false" ;;
+esac
+
+code=0
+export work artifacts config DAGGER_NO_NAG=1
+dagger --progress=plain -m "$GITHUB_ACTION_PATH" -c "r=\$($call); $finish" 2>&1 | tee "$work/log" || code=$?
+
+if [ -f "$artifacts/run.json" ]; then
+  printf '%s\n' "artifacts=$artifacts" "version=$(field version)" >>"$GITHUB_OUTPUT"
+  status=$(field status)
+fi
+# Dagger can also fail after a run that passed, half way through the export.
+if ! [ -f "$artifacts/run.json" ] || ! [ -f "$artifacts/summary.md" ] || [[ $status == passed && $code != 0 ]]; then
+  message=$(sed -n '/^Error: /,$p' "$work/log")
+  fail "${message:-$(tail -n 40 "$work/log")}"
+fi
+summarise "$artifacts/summary.md"
+echo "status=$status" >>"$GITHUB_OUTPUT"
+[ "$status" = passed ]

@@ -1,0 +1,99 @@
+package scaffold
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// project is what a folder's pyproject.toml and setup.py say; either may be absent.
+type project struct {
+	BuildSystem *struct{} `toml:"build-system"`
+	Project     struct {
+		Name, Version  string
+		RequiresPython string `toml:"requires-python"`
+	}
+	Tool struct {
+		Nightwheel    *struct{}
+		SetuptoolsSCM *struct{} `toml:"setuptools_scm"`
+		Hatch         struct{ Version struct{ Source string } }
+	}
+
+	setupPy []byte
+}
+
+func readProject(checkout fs.FS, dir string) (p project, err error) {
+	if p.setupPy, err = readOptional(checkout, path.Join(dir, "setup.py")); err != nil {
+		return p, err
+	}
+	name := path.Join(dir, "pyproject.toml")
+	text, err := readOptional(checkout, name)
+	if err != nil {
+		return p, err
+	}
+	if err := toml.Unmarshal(text, &p); err != nil {
+		return p, fmt.Errorf("%s: %w", name, err)
+	}
+	return p, nil
+}
+
+func readOptional(checkout fs.FS, name string) ([]byte, error) {
+	text, err := fs.ReadFile(checkout, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return text, err
+}
+
+// builds is false for a pyproject.toml that only holds the settings of linters.
+func (p project) builds() bool {
+	return p.BuildSystem != nil || p.Project.Name != "" || len(p.setupPy) > 0
+}
+
+// versionedByGit is whether the build takes its version from setuptools_scm, or from hatch-vcs which wraps it.
+// To require them is not enough: setuptools_scm also serves only to list files.
+func (p project) versionedByGit() bool {
+	asks := p.Tool.SetuptoolsSCM != nil || p.Tool.Hatch.Version.Source == "vcs" || bytes.Contains(p.setupPy, []byte("use_scm_version"))
+	return asks && p.Project.Version == ""
+}
+
+// plainName is a folder that is not hidden, and needs no quoting in TOML, bash or a glob.
+var plainName = regexp.MustCompile(`^\w[\w.-]*$`)
+
+// projectDirs gives the top if it holds a project, else the folders in it that do, the likeliest first.
+func projectDirs(checkout fs.FS) ([]string, error) {
+	top, err := readProject(checkout, ".")
+	if err != nil || top.builds() {
+		return []string{"."}, err
+	}
+	entries, err := fs.ReadDir(checkout, ".")
+	if err != nil {
+		return nil, err
+	}
+	var dirs []string
+	for _, entry := range entries {
+		dir := entry.Name()
+		if !entry.IsDir() || !plainName.MatchString(dir) {
+			continue
+		}
+		switch p, err := readProject(checkout, dir); {
+		case err != nil:
+			return nil, err
+		case p.builds() && dir == "python":
+			dirs = slices.Insert(dirs, 0, dir)
+		case p.builds():
+			dirs = append(dirs, dir)
+		}
+	}
+	if len(dirs) == 0 {
+		return nil, fmt.Errorf("found no pyproject.toml or setup.py that builds a package, at the top or one folder down; "+
+			"write a %s that names its folder in source.dir", configFile)
+	}
+	return dirs, nil
+}

@@ -1,0 +1,27 @@
+name: Nightly
+on:
+  schedule: [{ cron: "17 2 * * *" }]
+  workflow_dispatch:
+  pull_request:
+permissions:
+  contents: read # write, to publish to gh-pages
+concurrency:
+  group: nightly-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+jobs:
+  nightly:
+    # The repository variable GPU_RUNNER holds your runner's label. Pull requests from forks stay off it.
+    runs-on: ${{ !github.event.pull_request.head.repo.fork && vars.GPU_RUNNER || 'ubuntu-latest' }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0 # the version comes from the tags
+          submodules: recursive
+          persist-credentials: false
+      - uses: OWNER/nightwheel@main
+        with:
+          build-only: ${{ github.event_name == 'pull_request' }}
+          publish: ${{ github.event_name != 'pull_request' }}
+          secrets: GITHUB_TOKEN
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
