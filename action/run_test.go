@@ -1,0 +1,103 @@
+// Package action_test checks what run.sh does before and without Dagger; e2e runs it on an engine.
+package action_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"nightwheel/pipeline/config"
+)
+
+// step is what a run of the script left.
+type step struct{ log, summary, work string }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func read(t *testing.T, path ...string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(path...))
+	must(t, err)
+	return string(text)
+}
+
+// runWithoutDagger runs the script on a runner that has only basic tools, where it must end in an error.
+func runWithoutDagger(t *testing.T, env ...string) step {
+	t.Helper()
+	bin, temp := t.TempDir(), t.TempDir()
+	for _, tool := range []string{"head", "mktemp", "realpath", "sed", "tail", "tee", "tr", "wc"} {
+		path, err := exec.LookPath(tool)
+		must(t, err)
+		must(t, os.Symlink(path, filepath.Join(bin, tool)))
+	}
+	script := exec.Command("./run.sh")
+	script.Env = append(env, "PATH="+bin, "RUNNER_TEMP="+temp, "GITHUB_ACTION_PATH=..",
+		"GITHUB_OUTPUT="+temp+"/output", "GITHUB_STEP_SUMMARY="+temp+"/summary")
+	log, err := script.CombinedOutput()
+	if output := read(t, temp, "output"); err == nil || output != "status=error\n" {
+		t.Fatalf("the script ended with %v and the outputs %q:\n%s", err, output, log)
+	}
+	work, err := filepath.Glob(temp + "/nightwheel.*")
+	must(t, err)
+	return step{string(log), read(t, temp, "summary"), work[0]}
+}
+
+func TestInputsReachTheModuleAsTheyWereWritten(t *testing.T) {
+	const text = "-n\nci-dep: $(false) `false`\r\n'\"\n"
+	s := runWithoutDagger(t, "PULL_REQUEST_TEXT="+text,
+		"INPUT_LANES=py3*, cu128", "INPUT_PLATFORMS=box", "INPUT_SUITES=unit", "INPUT_TIER=$(false) #x", `INPUT_REF="a"\b`,
+		"INPUT_SWAP=dep=#123", "INPUT_BUILD_ONLY=true", "INPUT_CLEAR_CACHE=true",
+		"NIGHTWHEEL_DATE=2026-12-25", "NIGHTWHEEL_LOCAL=true", "NIGHTWHEEL_VERSION_FORMAT={next}.dev{date}", "NIGHTWHEEL_VERSION_BASE=1.0",
+		"NIGHTWHEEL_CHANNEL=canary", "NIGHTWHEEL_SITE_URL=https://example.com/a", "NIGHTWHEEL_KEEP_DAYS=7", "NIGHTWHEEL_PARALLEL=3",
+		"GITHUB_REF=refs/heads/it's-$HOME", "GITHUB_EVENT_NAME=push", "GITHUB_REPOSITORY=team/kern",
+		"GITHUB_SERVER_URL=https://git.example.com", "GITHUB_RUN_ID=42", "GITHUB_TOKEN=hunter2", "INPUT_SECRETS=GITHUB_TOKEN")
+
+	file := read(t, s.work, "env")
+	got, err := config.ReadOptions(&config.File{Name: "env", Text: []byte(file)}, config.Options{})
+	must(t, err)
+	want := config.Options{
+		Lanes: []string{"py3*", "cu128"}, Platforms: []string{"box"}, Suites: []string{"unit"}, Tier: "$(false) #x", Ref: `"a"\b`,
+		Swap: []string{"dep=#123"}, BuildOnly: true, ClearCache: true,
+		Date: "2026-12-25", Local: true, VersionFormat: "{next}.dev{date}", VersionBase: "1.0",
+		Channel: "canary", SiteURL: "https://example.com/a", KeepDays: new(7), Parallel: 3,
+		CI: config.CI{Ref: "refs/heads/it's-$HOME", Event: "push", Repository: "team/kern", Server: "https://git.example.com", RunID: "42"},
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+	for field, value := range reflect.ValueOf(got).Fields() {
+		if value.IsZero() {
+			t.Errorf("the action does not pass on the option %s", field.Name)
+		}
+	}
+	if got := read(t, s.work, "pull-request"); got != text {
+		t.Errorf("the pull request's text is %q", got)
+	}
+	if strings.Contains(file+s.log+s.summary, "hunter2") {
+		t.Error("a secret was written down")
+	}
+}
+
+func TestErrorIsExplainedInTheSummary(t *testing.T) {
+	for setting, want := range map[string]string{
+		"INPUT_REF=main\nGITHUB_EVENT_NAME=push": "    NIGHTWHEEL_REF has a line break",
+		`INPUT_TIER=a' #"`:                       "    NIGHTWHEEL_TIER has both kinds of quote",
+		"INPUT_SECRETS=KEY hunter2;check":        "    secrets takes names",
+		"INPUT_SECRETS=*":                        "    secrets takes names",
+		"INPUT_PUBLISH=yes":                      "    publish is yes; write true or false",
+		"INPUT_CONFIG=a\n# b":                    "    config: there is no file a\n    # b;",
+		"INPUT_PUBLISH=true":                     "dagger: command not found",
+	} {
+		if s := runWithoutDagger(t, setting); !strings.Contains(s.summary, want) || strings.Contains(s.log+s.summary, "hunter2") {
+			t.Errorf("%q: want %q, and no secret, in:\n%s", setting, want, s.summary)
+		}
+	}
+}

@@ -1,0 +1,156 @@
+package scaffold_test
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/scaffold"
+)
+
+const (
+	named    = "[project]\nname = 'kern'\n"
+	scm      = named + "dynamic = ['version']\n[tool.setuptools_scm]\n"
+	setupPy  = "from setuptools import setup\nsetup(name='kern', version='1.0')\n"
+	ubuntu   = "py310 on ubuntu:22.04, py312 on ubuntu:24.04"
+	nightly  = ".github/workflows/nightly.yml"
+	fallback = ".github/workflows/nightwheel.yml"
+)
+
+// checkout holds files given as paths and contents in turn.
+func checkout(files ...string) fstest.MapFS {
+	tree := fstest.MapFS{}
+	for pair := range slices.Chunk(files, 2) {
+		tree[pair[0]] = &fstest.MapFile{Data: []byte(pair[1])}
+	}
+	return tree
+}
+
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+// planned is what the workflow's scheduled run does with a config.
+func planned(t *testing.T, tree fs.FS, text string) *plan.Plan {
+	t.Helper()
+	opts := config.Options{CI: config.CI{Ref: "refs/heads/main", Repository: "team/kern", Server: "https://git.example.com"}}
+	cfg := must(config.Load(tree, &config.File{Name: "nightwheel.toml", Text: []byte(text)}, opts))(t)
+	project := must(config.ReadProject(must(fs.Sub(tree, cfg.Source.Dir))(t)))(t)
+	p := must(plan.New(cfg, opts, plan.Facts{
+		Project: project, Version: "1.1.2.dev20261225+g1a2b3c4", Date: "2026-12-25", Commit: "1a2b3c4", Branch: "main",
+		Publish: true, Secrets: []string{"GITHUB_TOKEN"},
+	}))(t)
+	if err := p.MissingSecrets(plan.ForBuild | plan.ForTest | plan.ForPublish); err != nil {
+		t.Error(err)
+	}
+	return p
+}
+
+func TestConfigFitsTheProject(t *testing.T) {
+	type result struct {
+		dir, lanes, tests string
+		restamp           bool
+	}
+	for name, c := range map[string]struct {
+		tree fs.FS
+		want result
+	}{
+		"setuptools_scm with tests": {checkout("pyproject.toml", scm, "tests/test_a.py", ""), result{".", ubuntu, "tests", false}},
+		"hatch-vcs":                 {checkout("pyproject.toml", named+"[tool.hatch.version]\nsource = 'vcs'"), result{".", ubuntu, "", false}},
+		"hatch with a version file": {checkout("pyproject.toml", named+"[tool.hatch.version]\npath = 'v.py'"), result{".", ubuntu, "", true}},
+		"setup.py alone":            {checkout("setup.py", setupPy, "test/test_a.py", ""), result{".", ubuntu, "test", true}},
+		"setup.py that asks git":    {checkout("setup.py", "setup(use_scm_version=True)"), result{".", ubuntu, "", false}},
+		"a file named tests":        {checkout("pyproject.toml", scm, "tests", ""), result{".", ubuntu, "", false}},
+		"setuptools_scm only lists files": {
+			checkout("pyproject.toml", named+"version = '1.0'\n[tool.setuptools_scm]"), result{".", ubuntu, "", true}},
+		"a subfolder under linters' settings": {
+			checkout("pyproject.toml", "[tool.ruff]", "bench/setup.py", setupPy, "python/pyproject.toml", scm, "python/tests/a.py", "", "tests/a.cc", ""),
+			result{"python", ubuntu, "python/tests", false}},
+		"a subfolder with tests at the top": {
+			checkout(".tools/setup.py", setupPy, "bindings/setup.py", setupPy, "tests/a.py", ""), result{"bindings", ubuntu, "tests", true}},
+		"Python 3.11 and later": {
+			checkout("pyproject.toml", named+"requires-python = '>=3.11'"), result{".", "py312 on ubuntu:24.04", "", true}},
+		"Python 3.13 and later": {
+			checkout("pyproject.toml", named+"requires-python = '>=3.13'"), result{".", "py313 on debian:13", "", true}},
+		"Python before 3.10": {
+			checkout("pyproject.toml", named+"requires-python = '<3.10'"), result{".", "py39 on python:3.9-slim", "", true}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := planned(t, c.tree, must(scaffold.Files(c.tree))(t)["nightwheel.toml"])
+			var lanes []string
+			for _, lane := range p.Lanes {
+				lanes = append(lanes, lane.Name+" on "+lane.Image)
+			}
+			suite := p.Jobs[0].Suite
+			got := result{p.Config.Source.Dir, strings.Join(lanes, ", "), strings.Join(suite.Sources, " "), p.Config.Version.Restamp}
+			if got != c.want {
+				t.Errorf("got  %+v\nwant %+v", got, c.want)
+			}
+			if steps := p.Jobs[0].Steps; got.tests != "" && steps[0].Run != fmt.Sprintf("pytest %s -q", got.tests) {
+				t.Errorf("the suite runs %+v", steps)
+			}
+			if len(p.Warnings) > 0 {
+				t.Errorf("the plan warns: %q", p.Warnings)
+			}
+		})
+	}
+}
+
+func TestCommentedExamplesWorkOnceUncommented(t *testing.T) {
+	tree := checkout("pyproject.toml", scm)
+	text := must(scaffold.Files(tree))(t)["nightwheel.toml"]
+	if !strings.HasPrefix(text, "#:schema https://") {
+		t.Errorf("no schema line in:\n%s", text)
+	}
+	p := planned(t, tree, regexp.MustCompile(`(?m)^# (\[|[a-z-]+ = )`).ReplaceAllString(text, "$1"))
+	if job := p.Jobs[0]; job.ID.String() != "py310/box/unit" || job.Platform.GPU != config.AMD {
+		t.Errorf("the first job is %v, with GPU %q", job.ID, job.Platform.GPU)
+	}
+	if target := p.Targets[0]; !target.Promotes || target.Repo != "https://git.example.com/team/kern.git" {
+		t.Errorf("the target is %+v", target)
+	}
+}
+
+func TestHandWrittenNightlyIsKept(t *testing.T) {
+	files := must(scaffold.Files(checkout("pyproject.toml", scm, nightly, "name: Ours")))(t)
+	if got := slices.Sorted(maps.Keys(files)); !slices.Equal(got, []string{fallback, "nightwheel.toml"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for want, tree := range map[string]fs.FS{
+		"nightwheel.toml exists already":    os.DirFS("../../testdata/sample"),
+		"has [tool.nightwheel] already":     checkout("pyproject.toml", scm+"[tool.nightwheel.build]\npython = '3.12'"),
+		"both exist":                        checkout("pyproject.toml", scm, nightly, "", fallback, ""),
+		"names its folder in source.dir":    checkout("src/python/setup.py", setupPy),
+		"python/pyproject.toml: toml":       checkout("python/pyproject.toml", "[project"),
+		"allows no Python from 3.9 to 3.14": checkout("pyproject.toml", named+"requires-python = '<3'"),
+		"is not a version specifier":        checkout("pyproject.toml", named+"requires-python = 'new'"),
+	} {
+		if _, err := scaffold.Files(tree); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+}
+
+func TestDocsShowTheWorkflowThatIsWritten(t *testing.T) {
+	workflow := must(scaffold.Files(checkout("pyproject.toml", scm)))(t)[nightly]
+	if page := must(os.ReadFile("../../docs/github-actions.md"))(t); !strings.Contains(string(page), "```yaml\n"+workflow+"```") {
+		t.Error("copy templates/nightly.yml into docs/github-actions.md")
+	}
+}
