@@ -148,6 +148,13 @@ func (m *Nightwheel) Verify(ctx context.Context) (string, error) {
 	return p.Verify(ctx)
 }
 
+// Give a starting config and workflow for the project; add "export --path ."
+//
+// +cache="session"
+func (m *Nightwheel) Init(ctx context.Context) (*dagger.Directory, error) {
+	return pipeline.Scaffold(ctx, m.Source)
+}
+
 // Withdraw a build from the git and s3 targets, and move latest/ back to the good one before it
 //
 // +cache="session"

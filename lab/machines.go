@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/dagger/dagger/engine/distconsts"
 	"golang.org/x/sync/errgroup"
@@ -86,6 +87,8 @@ func (m machine) start(ctx context.Context) (*exec.Cmd, error) {
 
 	cmd := exec.CommandContext(ctx, "bash", runDir+"/machines/boot.sh", m.name, m.role)
 	cmd.Stdout, cmd.Stderr = out, out
+	// An engine that is killed throws its whole cache away at the next start.
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 50*time.Second
 	cmd.Env = []string{"PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root", "LAB=" + home, "HUB=" + hubAddress}
 	if m.role == "engine" {
 		cmd.Env = slices.Concat(cmd.Env, proxyEnv, []string{

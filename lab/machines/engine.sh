@@ -13,6 +13,8 @@ export _EXPERIMENTAL_DAGGER_GPU_SUPPORT=1
   touch "$LAB/run/engine.ready"
 ) &
 
+trap 'pkill --parent "$(cat /run/engine.pid)"; wait $!; exit' TERM
+
 # Like a container with a restart policy, it comes back when it is killed, with none of its processes left.
 while :; do
   unshare --mount --pid --fork --mount-proc "$LAB/bin/engine" --oci-cni-binary-dir /usr/lib/cni --oci-cni-pool-size 4 &

@@ -1,0 +1,47 @@
+package e2e
+
+import (
+	"os"
+	"regexp"
+	"testing"
+
+	"nightwheel/pipeline/report"
+)
+
+// actionStep runs the shell step of action.yml as GitHub would, and gives its outputs and its summary.
+func (p *project) actionStep(env ...string) (_ reply, outputs, summary string) {
+	step := regexp.MustCompile(`id: run\n(?:.*\n)*? +run: '(.*)'`).FindStringSubmatch(readFile(p.T, module+"/action.yml"))[1]
+	outputs, summary = tempFile(p.T, "outputs", ""), tempFile(p.T, "summary", "")
+	cmd := command("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step)
+	cmd.Dir = p.dir
+	cmd.Env = append(append(os.Environ(), env...), "NIGHTWHEEL_DATE="+p.date, "INPUT_CONFIG="+p.config, "GITHUB_REF=refs/heads/main",
+		"GITHUB_ACTION_PATH="+module, "RUNNER_TEMP="+p.TempDir(), "GITHUB_OUTPUT="+outputs, "GITHUB_STEP_SUMMARY="+summary)
+	return finish(p.T, cmd), readFile(p.T, outputs), readFile(p.T, summary)
+}
+
+func TestActionStepPassesAndFails(t *testing.T) {
+	shareLab(t)
+	branch := newPages(t)
+	p := sample(t, py311+branch.target()+badOn27th)
+	publish := []string{"INPUT_PUBLISH=true", "INPUT_SECRETS=PASSWORD UNSET", "PASSWORD=" + password, "PULL_REQUEST_TEXT=$(touch hacked)"}
+
+	r, outputs, summary := p.actionStep(publish...)
+	equal(t, "exit code: "+r.String(), r.code, 0)
+	contains(t, outputs, "status=passed\n", "version="+p.version()+"\n")
+	contains(t, summary, "passed, promoted")
+	contains(t, branch.read("nightly/latest/index.html"), p.version())
+	lacks(t, r.stdout+r.stderr, password)
+
+	p.date = "2026-12-27"
+	r, outputs, summary = p.actionStep(publish...)
+	equal(t, "exit code", r.code, 1)
+	contains(t, outputs, "status=failed\n", "version="+p.version()+"\n")
+	contains(t, summary, "test $NIGHTWHEEL_DATE")
+	readRun(t, regexp.MustCompile(`artifacts=(.*)`).FindStringSubmatch(outputs)[1]).job("py311/local/unit", report.Failed)
+
+	r, outputs, summary = p.actionStep("INPUT_LANES=$(touch hacked)")
+	equal(t, "exit code", r.code, 1)
+	equal(t, "outputs", outputs, "status=error\n")
+	contains(t, summary, "$(touch hacked)", "py311")
+	equal(t, "an input ran as code", appears(p.dir+"/hacked")(), false)
+}

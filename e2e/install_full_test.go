@@ -1,0 +1,47 @@
+//go:build full
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"nightwheel/pipeline/report"
+)
+
+func TestModuleRunsFromAGitURLAndFromAnArchive(t *testing.T) {
+	shareLab(t)
+	repository := &project{T: t, dir: t.TempDir()}
+	copyModule(t, repository.dir)
+	repository.start("")
+	archive := t.TempDir()
+	output(t, "sh", "-c", `git -C "$1" archive HEAD | tar -C "$2" -x`, "-", repository.dir, archive)
+
+	p := sample(t, py311)
+	for _, address := range []string{repository.host() + "@main", archive} {
+		r := finish(t, p.dagger("-m", address, "call", "--config", p.config, "nightly"))
+		contains(t, r.String(), "passed, promoted")
+
+		files := finish(t, p.dagger("--no-mod", "-c", "module-source "+address+" | context-directory | glob '**/go.mod'"))
+		equal(t, "the Go modules that a user compiles", strings.TrimSpace(files.stdout), "go.mod")
+	}
+}
+
+func TestEngineKilledInTheMiddleOfARun(t *testing.T) {
+	needLab(t)
+	branch := newPages(t)
+	p, _, asleep := sleeper(t, onPodman+bothNodes+branch.target())
+	call := p.logIn(password).begin(asleep, "nightly", "--publish")
+	on(t, "engine", "pkill -KILL --parent $(cat /run/engine.pid)")
+	if err := call.Wait(); err == nil {
+		t.Error("the call passed without its engine")
+	}
+	lacks(t, branch.read("nightly/latest/index.html"), p.version())
+	eventually(t, time.Minute, "the containers are gone", func() bool { return containers(t) == "" })
+
+	eventually(t, 5*time.Minute, "the engine is back", func() bool { return finish(t, p.command("version")).code == 0 })
+	p.configure(py311 + "[platforms.pair]\n" + onPodman + bothNodes + branch.target())
+	p.run(report.Passed, "run", "--publish")
+	contains(t, branch.read("nightly/latest/index.html"), p.version())
+}

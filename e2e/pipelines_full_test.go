@@ -1,0 +1,182 @@
+//go:build full
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"nightwheel/pipeline/report"
+)
+
+// inLab is a reference pipeline's own config, with the lab's images, hosts and servers swapped in by pairs of
+// a regular expression and its replacement. Commands stay as they are, and the project stands in for what they run.
+func inLab(t *testing.T, name string, swaps ...string) string {
+	config := readFile(t, module+"/testdata/pipelines/"+name+".toml")
+	for swap := range slices.Chunk(swaps, 2) {
+		pattern := regexp.MustCompile("(?m)" + swap[0])
+		if !pattern.MatchString(config) {
+			t.Fatalf("%s.toml has no %s", name, swap[0])
+		}
+		config = pattern.ReplaceAllString(config, swap[1])
+	}
+	return strings.ReplaceAll(config, `user = "ci", known-hosts = "ci/known_hosts"`, `user = "root", known-hosts = "known_hosts"`)
+}
+
+// labHost is what a docker or podman platform needs in the lab, where limits cannot be raised and no GPU answers.
+func labHost(t *testing.T) string {
+	return "ulimits = { memlock = 65536 }\nmounts = [" + gpuTools(t) + "]"
+}
+
+const (
+	passingTest = "def test_it():\n    import sample_ext\n"
+	printsArgs  = "import sys\nprint(*sys.argv)\n"
+)
+
+func TestMoriPipeline(t *testing.T) {
+	needLab(t)
+	branch, name := newPages(t), unique()
+	config := inLab(t, "mori",
+		`3\.10"`, `3.11"`, `3\.12"`, `3.13"`, `"rocm/pytorch:\S*22.04\S*"`, `"debian:12"`, `"rocm/pytorch:\S*"`, `"debian:13"`,
+		`mi355x-1.example.com`, node1, `mi355x-2.example.com`, node2,
+		`mi300x-1.example.com`, node2, `mi300x-2.example.com`, node1, `enp159s0np0`, "eth0",
+		`^runtime = .*\n`, "", `^devices = .*`, "devices = [\"/dev/userfaultfd\"]\nruntime = \"podman\"\n"+labHost(t),
+		`\["mori"\]`, `["sample_ext"]`, `import mori,`, "import sample_ext as mori,",
+		`cmake -S examples.*bench"`, `cc examples/bench.c -o bench"`, `^torchrun (.*\n) *`, "python ",
+		`https://pages.example.com/mori`, branch.url, `^type = "git"`, "$0\nrepo = \""+branch.repo+`"`,
+		`^name = "\{name\}_nightly"`, fmt.Sprintf("name = %q\nurl = %q\nuser = \"lab\"", name, index),
+		`^\[hooks.report\]`, "$0\nimage = \"debian:12\"")
+	p := onNodes(t, config,
+		"docker/Dockerfile.dev", "ARG BASE_IMAGE\nFROM $BASE_IMAGE\n", "ci/nic-mounts.sh", "echo -v /etc/hosts:/nic:ro",
+		"ci/report.py", "import glob, sys\nprint(len(glob.glob(sys.argv[1] + '/**/*.json', recursive=True)), 'benchmark files')\n",
+		"tests/python/ops/test_dispatch_combine_intranode.py", passingTest, "tests/python/ops/test_dispatch_combine_internode_v1.py", passingTest,
+		"tests/python/ops/test_dispatch_combine_async_ll.py", passingTest, "tests/python/io/test_io.py", passingTest,
+		"tests/python/ops/bench_dispatch_combine.py", "", "examples/bench.c", "int main() {}",
+		"examples/ops/dispatch_combine/test_dispatch_combine_internode.py",
+		printsArgs+"import os\nos.system('./bench && python tests/ring.py && mkdir -p results && touch results/$kernel$tokens.json /nic.seen')\nprint(os.environ['MORI_SOCKET_IFNAME'])\n")
+	p.secret("GITHUB_TOKEN", password)
+	p.secret("PYPI_TOKEN", password)
+
+	r := p.run(report.Passed, "run", "--publish")
+	equal(t, "version", r.Version, "1.1.1.dev20261225+"+p.head()[:7])
+	equal(t, "jobs", len(r.Jobs), 6)
+	internode := r.job("py312/mi300x-bnxt/internode", report.Passed)
+	equal(t, "the sweep", len(steps(internode)), 10)
+	contains(t, r.log(internode, 0), "--kernel-type v1_ll --max-tokens 4096", "heard from "+node1, "eth0")
+	contains(t, branch.read("nightly/latest/index.html"), "cp311", "cp313")
+	contains(t, get(t, index+"/simple/"+name+"/"), "cp311-manylinux_2_39", "cp313-manylinux_2_39")
+	contains(t, r.read("summary.md"), "60 benchmark files")
+}
+
+func TestROCmJaxPipeline(t *testing.T) {
+	needLab(t)
+	name := unique()
+	config := inLab(t, "rocm-jax",
+		`^dir = .*`, `dir = "."`, `^python = \[.*`, `python = ["3.11"]`, `py312`, "py311", `"ghcr.io/.*"`, `"debian:12"`, `^interpreter = .*\n`, "",
+		`^nodes = \["gpu\d.example.com"\]`, `nodes = ["`+node2+"\"]\n"+labHost(t),
+		`registry.example.com/rocm/jax-ubu24"\nuser = "ci`, registry+"/"+name+"\"\nuser = \"lab",
+		`mysql-connector-python`, "PyMySQL", `"DB_HOSTNAME", "DB_USERNAME", "DB_PASSWORD"\]`,
+		`"DB_PASSWORD"]`+"\nenv = { DB_HOST = \""+hub+`", DB_NAME = "results", DB_USER = "lab" }`)
+	p := onNodes(t, config, "unique", name, ".gitignore", "",
+		"build/build.py", "import os, subprocess\nassert os.path.getsize('ci-cert.key') and os.remove('ci-cert.key') is os.remove('ci-cert.crt')\n"+
+			"subprocess.run(['pip', 'wheel', '--no-deps', '-w', os.environ['NIGHTWHEEL_DIST'], '.'], check=True)\n",
+		"tests/test_multi.py", "import pytest\n@pytest.mark.multiaccelerator\n"+passingTest,
+		"ci/upload_test_to_db.py", example(t, "mariadb.py"))
+	for _, secret := range []string{"RBE_CI_CERT", "RBE_CI_KEY", "REGISTRY_TOKEN", "DB_PASSWORD"} {
+		p.secret(secret, password)
+	}
+
+	r := p.run(report.Passed, "run", "--publish")
+	equal(t, "jobs", len(r.Jobs), 4)
+	multi := r.job("rocm7.2.0-py311/four-gpus/multi-gpu", report.Passed)
+	equal(t, "the first command, as the image has the wheel", multi.Commands[0].Name, "imports")
+	contains(t, r.read("kept/"+multi.String()+"/rank0/report.json"), "test_multi.py")
+	contains(t, registryTags(t, name), `"rocm7.1.1-nightly"`, `"rocm7.2.0-`+p.head())
+	equal(t, "rows", strings.Count(query(t, "SELECT * FROM nightwheel_jobs"), p.head()), 4)
+	r.keepsSecret(password)
+}
+
+func TestOneFlowPipeline(t *testing.T) {
+	shareLab(t)
+	store := newBucket(t)
+	config := inLab(t, "oneflow",
+		`^python = \[.*`, `python = ["3.11"]`, `^\[matrix.with."3.7"\]\n`, "", `^interpreter = .*\n`, "", `registry.example.com/\S*"`, `debian:12"`,
+		`https://oneflow-staging.oss.example.com`, store.url, `https://oss.example.com`, "http://"+hub+":9000",
+		`"oneflow-staging"`, `"`+store.name+`"`, `"virtual"`, `"path"`)
+	p := sample(t, config)
+	output(t, "sh", "-c", `cd "$1" && mkdir python && git mv src setup.py pyproject.toml python`, "-", p.dir)
+	p.git("switch", "--quiet", "--create", "canary/new")
+	p.commit("python/pyproject.toml", readFile(t, p.dir+"/python/pyproject.toml")+"root = \"..\"\n",
+		"ci/manylinux/build-gcc7.sh", "echo with $ONEFLOW_CI_CMAKE_INIT_CACHE; [ $NIGHTWHEEL_TRY = 2 ] && pip wheel --no-deps -w python/dist ./python")
+	p.secret("OSS_ACCESS_KEY_ID", "lab-access-key")
+	p.secret("OSS_ACCESS_KEY_SECRET", password)
+
+	r := p.run(report.Passed, "--env-file="+tempFile(t, "ci.env", "GITHUB_REPOSITORY=Oneflow-Inc/oneflow\n"), "run", "--publish")
+	contains(t, r.read(r.Builds[1].Log), "with cmake/caches/ci/profiler/cuda.cmake")
+	for _, page := range []string{"commit/" + p.head(), "ref/canary/new", "latest"} {
+		contains(t, get(t, store.url+"/canary/profiler.cu117/"+page+"/"), "1.1.2.dev1+profiler.cu117.g", "manylinux")
+	}
+}
+
+func TestPyTorchPipeline(t *testing.T) {
+	needLab(t)
+	upstream := newProject(t, "", "test/run_test.py", printsArgs+"sys.exit('inductor/test_config' in sys.argv)\n",
+		"tools/pick_tests.py", "import sys\nif sys.argv[1] == 'sgpu':\n    print('echo picked since', sys.argv[2])\n")
+	previous := upstream.head()
+	upstream.commit()
+	wanted := upstream.head()
+	upstream.git("switch", "--quiet", "--create", "nightly")
+	for _, commit := range []string{previous, wanted} {
+		upstream.git("commit", "--quiet", "--allow-empty", "--message", "nightly release ("+commit+")")
+	}
+
+	relay, name := newReceiver(t), unique()
+	config := inLab(t, "pytorch",
+		`https://github.com/pytorch/pytorch`, upstream.host(), `^nodes = .*`, `nodes = ["`+node1+"\"]\n"+labHost(t),
+		`^job-timeout = .*`, "$0\nenv = { STAND_IN_GPUS = 1 }", `print\(torch.ones.*\)\)'`, "print(torch.commit)'",
+		`registry.example.com/pytorch/rhel9"\nuser = "ci`, registry+"/"+name+"\"\nuser = \"lab",
+		`python:3.13-slim"`, "debian:12\"\nenv = { CALLBACK_URL = \""+relay.url+`" }`)
+	p := onNodes(t, config, "ci/relay.py", example(t, "callback.py"), "docker/Dockerfile.rhel9", `
+FROM debian:12
+ARG PYTORCH_COMMIT
+RUN --mount=type=secret,id=RHEL_ORG_ID test -s /run/secrets/RHEL_ORG_ID && mkdir -p /opt/conda/etc/profile.d /opt/pytorch && \
+  echo 'conda() { export PYTHONPATH=/opt/$2; }' >/opt/conda/etc/profile.d/conda.sh && echo "commit = '$PYTORCH_COMMIT'" >/opt/pytorch/torch.py
+`)
+	for _, secret := range []string{"RHEL_ORG_ID", "RHEL_ACTIVATION_KEY", "REGISTRY_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"} {
+		p.secret(secret, password)
+	}
+	p.secret("ACTIONS_ID_TOKEN_REQUEST_URL", serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, `{"value": "the-id-token"}`) })+"/?api-version=2")
+
+	r := p.run(report.Failed, "run", "--publish")
+	contains(t, r.read(r.job("rhel9/rhel/cpu", report.Passed).Commands[0].Ranks[0].Log), wanted)
+	equal(t, "inductor's second command", steps(r.job("rhel9/rhel/inductor", report.Failed))[1].Status, report.Passed)
+	contains(t, r.log(r.job("rhel9/rhel/sgpu", report.Passed), 0), "test_cuda", "picked since "+previous)
+	r.job("rhel9/rhel/mgpu", report.Skipped, "1 of the 2")
+	contains(t, registryTags(t, name), wanted[:7]+"-cuda12.8")
+	equal(t, "reports to the relay", len(relay.got()), 5)
+	contains(t, strings.Join(relay.got(), ""), "Bearer the-id-token")
+}
+
+func TestMilesPipeline(t *testing.T) {
+	needLab(t)
+	sglang := newProject(t, "", "python/pyproject.toml", "[project]\nname = \"sglang\"\nversion = \"123\"\n")
+	sglang.git("update-ref", "refs/pull/123/head", "HEAD")
+	data := sharedDir(t)
+	config := inLab(t, "miles",
+		`registry.example.com/miles:rocm-mi350`, "debian:12", `mi350.example.com`, node2, `memlock = -1`, "memlock = 65536", `65535`, "4096",
+		`/data/miles_ci/\w+`, data, `^mounts = \[`, "$0"+gpuTools(t)+",", `\["miles"\]`, `["sample_ext"]`, `"polars", "zstandard", `, "",
+		`ray stop --force`, "pip show sglang", `https://github.com/sgl-project/sglang`, sglang.host())
+	p := onNodes(t, config, "scripts/none", "",
+		"tests/ci/run_suite.py", "print('pip show sample-ext; df -h /dev/shm; ls -d /root/models /dev/kfd; echo key: ${WANDB_API_KEY:-none}')")
+
+	r := p.run(report.Passed, "--pull-request-text="+tempFile(t, "body", "ci-sglang-pr: #123"), "run")
+	job := r.job("rocm/mi350/e2e", report.Passed)
+	contains(t, r.read(job.Commands[0].Ranks[0].Log), "Version: 123")
+	contains(t, r.log(job, 0), "Version: "+p.version(), "32G", "/root/models", "/dev/kfd", "key: none")
+	equal(t, "wheels", r.has("dist/*.whl"), false)
+	equal(t, "promoted", r.Promoted, false)
+}

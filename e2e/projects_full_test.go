@@ -1,0 +1,52 @@
+//go:build full
+
+package e2e
+
+import (
+	"testing"
+
+	"nightwheel/pipeline/report"
+)
+
+func TestOtherPeoplesProjects(t *testing.T) {
+	needLab(t)
+	const restamp = "[version]\nrestamp = true\n"
+	const pytest = "[suites.unit]\nrequires = [\"pytest\"]\n"
+	for _, c := range []struct{ kind, requirement, config, wheel string }{
+		{
+			"setuptools_scm in setup.py", "lazy-object-proxy==1.10.0",
+			pytest + `run = ["pytest tests -q -k 'cext and not perf'"]`, "lazy_object_proxy-1.10.1.dev20261225+g",
+		},
+		{
+			"abi3 with cffi, imported under another name", "argon2-cffi-bindings==26.2.0",
+			pytest + `run = ["pytest tests/test_smoke.py -q"]`, "-abi3-",
+		},
+		{
+			"scikit-build-core with CMake", "Levenshtein==0.28.0",
+			restamp + pytest + `run = ["pytest tests -q"]`, "levenshtein-0.28.1.dev20261225+g",
+		},
+		{
+			"meson-python with Cython", "siphash24==1.9",
+			"apt = [\"pkg-config\"]\n" + restamp + "[suites.unit]\nsources = [\"test.py\"]\nrun = [\"python -m unittest test\"]", "siphash24-1.9.1.dev20261225+g",
+		},
+		{
+			"hatch-vcs with mypyc", "chardet==7.7.0",
+			"env = { HATCH_BUILD_HOOK_ENABLE_MYPYC = true }\n[suites.unit]\nrun = [\"echo hello | chardetect\"]", "cp311-cp311-linux_x86_64",
+		},
+		{
+			"a flat layout with a static version", "msgpack==1.2.4",
+			restamp + pytest + "sources = [\".\"]\nrun = [\"python -c 'import msgpack._cmsgpack'\", \"python -m pytest test -q\"]", "msgpack-1.2.5.dev20261225+g",
+		},
+		{
+			"a name with a dot", "zope.interface==8.7",
+			restamp + "[suites.unit]\nrun = [\"python -m unittest zope.interface.tests.test_adapter\"]", "zope_interface-8.7.1.dev20261225+g",
+		},
+	} {
+		t.Run(c.kind, func(t *testing.T) {
+			t.Parallel()
+			r := published(t, c.requirement, py311+c.config).run(report.Passed, "run")
+			contains(t, r.Builds[0].Wheels[0].File, c.wheel)
+			equal(t, "promoted", r.Promoted, true)
+		})
+	}
+}

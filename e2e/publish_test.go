@@ -1,0 +1,172 @@
+package e2e
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"dagger.io/dagger"
+
+	"nightwheel/pipeline/report"
+)
+
+// badOn27th fails on one night only.
+const badOn27th = "[suites.unit]\nrun = ['test $NIGHTWHEEL_DATE != 2026-12-27']\n"
+
+func TestPublishToEveryKindOfTarget(t *testing.T) {
+	shareLab(t)
+	branch, store, name := newPages(t), newBucket(t), unique()
+	p := sample(t, py311+badOn27th+"[site]\npause = \"1s\"\n"+branch.target()+store.target()+indexTarget(name+"_nightly")+registryTarget(name)).logIn(password)
+
+	p.run(report.Passed, "run")
+	equal(t, "written without --publish", branch.read("nightly/index.html"), "")
+
+	branch.lag.Store(2)
+	first, good := p.run(report.Passed, "run", "--publish"), p.version()
+	equal(t, "promoted", first.Promoted, true)
+	first.keepsSecret(password)
+	contains(t, branch.read("nightly/latest/index.html"), good)
+	contains(t, get(t, store.url+"/nightly/simple/sample-ext/"), good)
+	contains(t, get(t, index+"/simple/"+name+"-nightly/"), name+"_nightly-1.1.2.dev20261225-cp311-cp311-manylinux_2_28_x86_64.whl")
+	contains(t, registryTags(t, name), `"20261225-py3.11"`, `"nightly"`)
+
+	// A user runs the printed command, and the pushed image, with nothing of nightwheel's.
+	client, err := dagger.Connect(t.Context())
+	must(t, err)
+	defer client.Close()
+	nightly := func() *dagger.Container {
+		return client.Container().WithRegistryAuth(registry, "lab", client.SetSecret("password", password)).From(registry + "/" + name + ":nightly")
+	}
+	printed, err := nightly().
+		WithExec([]string{"python", "-c", "import sample_ext"}).WithExec([]string{"pip", "uninstall", "--yes", "sample-ext"}).
+		WithExec([]string{"sh", "-c", first.Install[0] + " && python -c 'import sample_ext as s; print(\"got\", s.__version__)'"}).Stdout(t.Context())
+	must(t, err)
+	contains(t, printed, "got "+good)
+
+	p.date = "2026-12-27"
+	p.run(report.Failed, "run", "--publish")
+	contains(t, branch.read("nightly/2026-12-27/index.html"), p.version())
+	lacks(t, branch.read("nightly/latest/index.html")+get(t, store.url+"/nightly/latest/")+get(t, index+"/simple/"+name+"-nightly/"), "20261227")
+	contains(t, registryTags(t, name), `"20261227-py3.11"`)
+
+	p.date = "2026-12-24"
+	older := p.run(report.Passed, "run", "--publish")
+	contains(t, older.read("summary.md"), "stays on a newer build")
+	contains(t, branch.read("nightly/latest/index.html"), good)
+
+	contains(t, p.succeeds("yank", "--version", good, "--reason", "wrong <b>results</b>").stdout, "pages: yanked", "bucket: yanked")
+	for _, latest := range []string{branch.read("nightly/latest/index.html"), get(t, store.url+"/nightly/latest/")} {
+		contains(t, latest, p.version())
+		lacks(t, latest, good)
+	}
+}
+
+func TestWrongCredentialsStopTheRunBeforeTheCompile(t *testing.T) {
+	shareLab(t)
+	const wrong = "wrong-password-0b7c"
+	p := sample(t, py311+newPages(t).target()+newBucket(t).target()+indexTarget(unique())+registryTarget(unique()))
+	contains(t, p.fails("nightly", "--publish"), "PASSWORD", "with-secret")
+
+	r := p.logIn(wrong).run(report.Error, "run", "--publish")
+	contains(t, strings.Join(r.Errors, "\n"), "target pages", "target bucket", "target index", "target images")
+	equal(t, "compiled", r.has("dist/*.whl"), false)
+	r.keepsSecret(wrong)
+
+	p.configure(py311 + registryTarget(unique()) + "required = false\n")
+	equal(t, "an optional target", p.run(report.Passed, "run", "--publish").Publishes[0].Status, report.Error)
+}
+
+func TestOnlyTheRightRefsPromote(t *testing.T) {
+	shareLab(t)
+	branch := newPages(t)
+	p := sample(t, py311+branch.target()+"repository = \"team/library\"\n").logIn(password)
+	publish := func(env string) *run {
+		return p.run(report.Passed, "--env-file="+tempFile(t, "ci.env", env), "run", "--publish")
+	}
+	publish("GITHUB_REPOSITORY=team/library\nGITHUB_REF=refs/pull/7/merge\nGITHUB_EVENT_NAME=pull_request\n")
+	publish("GITHUB_REPOSITORY=fork/library\nGITHUB_REF=refs/heads/main\n")
+	equal(t, "written for a pull request or a fork", branch.read("nightly/index.html"), "")
+
+	feature := publish("GITHUB_REPOSITORY=team/library\nGITHUB_REF=refs/heads/feature\n")
+	equal(t, "promoted", feature.Promoted, false)
+	contains(t, strings.Join(feature.Withheld, ""), "branch feature")
+	contains(t, branch.read("nightly/ref/feature/index.html"), p.version())
+	lacks(t, branch.read("nightly/latest/index.html"), p.version())
+}
+
+func TestPublishRunsMadeApart(t *testing.T) {
+	shareLab(t)
+	store := newBucket(t)
+	p := sample(t, py311+"[suites.intranode]\n[suites.internode]\nnodes = 2\n"+store.target()).logIn(password)
+	wheels := t.TempDir()
+	p.succeeds("wheels", "export", "--path", wheels)
+	a := p.run(report.Passed, "--suites=intranode", "test", "--wheels", wheels)
+	b := p.run(report.Passed, "--suites=internode", "test", "--wheels", wheels)
+
+	contains(t, p.fails("publish", "--runs", a.dir, "check"), "py311/local/internode")
+	lacks(t, get(t, store.url+"/nightly/index.html"), p.version())
+
+	both := p.run(report.Passed, "publish", "--runs", a.dir+","+b.dir)
+	equal(t, "promoted", both.Promoted, true)
+	contains(t, get(t, store.url+"/nightly/latest/"), a.Builds[0].Wheels[0].SHA256)
+}
+
+func TestIndexGetsAllOrNothingAndKeepsTheFirst(t *testing.T) {
+	shareLab(t)
+	name := unique()
+	files := func() int { return strings.Count(get(t, index+"/simple/"+name+"/"), "</a>") }
+	p := sample(t, py311+py313+"before = [\"head -c 200k /dev/urandom >src/sample_ext/greeting.txt\"]\n"+indexTarget(name)+"max-file-size = \"100k\"\n").logIn(password)
+	contains(t, p.fails("nightly", "--publish"), "cp313", "max-file-size")
+	equal(t, "files after one was too large", files(), 0)
+
+	p.configure(py311 + py313 + indexTarget(name) + "lanes = [\"py311\"]\n")
+	p.run(report.Passed, "run", "--publish")
+	p.configure(py311 + py313 + indexTarget(name))
+	contains(t, p.succeeds("nightly", "--publish").stdout, "was already there", "uploaded "+name+"-1.1.2.dev20261225-cp313")
+	equal(t, "files after the upload was finished", files(), 2)
+
+	p.commit("src/sample_ext/greeting.txt", "later that day")
+	contains(t, p.succeeds("nightly", "--publish").stdout, "the first stays")
+	equal(t, "files after a second build", files(), 2)
+}
+
+func TestPublishThatIsKilledOrRefusedIsMendedByTheNextRun(t *testing.T) {
+	shareLab(t)
+	branch := newPages(t)
+	p := sample(t, py311+branch.target()).logIn(password)
+	hook := branch.dir + "/hooks/pre-receive"
+
+	must(t, os.WriteFile(hook, []byte("#!/bin/sh\necho 'the disk is full' >&2; exit 1\n"), 0o755))
+	refused := p.run(report.Error, "run", "--publish")
+	contains(t, refused.Publishes[0].Reason, "the disk is full")
+	equal(t, "promoted", refused.Promoted, false)
+
+	// The second push, which would promote, hangs until the caller is dead.
+	must(t, os.WriteFile(hook, []byte(`#!/bin/sh
+git rev-parse --verify --quiet gh-pages || exit 0
+touch promoting; while [ -e promoting ]; do sleep 0.1; done; exit 1
+`), 0o755))
+	call := p.begin(appears(branch.dir+"/promoting"), "nightly", "--publish")
+	must(t, call.Process.Kill())
+	must(t, os.Remove(hook))
+	must(t, os.Remove(branch.dir+"/promoting"))
+	contains(t, branch.read("nightly/2026-12-25/index.html"), p.version())
+	lacks(t, branch.read("nightly/latest/index.html"), p.version())
+
+	p.run(report.Passed, "run", "--publish")
+	contains(t, branch.read("nightly/latest/index.html"), p.version())
+}
+
+func TestYankFromAFolderAndRerunWithOtherBytes(t *testing.T) {
+	shareLab(t)
+	p := sample(t, py311)
+	first := p.run(report.Passed, "run")
+	p.configure(py311 + `before = ["echo other >src/sample_ext/greeting.txt"]`)
+	again := p.run(report.Passed, "run", "--site", first.dir+"/site")
+	contains(t, again.read("site/nightly/latest/index.html"), first.Builds[0].Wheels[0].SHA256)
+	lacks(t, again.read("site/nightly/latest/index.html"), again.Builds[0].Wheels[0].SHA256)
+
+	site := t.TempDir()
+	p.succeeds("yank-site", "--site", again.dir+"/site", "--version", p.version(), "--reason", "broken", "export", "--path", site)
+	contains(t, readFile(t, site+"/nightly/simple/sample-ext/index.html"), `data-yanked="broken"`)
+}

@@ -1,0 +1,110 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"nightwheel/pipeline/report"
+)
+
+func names(commands []report.Command) (list []string) {
+	for _, c := range commands {
+		list = append(list, c.Name)
+	}
+	return list
+}
+
+func TestTiersAndListsOfAnotherRepositorysCommit(t *testing.T) {
+	shareLab(t)
+	upstream := sample(t, "")
+	previous := upstream.head()
+	upstream.commit("tests/test_new.py", "")
+	wanted := upstream.head()
+	upstream.commit("tests/test_later.py", "")
+	upstream.git("switch", "--quiet", "--orphan", "nightly")
+	for _, commit := range []string{previous, wanted} {
+		upstream.git("commit", "--quiet", "--allow-empty", "--message", "nightly release ("+commit+")")
+	}
+
+	p := newProject(t, py311+`
+[source]
+repo = "`+upstream.host()+`"
+ref = "nightly"
+follow = '\(([0-9a-f]{40})\)'
+
+[test]
+tier = "delta"
+
+[suites.picked]
+tiers.critical = ["echo critical"]
+tiers.delta = [{ tier = "critical" }, { list = "$NIGHTWHEEL_CONFIG_DIR/pick.sh" }]
+
+[suites.empty]
+gpus = 8
+run = [{ list = "true" }]
+
+[suites.broken]
+required = false
+run = [{ list = "echo no such module >&2; exit 1" }]
+`, "pick.sh", "#!/bin/sh\necho 'echo critical'\ngit diff --name-only $NIGHTWHEEL_PREVIOUS_COMMIT $NIGHTWHEEL_COMMIT | sed 's/^/ls /'\n")
+	r := p.run(report.Passed, "run")
+	equal(t, "commit", r.Commit, wanted)
+	equal(t, "commands", names(steps(r.job("py311/local/picked", report.Passed))), []string{"echo critical", "ls tests/test_new.py"})
+	equal(t, "machines for an empty list", len(r.job("py311/local/empty", report.Skipped, "empty").Ranks), 0)
+	r.job("py311/local/broken", report.Error, "no such module")
+	equal(t, "promoted", r.Promoted, true)
+
+	critical := p.run(report.Passed, "--tier=critical", "--suites=picked", "--ref="+previous, "run")
+	equal(t, "commit", critical.Commit, previous)
+	equal(t, "commands", names(steps(critical.Jobs[0])), []string{"echo critical"})
+	equal(t, "promoted", critical.Promoted, false)
+}
+
+func TestListsGetTheLastPromotedCommit(t *testing.T) {
+	shareLab(t)
+	p := sample(t, py311+newBucket(t).target()+"[suites.picked]\nrun = [{ list = 'echo echo since $NIGHTWHEEL_PREVIOUS_COMMIT.' }]\n").logIn(password)
+	p.run(report.Passed, "run", "--publish")
+	promoted := p.head()
+	p.commit()
+	equal(t, "commands", names(steps(p.run(report.Passed, "run").Jobs[0])), []string{"echo since " + promoted + "."})
+}
+
+func TestBuildOnlyOfAnotherRefWithTheProjectsOwnCommand(t *testing.T) {
+	shareLab(t)
+	p := sample(t, py311+`command = 'for dir in . plugin; do SETUPTOOLS_SCM_PRETEND_VERSION=$NIGHTWHEEL_VERSION pip wheel --no-deps -w "$NIGHTWHEEL_DIST" ./$dir; done'`)
+	p.git("switch", "--quiet", "--create", "topic")
+	p.commit("plugin/pyproject.toml", pure, "plugin/flat/__init__.py", "")
+	version := p.version()
+	p.git("switch", "--quiet", "main")
+
+	r := p.run(report.Passed, "--ref=topic", "--build-only", "run")
+	equal(t, "version", r.Version, version)
+	equal(t, "jobs", len(r.Jobs), 0)
+	equal(t, "promoted", r.Promoted, false)
+	contains(t, r.read("site/nightly/2026-12-25/index.html"), "flat-"+version, "sample_ext-"+version)
+}
+
+func TestSwappedDependencyPromotesNothing(t *testing.T) {
+	shareLab(t)
+	dependency := newProject(t, "", "answer", "from main")
+	dependency.git("switch", "--quiet", "--detach")
+	dependency.commit("answer", "from the pull request")
+	dependency.git("update-ref", "refs/pull/123/head", "HEAD")
+	p := sample(t, py311+`
+[dependencies.engine]
+repo = "`+dependency.host()+`"
+install = "cp answer /answer"
+line = "ci-engine-pr"
+
+[suites.unit]
+run = ["cat /answer"]
+`)
+	text := "--pull-request-text=" + tempFile(t, "body", "Mend it\r\nci-other: main\r\nci-engine-pr: $(id)\r\nci-engine-pr: #123\r\n")
+	r := p.run(report.Passed, text, "run")
+	equal(t, "installed", r.log(r.Jobs[0], 0), "from the pull request")
+	equal(t, "promoted", r.Promoted, false)
+	contains(t, strings.Join(r.Warnings, ""), "line 3")
+
+	r = p.run(report.Passed, text, "--swap=engine=main", "run")
+	equal(t, "installed when the option is given too", r.log(r.Jobs[0], 0), "from main")
+}

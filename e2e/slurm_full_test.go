@@ -1,0 +1,34 @@
+//go:build full
+
+package e2e
+
+import (
+	"testing"
+
+	"nightwheel/pipeline/report"
+)
+
+func TestSlurmSaysWhyItEndedAJob(t *testing.T) {
+	needLab(t)
+	for _, c := range []struct {
+		name, command, undo string
+		status              report.Status
+		reason              string
+	}{
+		{"dead node", "scontrol update nodename=node2 state=down reason=test", "scontrol update nodename=node2 state=resume", report.Error, "a node of Slurm job"},
+		{"time limit", "scontrol update jobid=$(squeue -h -o %i) timelimit=1", "true", report.Timeout, "time limit"},
+		{"preemption", "sbatch --output=/dev/null --partition=urgent --nodes=2 --exclusive --wrap true", "true", report.Error, "preempted"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			p, _, asleep := sleeper(t, onSlurm(""))
+			p.secret("REGISTRY_TOKEN", password)
+			out := t.TempDir()
+			call := p.begin(asleep, "run", "artifacts", "export", "--path", out)
+			on(t, "node1", c.command)
+			must(t, call.Wait())
+			on(t, "node1", c.undo)
+			readRun(t, out).job("py311/pair/sleep", c.status, c.reason)
+			awaitQuietCluster(t)
+		})
+	}
+}

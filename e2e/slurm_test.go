@@ -1,0 +1,96 @@
+package e2e
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"nightwheel/pipeline/report"
+)
+
+// onSlurm is the lab's cluster; more goes into the slurm table.
+func onSlurm(more string) string {
+	return onPodman + `slurm = { login = "` + node1 + `", partition = "gpu"` + more + ` }
+registry = { image = "` + hub + `:5001/slurm", user = "lab", token = "REGISTRY_TOKEN" }
+`
+}
+
+func queue(t *testing.T) string { return on(t, "node1", "squeue --noheader --format='%T %j'") }
+
+func awaitQuietCluster(t *testing.T) {
+	t.Helper()
+	eventually(t, time.Minute, "the queue is empty and the containers are gone", func() bool { return queue(t)+containers(t) == "" })
+}
+
+func TestSlurmRunsJobsOnTheAllottedDevices(t *testing.T) {
+	needLab(t)
+	p := onNodes(t, py311+`
+[platforms.cluster]
+gpu = "amd"
+mounts = [`+gpuTools(t)+`]
+`+onSlurm("")+`
+[test]
+grace = "1s"
+required = false
+
+[suites.ring]
+required = true
+nodes = 2
+gpus = 1
+run = ["python tests/ring.py", "ls /dev/kfd /dev/dri/*"]
+
+[suites.failing]
+nodes = 2
+gpus = 2
+run = ['ls /dev/dri; [ $NODE_RANK = 0 ] || { sleep 1; exit 7; }; sleep 600']
+
+[suites.too-many-gpus]
+gpus = 3
+[suites.too-many-nodes]
+nodes = 3
+`)
+	p.secret("REGISTRY_TOKEN", password)
+	// Another job has the first GPU of node1.
+	other := on(t, "node1", "sbatch --parsable --output=/dev/null --nodelist=node1 --gres=gpu:1 --wrap 'sleep 600'")
+	defer on(t, "node1", "scancel "+other)
+
+	out := t.TempDir()
+	call := p.begin(func() bool { return strings.Contains(queue(t), "PENDING nightwheel/py311/cluster/failing") }, "run", "artifacts", "export", "--path", out)
+	time.Sleep(2 * time.Second)
+	on(t, "node1", "scancel "+other)
+	must(t, call.Wait())
+
+	r := readRun(t, out)
+	ring := r.job("py311/cluster/ring", report.Passed)
+	contains(t, r.log(ring, 0), "heard from "+node2, "/dev/kfd", "renderD129")
+	lacks(t, r.log(ring, 0), "renderD128")
+	contains(t, r.log(ring, 1), "renderD128")
+	lacks(t, r.log(ring, 1), "renderD129")
+
+	contains(t, call.said.String(), "wait in Slurm's queue", "PENDING: Resources")
+	contains(t, r.log(r.job("py311/cluster/failing", report.Failed, "rank 1 on node2", "exit code 7"), 0), "renderD128\nrenderD129")
+	r.job("py311/cluster/too-many-gpus", report.Error, "Requested node configuration is not available")
+	r.job("py311/cluster/too-many-nodes", report.Error, "the cluster refuses the request")
+	awaitQuietCluster(t)
+}
+
+func TestSlurmQueueWaitIsBoundedAndDoctorCoversIt(t *testing.T) {
+	needLab(t)
+	p := onNodes(t, py311+"[platforms.cluster]\n"+onSlurm(`, queue-timeout = "2s", options = ["--begin=now+1hour"]`))
+	p.secret("REGISTRY_TOKEN", password)
+	p.run(report.Failed, "run").job("py311/cluster/imports", report.Timeout, "BeginTime", "queue-timeout")
+	awaitQuietCluster(t)
+
+	p.configure(py311 + "[platforms.cluster]\n" + onSlurm(`, constraint = "mi355x"`))
+	contains(t, p.fails("doctor"), "takes no job", "Invalid feature")
+}
+
+func TestSlurmCancelledRunLeavesTheQueueEmpty(t *testing.T) {
+	needLab(t)
+	p, dir, asleep := sleeper(t, onSlurm(""))
+	p.secret("REGISTRY_TOKEN", password)
+	must(t, p.begin(asleep, "nightly").Process.Signal(syscall.SIGINT))
+	awaitQuietCluster(t)
+	equal(t, "rank 1 was stopped gently", appears(dir+"/interrupted1")(), true)
+}

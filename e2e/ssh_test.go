@@ -1,0 +1,245 @@
+package e2e
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"nightwheel/pipeline/report"
+)
+
+const timesItself = `'date +%s%N; sleep 3; date +%s%N'`
+
+func TestSSHRanksAcrossTwoNodes(t *testing.T) {
+	needLab(t)
+	const secret = "test-secret-41aa"
+	mounted := sharedDir(t)
+	p := onNodes(t, py311+`
+[platforms.pair]
+`+onPodman+bothNodes+`
+devices = ["/dev/userfaultfd"]
+mounts = ["`+mounted+`:/with space"]
+run-args = ["--env", '''FROM_ARGS=`+awkward+`''']
+args-from = "args.sh"
+env = { AWKWARD = '''`+awkward+`''' }
+
+[test]
+nodes = 2
+grace = "1s"
+
+[suites.ring]
+secrets = ["TOKEN"]
+keep = ["rank.txt"]
+run = [
+  "python tests/ring.py",
+  `+opensDevice+`,
+  'echo "[$AWKWARD] [$FROM_ARGS] [$FROM_SCRIPT] $NCCL_SOCKET_IFNAME $GLOO_SOCKET_IFNAME $TOKEN"; echo $NODE_RANK >rank.txt',
+  'touch "/with space/running"; until [ -e "/with space/go" ]; do sleep 0.1; done',
+]
+
+[suites.failing]
+required = false
+run = [
+  { name = "fails", run = 'trap "echo stopped gently; exit" INT; [ $NODE_RANK = 0 ] || { sleep 1; exit 7; }; sleep 600' },
+  { name = "hangs", run = '[ $NODE_RANK = 0 ] || sleep 600', timeout = "2s" },
+]
+`, "args.sh", `echo "--env 'FROM_SCRIPT=on $(hostname)'"`)
+	p.secret("TOKEN", secret)
+
+	out := t.TempDir()
+	call := p.begin(appears(mounted+"/running"), "run", "artifacts", "export", "--path", out)
+	lacks(t, output(t, "ps", "-eww", "-o", "args"), secret, "OPENSSH PRIVATE")
+	lacks(t, on(t, "node1", "podman inspect --latest"), secret)
+	must(t, os.WriteFile(mounted+"/go", nil, 0o644))
+	must(t, call.Wait())
+
+	r := readRun(t, out)
+	r.progress = call.said.String()
+	ring := r.job("py311/pair/ring", report.Passed)
+	contains(t, r.log(ring, 0), "heard from "+node2)
+	contains(t, r.log(ring, 1), "["+awkward+"] ["+awkward+"] [on node2] eth0 eth0 ***")
+	equal(t, "kept from rank 1", r.read("kept/py311/pair/ring/rank1/rank.txt"), "1\n")
+	r.keepsSecret(secret)
+	r.keepsSecret(strings.Split(readFile(t, lab+"/keys/client"), "\n")[2])
+
+	failing := r.job("py311/pair/failing", report.Failed, "rank 1 on "+node2, "exit code 7")
+	contains(t, r.log(failing, 0), "stopped gently")
+	equal(t, "a rank that hangs", steps(failing)[1].Status, report.Timeout)
+	equal(t, "promoted", r.Promoted, true)
+	equal(t, "containers left", containers(t), "")
+
+	p.date = "2026-12-26"
+	lacks(t, p.run(report.Passed, "--suites=ring", "run").progress, "send the image")
+}
+
+func TestSSHPresetsUnderPodmanAndDocker(t *testing.T) {
+	needLab(t)
+	tools := "mounts = [" + gpuTools(t) + "]\n"
+	p := onNodes(t, py311+`
+[platforms.podman-amd]
+gpu = "amd"
+`+onPodman+firstNode+tools+`
+[platforms.podman-nvidia]
+gpu = "nvidia"
+shm-size = "300m"
+`+onPodman+firstNode+tools+`
+[platforms.docker-amd]
+gpu = "amd"
+registry = { image = "`+hub+":5001/"+unique()+`", user = "lab", token = "REGISTRY_TOKEN" }
+`+onDocker+tools+`
+[platforms.docker-nvidia]
+gpu = "nvidia"
+`+strings.Replace(onDocker, "known_hosts\"", "known_hosts\", jump = \"root@"+node1+"\"", 1)+tools+`
+[platforms.no-tool]
+gpu = "amd"
+`+onPodman+firstNode+`
+
+[suites.look]
+platforms = ["podman-amd", "podman-nvidia", "docker-amd", "docker-nvidia"]
+run = ['ls /dev /dev/dri 2>&1 || true; df -m /dev/shm; grep Seccomp: /proc/self/status; cat /proc/1/comm; echo "visible: $NVIDIA_VISIBLE_DEVICES"', `+timesItself+`]
+
+[suites.unlisted]
+platforms = ["podman-amd", "no-tool"]
+required = false
+run = [`+opensDevice+`]
+`)
+	p.secret("REGISTRY_TOKEN", password)
+	on(t, "node2", "docker images --quiet | xargs --no-run-if-empty docker rmi --force")
+	r := p.run(report.Passed, "run")
+	look := func(platform string) string { return r.log(r.job("py311/"+platform+"/look", report.Passed), 0) }
+	for _, platform := range []string{"podman-amd", "docker-amd"} {
+		contains(t, look(platform), "kfd", "renderD129", "Seccomp:\t0", "init")
+		lacks(t, look(platform), "nvidia0")
+	}
+	contains(t, look("podman-nvidia"), "nvidia0", "nvidiactl", " 300 ")
+	lacks(t, look("podman-nvidia"), "kfd")
+	contains(t, look("docker-nvidia"), "visible: all")
+	equal(t, "jobs on one host overlap", overlap(look("podman-amd"), look("podman-nvidia")), false)
+	r.job("py311/podman-amd/unlisted", report.Failed)
+	r.job("py311/no-tool/unlisted", report.Error, "rocm-smi")
+	r.keepsSecret(password)
+	equal(t, "containers left", containers(t), "")
+}
+
+// sleeper is a project whose two ranks sleep, and a condition that holds once they do.
+func sleeper(t *testing.T, platform string) (p *project, dir string, asleep func() bool) {
+	dir = sharedDir(t)
+	p = onNodes(t, py311+`
+[platforms.pair]
+link-timeout = "6s"
+mounts = ["`+dir+`:/shared"]
+`+platform+`
+[suites.sleep]
+nodes = 2
+grace = "1s"
+run = ['trap "touch /shared/interrupted$NODE_RANK; exit 1" INT; touch /shared/asleep$NODE_RANK; sleep 600']
+`)
+	return p, dir, func() bool { return appears(dir+"/asleep0")() && appears(dir+"/asleep1")() }
+}
+
+func TestSSHNodesAreCleanAfterTheCallerIsStopped(t *testing.T) {
+	needLab(t)
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
+		t.Run(signal.String(), func(t *testing.T) {
+			const files = "find /root /tmp /dev/shm /run/lock -mindepth 1 -not -name 'libpod*' | sort"
+			before := on(t, "node1", files)
+			p, dir, asleep := sleeper(t, onPodman+bothNodes)
+			must(t, p.begin(asleep, "nightly").Process.Signal(signal))
+			eventually(t, 30*time.Second, "the containers are gone", func() bool { return containers(t) == "" })
+			equal(t, "rank 1 was stopped gently", appears(dir+"/interrupted1")(), true)
+			eventually(t, 30*time.Second, "the host is free", func() bool { return on(t, "node1", "flock -n /run/lock echo free || true") == "free" })
+			equal(t, "files on the host", on(t, "node1", files), before)
+		})
+	}
+}
+
+func TestSSHLostLinkIsAnErrorInBoundedTime(t *testing.T) {
+	needLab(t)
+	p, dir, asleep := sleeper(t, onPodman+bothNodes)
+	out := t.TempDir()
+	call := p.begin(asleep, "run", "artifacts", "export", "--path", out)
+	output(t, "ip", "link", "set", "node2", "nomaster")
+	defer output(t, "ip", "link", "set", "node2", "master", "eth0")
+
+	cut := time.Now()
+	must(t, call.Wait())
+	if waited := time.Since(cut); waited > time.Minute {
+		t.Errorf("the run took %s to give up", waited)
+	}
+	readRun(t, out).job("py311/pair/sleep", report.Error, "rank 1", "lost the connection")
+	eventually(t, 30*time.Second, "the containers are gone", func() bool { return containers(t) == "" })
+	equal(t, "the rank that was cut off stopped gently", appears(dir+"/interrupted1")(), true)
+}
+
+func TestSSHRunsTakeTurnsAndRemoveOnlyTheirOwnLeftovers(t *testing.T) {
+	needLab(t)
+	config := py311 + "[platforms.one]\n" + onPodman + firstNode + "[suites.timed]\nrun = [" + timesItself + "]\n"
+	a, b := onNodes(t, config), onNodes(t, config)
+	on(t, "node1", "podman run --detach --name leftover --label nightwheel=ssh --rootfs /:O sleep 600 && podman create --name foreign --rootfs /:O true")
+	defer on(t, "node1", "podman rm --force --time 0 --ignore leftover foreign")
+
+	out := t.TempDir()
+	first := a.begin(func() bool { return true }, "run", "artifacts", "export", "--path", out)
+	second := b.run(report.Passed, "run")
+	must(t, first.Wait())
+	other := readRun(t, out)
+	equal(t, "two runs overlap on a host", overlap(second.log(second.Jobs[0], 0), other.log(other.job("py311/one/timed", report.Passed), 0)), false)
+	equal(t, "containers left", containers(t), "foreign")
+}
+
+func TestSSHJobsOnDifferentHostsRunSideBySide(t *testing.T) {
+	needLab(t)
+	platform := func(name, node string) string {
+		return "[platforms." + name + "]\nnodes = [\"" + node + "\"]\n" + onPodman + "mounts = [\"DIR:/shared\"]\n"
+	}
+	// Each job waits for the other to have started.
+	config := py311 + platform("a", node1) + platform("b", node2) + `
+[suites.meet]
+timeout = "2m"
+run = ['touch /shared/$NIGHTWHEEL_PLATFORM; until [ -e /shared/a -a -e /shared/b ]; do sleep 0.1; done']
+`
+	onNodes(t, strings.ReplaceAll(config, "DIR", sharedDir(t))).run(report.Passed, "run")
+}
+
+func TestDoctorSaysWhatToMend(t *testing.T) {
+	needLab(t)
+	libraries := sharedDir(t)
+	p := onNodes(t, py311+py313)
+	// strlcpy came with glibc 2.38.
+	source := `echo 'int f(char *a) { return __builtin_strlen(a) + strlcpy(a + 9, a, 2); }' | cc -include string.h -shared -fPIC -xc - -o /libnic.so.1`
+	script := `image --lane py313 | with-new-file /make.sh "$(host | file ` + tempFile(t, "make.sh", source) + ` | contents)" | with-exec sh /make.sh | file /libnic.so.1 | export ` + libraries + "/libnic.so.1"
+	if r := finish(t, p.dagger("-m", module, "-c", ". --config $(host | file "+p.config+") | "+script)); r.code != 0 {
+		t.Fatal(r)
+	}
+
+	p.commit("wrong_hosts", node1+" "+readFile(t, lab+"/keys/node2.pub"), "nic.sh", "echo -v "+libraries+"/libnic.so.1:/usr/lib/libnic.so.1")
+	nic := "[platforms.nic]\nargs-from = \"nic.sh\"\n" + onPodman + firstNode
+	p.configure(py311 + py313 + nic + `
+[platforms.wrong]
+nodes = [{ host = "` + node1 + `", ifname = "ib9" }]
+devices = ["/dev/infiniband"]
+mounts = ["/no/models"]
+` + overSSH + `
+[platforms.impostor]
+nodes = ["` + node1 + `", "` + node2 + `", { host = "` + node2 + `", port = 2 }]
+ssh = { user = "root", known-hosts = "wrong_hosts" }
+
+[platforms.stranger]
+ssh = { user = "nobody", check-host-keys = false }
+` + firstNode)
+	said := p.fails("doctor")
+	contains(t, said, "libnic.so.1 needs glibc 2.38, but lane py311 has 2.36",
+		"cannot use docker", "no interface ib9", "no /dev/infiniband", "no /no/models",
+		"differs from that in wrong_hosts", "has no key of "+node2, "cannot reach "+node2+":2", "cannot log in")
+	lacks(t, said, "but lane py313", "build.sh")
+
+	p.configure(py311 + py313 + nic)
+	r := p.run(report.Error, "run")
+	contains(t, strings.Join(r.Errors, ""), "glibc 2.38")
+	equal(t, "compiled", r.has("dist/*.whl"), false)
+
+	p.configure(py311 + py313 + nic + "lanes = [\"py313\"]\n[platforms.here]\n")
+	contains(t, p.succeeds("doctor").stdout, "ok       platform nic")
+}

@@ -1,0 +1,50 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"nightwheel/pipeline/report"
+)
+
+// published puts the source distribution of NAME==VERSION in a git repository, tagged with that version.
+func published(t *testing.T, requirement, config string) *project {
+	name, version, _ := strings.Cut(requirement, "==")
+	download := filepath.Join(lab, "sdists", name+"-"+version)
+	if !appears(download)() {
+		output(t, "python3", "-m", "pip", "download", "--quiet", "--no-deps", "--no-binary", name, "--dest", download+".part", requirement)
+		must(t, os.Rename(download+".part", download))
+	}
+	archives, err := filepath.Glob(download + "/*.tar.gz")
+	must(t, err)
+
+	p := &project{T: t, dir: t.TempDir(), date: today}
+	// A checkout has none of the metadata that an sdist is made with.
+	output(t, "tar", "-xf", archives[0], "-C", p.dir, "--strip-components=1", "--exclude=PKG-INFO", "--exclude=*.egg-info")
+	p.configure(config)
+	p.git("init", "--quiet", "--initial-branch=main")
+	p.git("add", "--all", "--force")
+	p.commit()
+	p.git("tag", version)
+	return p
+}
+
+func TestUjsonPassesItsOwnSuiteOnBothLanes(t *testing.T) {
+	shareLab(t)
+	p := published(t, "ujson==6.1.0", py311+py313+`
+[suites.unit]
+requires = ["pytest"]
+junit = ["report.xml"]
+run = ["pytest -q tests --junit-xml report.xml"]
+`)
+	r := p.run(report.Passed, "run")
+	equal(t, "version", r.Version, "6.1.1.dev20261225+g"+p.head()[:7])
+	equal(t, "promoted", r.Promoted, true)
+	for _, lane := range []string{"py311", "py313"} {
+		if cases := r.job(lane+"/local/unit", report.Passed).Cases; cases.Total < 200 {
+			t.Errorf("%s ran only %d test cases", lane, cases.Total)
+		}
+	}
+}

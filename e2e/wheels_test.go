@@ -1,0 +1,256 @@
+package e2e
+
+import (
+	"archive/zip"
+	"fmt"
+	"strings"
+	"testing"
+
+	"nightwheel/pipeline/report"
+)
+
+// pure is the pyproject.toml of a pure project named flat.
+const pure = `
+[build-system]
+requires = ["setuptools>=77", "setuptools-scm>=8"]
+build-backend = "setuptools.build_meta"
+[project]
+name = "flat"
+dynamic = ["version"]
+[tool.setuptools_scm]
+[tool.setuptools]
+packages = ["flat"]
+`
+
+// entries lists the files in a lane's first wheel.
+func (r *run) entries(lane int) (names string) {
+	archive, err := zip.OpenReader(r.dir + "/dist/" + r.Builds[lane].Wheels[0].File)
+	must(r.t, err)
+	defer archive.Close()
+	for _, file := range archive.File {
+		names += file.Name + "\n"
+	}
+	return names
+}
+
+func TestWhatIsBuiltIsWhatGitTracks(t *testing.T) {
+	shareLab(t)
+	library := newProject(t, "", "library.h", "#define ANSWER 42\n")
+	p := newProject(t, py311+`
+[source]
+dir = "py thön"
+
+[build]
+before = ['git describe --tags >flat/described.txt', 'cp ../vendor/library.h flat/', 'echo "$SOURCE_DATE_EPOCH $GREETING" >flat/env.txt']
+env = { GREETING = "lane $NIGHTWHEEL_LANE costs $5" }
+
+[suites.unit]
+sources = ["py thön"]
+run = ['cd "$(python -c "import flat; print(flat.__path__[0])")"; cat described.txt library.h env.txt ignored.dat']
+`,
+		".gitignore", "*.dat\nbuild/\nlogs/\n*.pack\n",
+		"py thön/pyproject.toml", pure+"[tool.setuptools.package-data]\nflat = [\"*\"]\n",
+		"py thön/flat/__init__.py", "",
+		"py thön/flat/ignored.dat", "tracked all the same\n")
+	p.git("add", "--force", "py thön/flat/ignored.dat")
+	p.git("submodule", "--quiet", "add", library.dir, "vendor")
+	p.commit()
+	p.git("gc", "--quiet")
+	p.write("py thön/build/lib/flat/stale.py", "", "py thön/dist/flat-0.1-py3-none-any.whl", "old", "py thön/flat/untracked.py", "")
+
+	r := p.run(report.Passed, "run")
+	equal(t, "version", r.Version, p.version())
+	contains(t, r.log(r.Jobs[0], 0), "v1.1.1-1-g", "ANSWER 42", "1796126400 lane py311 costs $5", "tracked all the same")
+	lacks(t, r.entries(0), "stale", "untracked")
+	equal(t, "the old wheel", r.has("dist/flat-0.1*"), false)
+	contains(t, strings.Join(r.Warnings, "\n"), "untracked.py")
+
+	p.write("py thön/flat/__init__.py", "# edited\n")
+	dirty := p.run(report.Passed, "run", "--site", r.dir+"/site")
+	equal(t, "version", dirty.Version, p.version()+".dirty")
+	equal(t, "promoted", dirty.Promoted, false)
+	equal(t, "the dirty wheel on the site", dirty.has("site/nightly/files/*/*dirty*"), false)
+	contains(t, dirty.read("site/nightly/latest/index.html"), p.version())
+}
+
+func TestLanesShareAPureWheelAndTestTheInstalledPackage(t *testing.T) {
+	shareLab(t)
+	p := newProject(t, py311+py313+`
+[suites.whole]
+sources = ["."]
+run = ["test -e pyproject.toml; python -c 'import flat; print(flat.__file__)'"]
+
+[suites.shadowed]
+sources = ["flat"]
+required = false
+`, "pyproject.toml", pure, "flat/__init__.py", "")
+	r := p.run(report.Passed, "run")
+	equal(t, "the lanes' wheels", r.Builds[1].Wheels, r.Builds[0].Wheels)
+	for _, lane := range []string{"py311", "py313"} {
+		whole := r.job(lane+"/local/whole", report.Passed)
+		equal(t, "tested", whole.Tested, []string{r.Builds[0].Wheels[0].SHA256})
+		contains(t, r.log(whole, 0), "site-packages/flat/__init__.py")
+		r.job(lane+"/local/shadowed", report.Failed, "imports")
+	}
+	contains(t, r.read("summary.md"), "comes from the checkout")
+}
+
+func TestEachLaneFailsByItself(t *testing.T) {
+	shareLab(t)
+	p := sample(t, `
+[build]
+image = "debian:12"
+python = "3.11"
+
+[lanes.rocm71]
+variant = "rocm7.1"
+[lanes.rocm72]
+variant = "rocm7.2"
+[lanes.clash]
+variant = "rocm7.2"
+[lanes.broken]
+variant = "broken"
+before = ["echo no such compiler; exit 3"]
+[lanes.slow]
+variant = "slow"
+before = ["sleep 60"]
+timeout = "1s"
+[lanes.flaky]
+variant = "flaky"
+before = ['test $NIGHTWHEEL_TRY = 2']
+retries = 1
+[lanes.wrong]
+variant = "wrong"
+interpreter = "/bin/sh"
+`)
+	r := p.run(report.Error, "run")
+	for i, want := range []struct {
+		status report.Status
+		words  string
+	}{
+		{report.Passed, "+rocm7.1.g"},
+		{report.Passed, "+rocm7.2.g"},
+		{report.Failed, "lanes rocm72 and clash both give"},
+		{report.Failed, "no such compiler"},
+		{report.Timeout, "timed out"},
+		{report.Passed, "+flaky.g"},
+		{report.Error, "the lane asks for 3.11"},
+	} {
+		build := r.Builds[i]
+		equal(t, build.Lane, build.Status, want.status)
+		contains(t, fmt.Sprint(build.Reason, build.Tail, build.Wheels), want.words)
+	}
+	r.job("rocm71/local/imports", report.Passed)
+	r.job("broken/local/imports", report.Skipped, "not built")
+	contains(t, r.read("site/nightly/rocm7.1/2026-12-25/index.html"), "+rocm7.1.g")
+	equal(t, "promoted", r.Promoted, false)
+}
+
+func TestProjectThatIgnoresThePretendVersion(t *testing.T) {
+	shareLab(t)
+	static := strings.NewReplacer(`dynamic = ["version"]`, `version = "0.5"`, "[tool.setuptools_scm]", "").Replace(pure)
+	p := newProject(t, py311, "pyproject.toml", static, "flat/__init__.py", "")
+	contains(t, p.fails("wheels"), "0.5", p.version(), "version.restamp = true")
+
+	p.configure(py311 + "[version]\nrestamp = true\n[suites.unit]\nrun = [\"pip show flat\"]\n")
+	r := p.run(report.Passed, "run")
+	contains(t, r.log(r.Jobs[0], 0), "Version: "+p.version())
+}
+
+func TestDependencyBuiltFromSourceKeepsItsVersion(t *testing.T) {
+	shareLab(t)
+	p := sample(t, py311+`
+pip = ["setuptools>=77", "setuptools-scm>=8"]
+isolation = false
+config-settings = { "--build-option" = "--build-number=7" }
+before = ["pip install --no-build-isolation ./dependency", "pip show flat"]
+`, "dependency/pyproject.toml", strings.Replace(pure, "[tool.setuptools_scm]", "[tool.setuptools_scm]\nfallback_version = \"9.9\"", 1),
+		"dependency/flat/__init__.py", "")
+	r := p.run(report.Passed, "run")
+	contains(t, r.read(r.Builds[0].Log), "Version: 9.9\n")
+	contains(t, r.Builds[0].Wheels[0].File, p.version()+"-7-")
+}
+
+func TestManylinuxTagAndRepair(t *testing.T) {
+	shareLab(t)
+	// The extension links a stand-in for the GPU runtime, and a library that a repair should bundle.
+	const libraries = `
+before = ['for l in amdhip64 helper; do echo "int $l;" | cc -shared -fPIC -xc - -Wl,-soname,lib$l.so.1 -o /src/lib$l.so; done']
+env = { LDFLAGS = "-L/src -Wl,--no-as-needed -lamdhip64 -lhelper" }
+`
+	p := sample(t, `
+[build]
+image = "debian:12"
+python = "3.11"
+manylinux = "manylinux_2_28"
+shell-init = 'for l in amdhip64 helper; do ! command -v cc >/dev/null || [ -e /usr/lib/lib$l.so.1 ] || echo "int $l;" | cc -shared -fPIC -xc - -Wl,-soname,lib$l.so.1 -o /usr/lib/lib$l.so.1; done'
+
+[lanes.tagged]
+variant = "tagged"`+libraries+`
+[lanes.repaired]
+variant = "repaired"
+repair = true`+libraries+`
+[lanes.new]
+variant = "new"
+before = ["echo 'int newer(void) { return arc4random(); }' >>src/sample_ext/native.c"]
+`)
+	r := p.run(report.Failed, "run")
+	contains(t, r.Builds[0].Wheels[0].File, "-cp311-cp311-manylinux_2_28_x86_64.whl")
+	lacks(t, r.entries(0), "libhelper", "libamdhip64")
+	contains(t, r.Builds[1].Wheels[0].File, "manylinux_2_28_x86_64")
+	contains(t, r.entries(1), "libhelper")
+	lacks(t, r.entries(1), "libamdhip64")
+	equal(t, "tested", r.job("repaired/local/imports", report.Passed).Tested, []string{r.Builds[1].Wheels[0].SHA256})
+	contains(t, r.Builds[2].Reason, "GLIBC_2.36", "manylinux_2_28")
+}
+
+func TestDockerfileLaneWithItsOwnPythonArgumentsAndSecrets(t *testing.T) {
+	shareLab(t)
+	const secret = "build-secret-5c1e"
+	p := sample(t, `
+[lanes.own]
+dockerfile = "ci/Dockerfile"
+build-args = { BASE_IMAGE = "debian:12" }
+secrets = ["LICENCE"]
+python = "3.11"
+shell-init = "export ACTIVATED=yes"
+before = ['echo "the licence is $LICENCE"', "cat /image-id"]
+
+[suites.unit]
+run = ['cat /licence-size /image-id; which python; echo "activated: $ACTIVATED"']
+`, "ci/Dockerfile", `
+ARG BASE_IMAGE
+FROM ${BASE_IMAGE}
+RUN apt-get update -qq && apt-get install -qq --no-install-recommends python3-venv python3-dev g++ git ccache && python3 -m venv /opt/venv
+ENV PATH=/opt/venv/bin:$PATH
+RUN --mount=type=secret,id=LICENCE wc -c </run/secrets/LICENCE >/licence-size && cat /proc/sys/kernel/random/uuid >/image-id
+`)
+	p.secret("LICENCE", secret)
+	r := p.run(report.Passed, "run")
+	log := r.log(r.Jobs[0], 0)
+	contains(t, log, fmt.Sprintln(len(secret)), "/opt/venv/bin/python", "activated: yes")
+	r.keepsSecret(secret)
+
+	p.date = "2026-12-26"
+	p.commit("src/sample_ext/more.py", "")
+	next := p.run(report.Passed, "run")
+	equal(t, "the image after a change of source and date", next.log(next.Jobs[0], 0), log)
+	equal(t, "the compiler cache's misses", next.Builds[0].CacheMisses, 0)
+}
+
+func TestClearCacheAndVerify(t *testing.T) {
+	shareLab(t)
+	const lane = "[lanes.cleared]\nimage = \"debian:12\"\npython = \"3.11\"\n"
+	p := sample(t, lane)
+	cleared := p.run(report.Passed, "--clear-cache", "run").Builds[0]
+	equal(t, "hits and misses after clearing", [2]int{cleared.CacheHits, cleared.CacheMisses}, [2]int{0, 1})
+
+	p.date = "2026-12-26"
+	next := p.run(report.Passed, "run")
+	equal(t, "hits and misses the next night", [2]int{next.Builds[0].CacheHits, next.Builds[0].CacheMisses}, [2]int{1, 0})
+	contains(t, next.read("summary.md"), "cache hits 100%", "Time: ")
+	contains(t, p.succeeds("verify").stdout, "the same files")
+
+	p.configure(lane + `before = ["cat /proc/sys/kernel/random/uuid >src/sample_ext/greeting.txt"]`)
+	contains(t, p.fails("verify"), "sample_ext/greeting.txt")
+}
