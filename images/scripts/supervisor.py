@@ -11,9 +11,11 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import errno
 import fcntl
 import glob
 import json
+import math
 import os
 import queue
 import resource
@@ -25,13 +27,21 @@ import subprocess
 import sys
 import threading
 import time
-from typing import Any, BinaryIO, Dict
+from collections.abc import Iterable, Iterator
+from typing import IO, TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
-Message = Dict[str, Any]
+if TYPE_CHECKING:  # Python 3.7 cannot evaluate it
+    Message = dict[str, Any]
 
 CHUNK = 1 << 18
 LOG_HEAD = 8 << 20
 LOG_TAIL = 1 << 20
+KEEP_LIMIT = 1 << 30
+# Seconds for which a log waits for stragglers, such as the tee of a process substitution.
+LINGER = 0.25
+# The most that a pipe holds, so that one read empties it.
+PIPE_SIZE = 1 << 20
+RLIMIT_LOCKS = 10
 
 
 class Link:
@@ -42,10 +52,12 @@ class Link:
         self.lock = threading.Lock()
         self.heard = time.monotonic()
         self.silence = 600.0
-        self.gone = threading.Event()
+        # Why the supervisor must exit. It is no Event, as a signal handler must not take a lock.
+        self.ended = ""
         # Bounded, so that a wheel which arrives faster than the disk takes it stays out of memory.
         self.orders: queue.Queue[Message] = queue.Queue(16)
         self.stop = threading.Event()
+        self.writer.write(b"\n")  # ends whatever a login script has left on the line
 
     def send(self, op: str, data: bytes = b"", **fields: Any) -> None:
         line = json.dumps(dict(fields, op=op, data=base64.b64encode(data).decode()))
@@ -64,63 +76,121 @@ class Link:
                     self.stop.set()
                 elif order["op"] != "ping":
                     self.orders.put(order)
-        self.gone.set()
+        self.end("the container's input ended")
 
     def beat(self) -> None:
-        while not self.gone.wait(0.5):
+        while True:
+            time.sleep(0.5)
             self.send("ping")
 
-    def wait_until_gone(self) -> None:
-        while not self.gone.wait(0.5) and time.monotonic() - self.heard < self.silence:
-            pass
-        self.gone.set()
+    def end(self, reason: str) -> None:
+        self.ended = self.ended or reason
+
+    def wait_until_ended(self) -> None:
+        while not self.ended:
+            if time.monotonic() - self.heard > self.silence:
+                self.end(f"the container heard nothing for {self.silence:g}s")
+            time.sleep(0.05)
 
 
 class Log:
     """Sends the first part of a command's output as it comes, and the last part at its end."""
 
-    def __init__(self, link: Link) -> None:
-        self.link = link
-        self.size = 0
+    def __init__(self, link: Link, pipe: IO[bytes]) -> None:
+        self.link, self.pipe = link, pipe
+        self.size = self.sent = 0
         self.tail = bytearray()
+        self.deadline = math.inf
+        self.complete = threading.Event()
+        threading.Thread(target=self.pump, daemon=True).start()
 
-    def write(self, data: bytes) -> None:
-        if self.size < LOG_HEAD:
-            self.link.send("output", data)
-            self.size += len(data)
-            return
-        self.size += len(data)
-        self.tail += data
-        del self.tail[:-LOG_TAIL]
+    def finish(self) -> None:
+        """Waits for the output of a command that has ended; what it leaves running must not hold up the job."""
+        self.deadline = time.monotonic() + LINGER
+        self.complete.wait()
 
-    def close(self) -> None:
-        if len(self.tail) == LOG_TAIL:
-            note = f"\n[nightwheel: the middle of {self.size} bytes of output is left out]\n"
-            self.link.send("output", note.encode())
+    def pump(self) -> None:
+        last_round = False
+        while not last_round:
+            last_round = time.monotonic() > self.deadline
+            if select.select([self.pipe], [], [], 0 if last_round else 0.05)[0]:
+                data = os.read(self.pipe.fileno(), PIPE_SIZE)
+                if not data:
+                    break
+                self.add(data)
+        if self.sent + len(self.tail) < self.size:
+            self.link.send("cut", size=self.size)
         for start in range(0, len(self.tail), CHUNK):
             self.link.send("output", bytes(self.tail[start : start + CHUNK]))
+        self.tail.clear()
+        self.complete.set()
+        # What still runs would block on a full pipe, and die on a closed one.
+        with self.pipe:
+            while os.read(self.pipe.fileno(), CHUNK):
+                pass
+
+    def add(self, data: bytes) -> None:
+        self.size += len(data)
+        if self.sent < LOG_HEAD:
+            self.link.send("output", data)
+            self.sent += len(data)
+        else:
+            self.tail += data
+            del self.tail[:-LOG_TAIL]
 
 
-def alive(process: subprocess.Popen[bytes]) -> bool:
-    """Tells whether anything is left of the process's group."""
-    process.poll()
-    try:
-        os.killpg(process.pid, 0)
-    except ProcessLookupError:
-        return False
-    return True
+class Process(NamedTuple):
+    pid: int
+    parent: int
+    group: int
+    session: int
 
 
-def stop(processes: list[subprocess.Popen[bytes]], grace: float) -> None:
-    """Ends process groups gently first: a GPU process that is killed can leak its VRAM."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
-        for process in processes:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, number)
-        deadline = time.monotonic() + grace
-        while processes and time.monotonic() < deadline:
-            time.sleep(0.02)
-            processes = [p for p in processes if alive(p)]
+def processes() -> Iterator[Process]:
+    """Lists those that live. A zombie does while it has threads, which may still hold a GPU."""
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as stat:
+            state, parent, group, session, *rest = stat.read().rpartition(b")")[2].split()
+            threads = int(rest[13])
+            if state not in (b"Z", b"X") or threads > 1:
+                yield Process(int(pid), int(parent), int(group), int(session))
+
+
+class Family:
+    """A command's session, and those that its descendants open, as torchrun's workers do."""
+
+    def __init__(self, sessions: Iterable[int]) -> None:
+        self.sessions = set(sessions)
+
+    def groups(self) -> set[int]:
+        """Finds the process groups that are left. Sessions are remembered, as an orphan's parent tells nothing."""
+        living = list(processes())
+        members: set[int] = set()
+        while True:
+            found = [p for p in living if p.session in self.sessions or p.parent in members]
+            self.sessions = {p.session for p in found}
+            if len(found) == len(members):
+                return {p.group for p in found}
+            members = {p.pid for p in found}
+
+    def stop(self, grace: float) -> None:
+        """Ends it gently first: a GPU process that is killed can leak its VRAM."""
+        for number, pause in ((signal.SIGINT, grace), (signal.SIGTERM, grace), (signal.SIGKILL, max(grace, 1))):
+            for group in self.groups():
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(group, number)
+            deadline = time.monotonic() + pause
+            while self.groups() and time.monotonic() < deadline:
+                time.sleep(0.05)
+
+
+def matching_files(patterns: list[str]) -> list[str]:
+    found = set()
+    for pattern in patterns:
+        for match in glob.glob(pattern, recursive=True):
+            found.add(match)
+            found.update(os.path.join(folder, name) for folder, _, names in os.walk(match) for name in names)
+    return sorted({os.path.normpath(path) for path in found if os.path.isfile(path)})
 
 
 def address_of(ifname: str) -> str:
@@ -152,22 +222,33 @@ class Supervisor:
     def __init__(self, link: Link) -> None:
         self.link = link
         self.grace = 1.0
-        # Commands that have left something running, such as a server from a set-up command.
-        self.running: list[subprocess.Popen[bytes]] = []
+        self.kept = 0
+        # The current command, and those that have left something running, such as a server.
+        self.families: list[Family] = []
+        self.starting, self.busy = threading.Lock(), threading.Lock()
 
     def serve(self) -> None:
         while True:
             order = self.link.orders.get()
-            try:
-                getattr(self, order["op"])(order)
-            except Exception as error:  # noqa: BLE001 - the caller reports it
-                self.link.send("error", text=str(error))
+            with self.busy:
+                try:
+                    getattr(self, order["op"])(order)
+                except Exception as error:  # noqa: BLE001 - the caller reports it
+                    self.link.send("error", text=str(error))
+
+    def shut_down(self) -> None:
+        """Stops all commands, one that is just starting too. It never writes, so a dead link cannot block it."""
+        if self.starting.acquire(timeout=5):
+            self.starting.release()
+        Family(session for family in self.families for session in family.sessions).stop(self.grace)
+        self.busy.acquire(timeout=1)  # for the end of the log
 
     def hello(self, order: Message) -> None:
         self.link.silence, self.grace = order["silence"], order["grace"]
         for name, limit in order.get("ulimits", {}).items():
+            kind = RLIMIT_LOCKS if name == "locks" else getattr(resource, "RLIMIT_" + name.upper())
             try:
-                resource.setrlimit(getattr(resource, "RLIMIT_" + name.upper()), (limit, limit))
+                resource.setrlimit(kind, (limit, limit))
             except ValueError:
                 raise OSError(
                     f"ulimits.{name} = {limit} is above the engine's own limit: "
@@ -182,76 +263,95 @@ class Supervisor:
         if "link" in order:
             os.symlink(order["link"], path)
             return
-        with open(path, "ab") as out:
+        with open(path, "ab" if order.get("append") else "wb") as out:
             out.write(base64.b64decode(order.get("data", "")))
-        os.chmod(path, order["mode"])
+        if "mode" in order:
+            os.chmod(path, order["mode"])
+
+    def flush(self, _: Message) -> None:
+        self.link.send("done")
 
     def collect(self, order: Message) -> None:
-        found: set[str] = set()
-        for pattern in order["args"]:
-            for match in glob.glob(pattern, recursive=True):
-                found.update(glob.glob(glob.escape(match) + "/**", recursive=True), [match])
-        for path in sorted(filter(os.path.isfile, found)):
-            with open(path, "rb") as source:
-                self.link.send("file", source.read(CHUNK), path=path)
-                for data in iter(lambda: source.read(CHUNK), b""):
-                    self.link.send("file", data, path=path)
-        self.link.send("done")
+        problems = []
+        for path in matching_files(order["args"]):
+            try:
+                self.send_file(path)
+            except OSError as error:
+                problems.append(f"{path} is not kept: {error.strerror}")
+        more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
+        self.link.send("done", text="".join(problems[:1]) + more)
+
+    def send_file(self, path: str) -> None:
+        with open(path, "rb") as source:
+            # The size is read once: something in the background may go on writing.
+            size = os.fstat(source.fileno()).st_size
+            if self.kept + size > KEEP_LIMIT:
+                raise OSError(errno.EFBIG, f"its {size} bytes pass the limit of {KEEP_LIMIT >> 30} GiB for each rank")
+            self.kept += size
+            for start in range(0, max(size, 1), CHUNK):
+                self.link.send("file", source.read(CHUNK), path=path, append=start > 0)
 
     def run(self, order: Message) -> None:
         result = self.execute(order)
+        if self.link.ended:  # the command was cut short, so its exit code says nothing
+            raise OSError("lost the connection: " + self.link.ended)
         self.link.send("done", port=free_port(), **result)
 
     def execute(self, order: Message) -> Message:
         try:
-            process = subprocess.Popen(
-                order["args"],
-                env={**os.environ, **order.get("env", {})},
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
-        except FileNotFoundError:
-            return {"code": 127}
-        self.running = [*filter(alive, self.running), process]
-
-        ended, logged = threading.Event(), threading.Event()
-        threading.Thread(target=self.pump, args=(process, ended, logged), daemon=True).start()
-        deadline = time.monotonic() + order["timeout"]
-        timed_out = stopped = False
-        while process.poll() is None and not (timed_out or stopped):
-            stopped = self.link.stop.wait(0.005)
-            timed_out = time.monotonic() > deadline
-        if timed_out or stopped:
-            stop([process], self.grace)
-        ended.set()
-        logged.wait()
-
-        # A process in a driver's grip can outlive even SIGKILL.
-        code = -signal.SIGKILL if process.returncode is None else process.returncode
-        return {"code": 128 - code if code < 0 else code, "timed_out": timed_out, "stopped": stopped}
-
-    def pump(self, process: subprocess.Popen[bytes], ended: threading.Event, logged: threading.Event) -> None:
-        """Logs output until the command has ended; what it leaves running must not hold up the job."""
+            with self.starting:
+                if self.link.ended:
+                    return {}
+                process = subprocess.Popen(
+                    order["args"],
+                    env={**os.environ, **order.get("env", {})},
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    start_new_session=True,
+                )
+                family = Family([process.pid])
+                self.families.append(family)
+        except OSError as error:
+            self.link.send("output", f"cannot start {order['args'][0]}: {error.strerror}\n".encode())
+            return {"code": 127 if error.errno == errno.ENOENT else 126}
         assert process.stdout
-        pipe, log = process.stdout.fileno(), Log(self.link)
-        last_round = False
-        while not last_round:
-            last_round = ended.is_set()
-            if select.select([pipe], [], [], 0 if last_round else 0.05)[0]:
-                data = os.read(pipe, CHUNK)
-                if not data:
-                    break
-                log.write(data)
-        log.close()
-        logged.set()
-        with process.stdout:
-            while os.read(pipe, CHUNK):
-                pass
+        log = Log(self.link, process.stdout)
+
+        interruption = self.watch(process, time.monotonic() + order["timeout"])
+        if interruption:
+            family.stop(self.grace)
+        self.take_census()
+        log.finish()
+
+        code = process.poll()
+        if code is None:  # a process in a driver's grip can outlive even SIGKILL
+            code = -signal.SIGKILL
+        return {"code": 128 - code if code < 0 else code, **interruption}
+
+    def watch(self, process: subprocess.Popen[bytes], deadline: float) -> Message:
+        """Waits until the process ends, or says why it must be stopped."""
+        counted = time.monotonic()
+        while process.poll() is None:
+            if time.monotonic() > deadline:
+                return {"timed_out": True}
+            if self.link.stop.is_set():
+                return {"stopped": True}
+            if time.monotonic() - counted > 0.5:
+                self.take_census()
+                counted = time.monotonic()
+            time.sleep(0.01)
+        return {}
+
+    def take_census(self) -> None:
+        """Learns of new sessions while their parents live, and forgets ended ones before their numbers are reused."""
+        self.families = [family for family in self.families if family.groups()]
 
 
 def main() -> None:
+    # Test scripts like to clean up with "pkill python".
+    with contextlib.suppress(OSError), open("/proc/self/comm", "w") as name:
+        name.write("supervisor")
     os.makedirs(sys.argv[1], exist_ok=True)
     os.chdir(sys.argv[1])
     if len(sys.argv) > 2:
@@ -260,18 +360,18 @@ def main() -> None:
         connection.sendall(os.environ.pop("NIGHTWHEEL_TICKET").encode())
         link = Link(connection.makefile("rb"), connection.makefile("wb"))
     else:
-        link = Link(sys.stdin.buffer, sys.stdout.buffer)
+        # Not sys.stdout, which PYTHONUNBUFFERED turns into a file that may write half a line.
+        link = Link(sys.stdin.buffer, os.fdopen(1, "wb"))
     supervisor = Supervisor(link)
 
     # Handlers also undo an inherited "ignore", which would pass on to the commands.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: link.gone.set())
+        signal.signal(number, lambda got, _: link.end(f"the container got {signal.Signals(got).name}"))
     for task in (link.listen, link.beat, supervisor.serve):
         threading.Thread(target=task, daemon=True).start()
 
-    # This thread never writes, so a dead link cannot block the way out.
-    link.wait_until_gone()
-    stop(list(filter(alive, supervisor.running)), supervisor.grace)
+    link.wait_until_ended()
+    supervisor.shut_down()
     os._exit(0)
 
 

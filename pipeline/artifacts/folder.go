@@ -21,14 +21,18 @@ func (f Folder) Path(name string) string { return filepath.Join(f.Dir, name) }
 
 // Create starts an artifact. Only Close completes it.
 func (f Folder) Create(name string) (io.WriteCloser, error) {
-	if err := os.MkdirAll(filepath.Dir(f.Path(name)), 0o755); err != nil {
-		return nil, err
-	}
-	file, err := os.Create(f.Path(name))
+	file, err := f.create(name)
 	if err != nil {
 		return nil, err
 	}
 	return redactedFile{f.Redactor.Writer(file), file}, nil
+}
+
+func (f Folder) create(name string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(f.Path(name)), 0o755); err != nil {
+		return nil, err
+	}
+	return os.Create(f.Path(name))
 }
 
 // Write stores a whole artifact.

@@ -3,8 +3,8 @@ package job
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"path"
 	"regexp"
@@ -20,16 +20,23 @@ import (
 	"nightwheel/pipeline/supervisor"
 )
 
+const interrupted = "the run was interrupted"
+
 // runCommands runs the set-up commands and then the steps, each with a result of its own.
 func (j *job) runCommands(ctx context.Context) error {
 	deadline := time.Now().Add(j.Suite.JobTimeout)
+	outOfTime := Halt{report.Timeout, fmt.Sprintf("the job-timeout of %s ran out", j.Suite.JobTimeout)}
 	var verdict error
 	var ended string // why the remaining commands do not run
 	for i, step := range slices.Concat(j.Before, j.Steps) {
 		command := report.Command{Name: step.Name, Run: step.Run, Setup: i < len(j.Before)}
-		if ended == "" && time.Now().After(deadline) {
-			ended = fmt.Sprintf("the job-timeout of %s ran out", j.Suite.JobTimeout)
-			verdict = cmp.Or[error](verdict, Halt{report.Timeout, ended})
+		left := time.Until(deadline)
+		switch {
+		case ended != "":
+		case ctx.Err() != nil:
+			verdict, ended = context.Cause(ctx), interrupted
+		case left <= 0:
+			verdict, ended = cmp.Or[error](verdict, outOfTime), outOfTime.Reason
 		}
 		if ended != "" {
 			command.Outcome = report.Outcome{Status: report.Skipped, Reason: ended}
@@ -38,8 +45,12 @@ func (j *job) runCommands(ctx context.Context) error {
 		}
 
 		start := time.Now()
-		step.Timeout = min(cmp.Or(step.Timeout, j.Suite.Timeout), time.Until(deadline))
-		err := j.runCommand(ctx, i, step, &command)
+		step.Timeout = cmp.Or(step.Timeout, j.Suite.Timeout)
+		late := Halt{report.Timeout, fmt.Sprintf("timed out after %s", step.Timeout)}
+		if left < step.Timeout {
+			step.Timeout, late = left, outOfTime
+		}
+		err := j.runCommand(ctx, i, step, late, &command)
 		command.Outcome = Outcome(start, err)
 		j.result.Commands = append(j.result.Commands, command)
 		if err == nil {
@@ -48,6 +59,8 @@ func (j *job) runCommands(ctx context.Context) error {
 
 		err = fmt.Errorf("%s: %w", step.Name, err)
 		switch {
+		case ctx.Err() != nil:
+			verdict, ended = err, interrupted
 		case command.Status == report.Error:
 			verdict, ended = err, "a rank was lost"
 		case command.Setup:
@@ -62,7 +75,8 @@ func (j *job) runCommands(ctx context.Context) error {
 }
 
 // runCommand starts a step on all ranks. The first to fail stops the others, and is the cause.
-func (j *job) runCommand(ctx context.Context, index int, step plan.Step, command *report.Command) (cause error) {
+// late is the error for a step that outlives its timeout.
+func (j *job) runCommand(ctx context.Context, index int, step plan.Step, late Halt, command *report.Command) (cause error) {
 	ctx, done := progress.Start(ctx, j.Artifacts.Redactor, step.Name)
 	defer done(&cause)
 	running, stopOthers := context.WithCancel(ctx)
@@ -75,7 +89,7 @@ func (j *job) runCommand(ctx context.Context, index int, step plan.Step, command
 		log := path.Join("logs", j.ID.String(), fmt.Sprintf("%02d-%s.rank%d.log", index+1, slug(j.Artifacts.Redactor.String(step.Name)), r.index))
 		exit, err := j.runOnRank(running, r, step, port, log)
 		result := report.Exit{Rank: r.index, Code: exit.Code, Stopped: exit.Stopped, Log: log}
-		failure := judge(exit, step.Timeout)
+		failure := judge(exit, late)
 		if err != nil {
 			result.Code, failure = -1, err
 		}
@@ -96,22 +110,31 @@ func (j *job) runCommand(ctx context.Context, index int, step plan.Step, command
 		command.Ranks[i].Tail = j.Artifacts.Tail(command.Ranks[i].Log)
 	}
 	// A rank that fails because its peer's link is gone has not failed the test.
-	return cmp.Or(lost, cause)
+	if _, judged := errors.AsType[Halt](cause); judged && lost != nil {
+		return fmt.Errorf("%w; before that, %s", lost, cause.Error())
+	}
+	return cause
 }
 
 func (j *job) runOnRank(ctx context.Context, r *rank, step plan.Step, port int, logPath string) (supervisor.Exit, error) {
-	log, err := j.Artifacts.Create(logPath)
+	display := progress.Output(ctx, j.Artifacts.Redactor)
+	defer display.Close()
+	log, err := j.Artifacts.CreateLog(logPath, display)
 	if err != nil {
 		return supervisor.Exit{}, err
 	}
-	display := progress.Output(ctx, j.Artifacts.Redactor)
-	defer display.Close()
 
 	exit, err := r.Run(ctx, supervisor.Command{
 		Args:    []string{"bash", "-e", "-o", "pipefail", "-c", step.Run},
 		Env:     j.environment(r, step, port),
 		Timeout: step.Timeout,
-	}, io.MultiWriter(log, display))
+		OnCut: func(size int64) error {
+			return log.Cut(fmt.Sprintf("the middle of %d bytes of output is left out", size))
+		},
+	}, log)
+	if err != nil {
+		_ = log.Cut("the rank was lost") // err is the one to report
+	}
 	return exit, cmp.Or(err, log.Close())
 }
 
@@ -143,10 +166,10 @@ func (j *job) environment(r *rank, step plan.Step, port int) map[string]string {
 	return env
 }
 
-func judge(exit supervisor.Exit, timeout time.Duration) error {
+func judge(exit supervisor.Exit, late Halt) error {
 	switch {
 	case exit.TimedOut:
-		return Halt{report.Timeout, fmt.Sprintf("timed out after %s", timeout.Round(time.Second))}
+		return late
 	case exit.Stopped:
 		return Halt{report.Error, "was stopped"}
 	case exit.Code > 128 && exit.Code < 160:

@@ -46,7 +46,7 @@ func (j *job) awaitGPUs(ctx context.Context) (err error) {
 		if busy := gpu.InUse(found[i]); busy != "" {
 			j.result.Warnings = append(j.result.Warnings, r.host+": "+busy)
 		}
-		if len(found[i]) < j.GPUs {
+		if len(found[i]) < j.GPUs && err == nil {
 			err = Halt{report.Skipped, fmt.Sprintf("%s has %d of the %d GPUs that the suite needs", r.host, len(found[i]), j.GPUs)}
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -85,6 +87,7 @@ func Run(ctx context.Context, spec Spec, containers []Container, result *report.
 	err := j.eachRank(func(r *rank) (err error) {
 		c := containers[r.index]
 		result.Ranks[r.index] = report.Rank{Rank: r.index, Host: r.host}
+		defer context.AfterFunc(ctx, func() { _ = c.Stream.Close() })()
 		r.Conn, err = supervisor.Connect(c.Stream, supervisor.Settings{
 			Ifname: c.Ifname, Ulimits: c.Ulimits, Silence: j.Platform.LinkTimeout, Grace: j.Suite.Grace,
 		})
@@ -99,11 +102,14 @@ func Run(ctx context.Context, spec Spec, containers []Container, result *report.
 	if err := j.awaitGPUs(ctx); err != nil {
 		return err
 	}
-	if err := j.eachRank(j.putFiles); err != nil {
+	if err := j.eachRank(func(r *rank) error { return j.putFiles(ctx, r) }); err != nil {
 		return err
 	}
-	defer j.keep()
-	return j.runCommands(ctx)
+	err = j.runCommands(ctx)
+	if ctx.Err() == nil {
+		j.keep()
+	}
+	return err
 }
 
 // eachRank calls do for all ranks at once, and returns the first error.
@@ -120,13 +126,15 @@ func (j *job) eachRank(do func(*rank) error) error {
 	return group.Wait()
 }
 
-func (j *job) putFiles(r *rank) error {
-	for path, local := range j.Files {
-		if err := r.Put(local, path); err != nil {
+// putFiles returns once they are all there, so that the ranks start their first command together.
+func (j *job) putFiles(ctx context.Context, r *rank) error {
+	defer context.AfterFunc(ctx, r.Close)()
+	for _, path := range slices.Sorted(maps.Keys(j.Files)) {
+		if err := r.Put(j.Files[path], path); err != nil {
 			return err
 		}
 	}
-	return nil
+	return r.Flush()
 }
 
 func (j *job) hangUp() {

@@ -13,47 +13,47 @@ import (
 // keep brings back the suite's files from every rank that is still there.
 // What goes wrong here is a warning: the commands have already decided the job.
 func (j *job) keep() {
+	// The reports come first, so that large files cannot use up the limit before them.
 	var junit [][]byte
-	for _, r := range j.ranks {
-		_, err := j.collect(r, j.Suite.Keep)
-		j.warn(r, err)
-		reports, err := j.collect(r, j.Suite.JUnit)
-		j.warn(r, err)
-		for _, name := range reports {
-			text, err := os.ReadFile(j.Artifacts.Path(name))
-			j.warn(r, err)
-			junit = append(junit, text)
-		}
+	for _, name := range j.collect(j.Suite.JUnit) {
+		text, err := os.ReadFile(j.Artifacts.Path(name))
+		j.warn(err)
+		junit = append(junit, text)
 	}
-	if len(junit) == 0 {
-		return
+	if len(junit) > 0 {
+		var err error
+		j.result.Cases, err = report.CountCases(junit...)
+		j.warn(err)
 	}
-	cases, err := report.CountCases(junit...)
-	if err != nil {
-		j.result.Warnings = append(j.result.Warnings, err.Error())
-	}
-	j.result.Cases = cases
+	j.collect(j.Suite.Keep)
 }
 
 // collect copies files to kept/JOB/rankN, and returns their names in the artifacts.
-func (j *job) collect(r rank, globs []string) (names []string, err error) {
+func (j *job) collect(globs []string) (names []string) {
 	if len(globs) == 0 {
-		return nil, nil
+		return nil
 	}
-	err = r.Collect(globs, func(file string) (io.WriteCloser, error) {
-		// Rooted first, so that no ".." leads out of the rank's folder.
-		name := path.Join("kept", j.ID.String(), fmt.Sprint("rank", r.index), path.Clean("/"+file))
-		names = append(names, name)
-		return j.Artifacts.Create(name)
-	})
-	if err == nil && len(names) == 0 && r.index == 0 {
-		err = fmt.Errorf("nothing matches %s", strings.Join(globs, ", "))
+	complete := true
+	for _, r := range j.ranks {
+		err := r.Collect(globs, func(file string) (io.WriteCloser, error) {
+			// Rooted first, so that no ".." leads out of the rank's folder.
+			name := path.Join("kept", j.ID.String(), fmt.Sprint("rank", r.index), path.Clean("/"+j.Artifacts.Redactor.String(file)))
+			names = append(names, name)
+			return j.Artifacts.Create(name)
+		})
+		if err != nil {
+			complete = false
+			j.warn(fmt.Errorf("keep %s from %s: %w", strings.Join(globs, ", "), r, err))
+		}
 	}
-	return names, err
+	if complete && len(names) == 0 {
+		j.warn(fmt.Errorf("nothing to keep matches %s", strings.Join(globs, ", ")))
+	}
+	return names
 }
 
-func (j *job) warn(r rank, err error) {
+func (j *job) warn(err error) {
 	if err != nil {
-		j.result.Warnings = append(j.result.Warnings, fmt.Sprintf("no files kept from %s: %v", r, err))
+		j.result.Warnings = append(j.result.Warnings, err.Error())
 	}
 }

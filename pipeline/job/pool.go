@@ -12,7 +12,8 @@ type Pool struct {
 }
 
 // Take waits until n of the machines are free, and takes them all at once, so
-// that two jobs never hold half each. It returns their places in the list.
+// that two jobs never hold half each. It returns their places in the list,
+// which must have at least n.
 func (p *Pool) Take(machines []string, n int) (taken []int, release func()) {
 	for {
 		p.mu.Lock()
@@ -37,7 +38,7 @@ func (p *Pool) Take(machines []string, n int) (taken []int, release func()) {
 		p.busy[machines[i]] = true
 	}
 
-	return taken, func() {
+	return taken, sync.OnceFunc(func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		for _, i := range taken {
@@ -45,5 +46,5 @@ func (p *Pool) Take(machines []string, n int) (taken []int, release func()) {
 		}
 		close(p.freed)
 		p.freed = make(chan struct{})
-	}
+	})
 }

@@ -55,8 +55,14 @@ func (c Container) gpuArgs() []string {
 	switch {
 	case c.GPU == config.AMD:
 		devices := append([]string{"/dev/kfd"}, c.allottedOr("/dev/dri")...)
+		access := flags("--group-add=", c.Groups)
+		if c.Platform.Runtime == "podman" {
+			// Rootless, a container's groups are not the host's, so it needs the login's own.
+			// Unlike --group-add=keep-groups, this form goes with any other --group-add.
+			access = append(access, "--annotation=run.oci.keep_original_groups=1")
+		}
 		// ROCm's memory mapping needs calls that the default seccomp profile forbids.
-		return slices.Concat(flags("--device=", devices), flags("--group-add=", c.Groups),
+		return slices.Concat(flags("--device=", devices), access,
 			[]string{"--security-opt=seccomp=unconfined", "--cap-add=SYS_PTRACE", "--cap-add=IPC_LOCK"})
 	case c.GPU == config.NVIDIA && c.Platform.Runtime == "podman":
 		return append(flags("--device=nvidia.com/gpu=", c.allottedOr("all")), "--security-opt=label=disable", "--cap-add=IPC_LOCK")
@@ -105,13 +111,18 @@ func (c Container) HostPaths() (paths []string) {
 	args := c.Command(nil)
 	for i, arg := range args {
 		flag, value, joined := strings.Cut(arg, "=")
-		if !joined && i+1 < len(args) {
+		if attached, short := strings.CutPrefix(arg, "-v/"); short {
+			flag, value = "-v", "/"+attached
+		} else if !joined && i+1 < len(args) {
 			value = args[i+1]
 		}
 		var source string
 		switch flag {
 		case "-v", "--volume":
-			source, _, _ = strings.Cut(value, ":")
+			// A path by itself is an anonymous volume.
+			if path, _, bound := strings.Cut(value, ":"); bound {
+				source = path
+			}
 		case "--mount":
 			for field := range strings.SplitSeq(value, ",") {
 				if key, path, _ := strings.Cut(field, "="); key == "src" || key == "source" {

@@ -60,9 +60,11 @@ type message struct {
 	Silence float64          `json:"silence,omitempty"`
 	Grace   *float64         `json:"grace,omitempty"`
 
-	Path string  `json:"path,omitempty"`
-	Mode *uint32 `json:"mode,omitempty"`
-	Link string  `json:"link,omitempty"`
+	Path   string  `json:"path,omitempty"`
+	Append bool    `json:"append,omitempty"`
+	Size   int64   `json:"size,omitempty"`
+	Mode   *uint32 `json:"mode,omitempty"`
+	Link   string  `json:"link,omitempty"`
 
 	Args    []string          `json:"args,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
@@ -80,7 +82,7 @@ func Connect(stream io.ReadWriteCloser, s Settings) (*Conn, error) {
 
 	hello := message{Op: "hello", Ifname: s.Ifname, Ulimits: s.Ulimits, Silence: s.Silence.Seconds(), Grace: new(s.Grace.Seconds())}
 	go c.send(hello)
-	reply, err := c.await(nil)
+	reply, err := c.await(unexpected)
 	if err != nil {
 		c.Close()
 		return nil, err
@@ -93,30 +95,50 @@ func Connect(stream io.ReadWriteCloser, s Settings) (*Conn, error) {
 func (c *Conn) Close() { c.end(errors.New("the connection is closed")) }
 
 func (c *Conn) listen(silence time.Duration) {
-	watchdog := time.AfterFunc(startLimit, func() { c.end(fmt.Errorf("lost the connection: no word for %s", silence)) })
-	defer watchdog.Stop()
+	giveUp := func(format string, limit time.Duration) *time.Timer {
+		return time.AfterFunc(limit, func() { c.end(fmt.Errorf(format, limit)) })
+	}
+	watchdog := giveUp("the container did not start in %s", startLimit)
+	defer func() {
+		watchdog.Stop()
+		_, _ = io.Copy(io.Discard, c.stream) // or the supervisor's last words could block it
+	}()
 
-	lines := bufio.NewScanner(c.stream)
-	lines.Buffer(nil, maxLine)
-	for lines.Scan() {
+	lines := bufio.NewReaderSize(c.stream, maxLine)
+	for started := false; c.alive.Err() == nil; {
+		line, err := lines.ReadSlice('\n')
+		if errors.Is(err, io.EOF) {
+			err = errors.New("the container ended")
+		}
 		var m message
-		if json.Unmarshal(lines.Bytes(), &m) != nil {
-			continue // a login script's greeting
-		}
-		watchdog.Reset(silence)
-		if m.Op == "error" {
-			c.end(errors.New(m.Text))
-		} else if m.Op != "ping" {
-			select {
-			case c.replies <- m:
-			case <-c.alive.Done():
+		if err == nil && (json.Unmarshal(line, &m) != nil || m.Op == "") {
+			if !started {
+				continue // a login script's greeting
 			}
+			err = errors.New("something else writes to the container's standard output")
+		}
+		if err != nil {
+			c.end(fmt.Errorf("lost the connection: %w", err))
+			return
+		}
+		started = true
+		watchdog.Stop() // while a reply waits to be taken, it is not the supervisor that is slow
+		c.deliver(m)
+		watchdog = giveUp("lost the connection: no word for %s", silence)
+	}
+}
+
+func (c *Conn) deliver(m message) {
+	switch m.Op {
+	case "ping":
+	case "error":
+		c.end(errors.New(m.Text))
+	default:
+		select {
+		case c.replies <- m:
+		case <-c.alive.Done():
 		}
 	}
-	if err := lines.Err(); err != nil {
-		c.end(fmt.Errorf("lost the connection: %w", err))
-	}
-	c.end(errors.New("lost the connection: the container ended"))
 }
 
 func (c *Conn) ping() {
@@ -145,7 +167,10 @@ func (c *Conn) await(each func(message) error) (message, error) {
 			}
 			if err := each(m); err != nil {
 				c.end(err)
+				return message{}, err
 			}
 		}
 	}
 }
+
+func unexpected(m message) error { return fmt.Errorf("the supervisor sent an unexpected %q", m.Op) }

@@ -14,11 +14,13 @@ type Command struct {
 	Args    []string
 	Env     map[string]string
 	Timeout time.Duration
+	// OnCut, if set, is called where the middle of a long output is left out, with the size of the whole.
+	OnCut func(size int64) error
 }
 
 // Exit is how a command ended.
 type Exit struct {
-	// Code is 128 plus the signal if one ended it, and 127 if there is no such program.
+	// Code is 128 plus the signal if one ended it, 127 if there is no such program, and 126 if it cannot start.
 	Code     int  `json:"code,omitempty"`
 	TimedOut bool `json:"timed_out,omitempty"`
 	Stopped  bool `json:"stopped,omitempty"`
@@ -34,6 +36,9 @@ func (c *Conn) Run(ctx context.Context, cmd Command, output io.Writer) (Exit, er
 		close(stopSent)
 	})
 	reply, err := c.await(func(m message) error {
+		if m.Op == "cut" && cmd.OnCut != nil {
+			return cmd.OnCut(m.Size)
+		}
 		_, err := output.Write(m.Data)
 		return err
 	})
@@ -45,6 +50,7 @@ func (c *Conn) Run(ctx context.Context, cmd Command, output io.Writer) (Exit, er
 }
 
 // Put copies a local file or symbolic link to a path in the container.
+// It does not wait for an answer: Flush tells whether the files arrived.
 func (c *Conn) Put(local, path string) error {
 	info, err := os.Lstat(local)
 	if err != nil {
@@ -64,23 +70,33 @@ func (c *Conn) Put(local, path string) error {
 	}
 	defer file.Close()
 	chunk := make([]byte, min(info.Size()+1, 256<<10))
-	for c.alive.Err() == nil {
+	for m := (message{Op: "file", Path: path}); c.alive.Err() == nil; m.Append = true {
 		n, err := io.ReadFull(file, chunk)
-		c.send(message{Op: "file", Path: path, Mode: new(uint32(info.Mode().Perm() | 0o200)), Data: chunk[:n]})
+		m.Data = chunk[:n]
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			m.Mode = new(uint32(info.Mode().Perm())) // last, since it may forbid writing
+			c.send(m)
 			return nil
 		} else if err != nil {
 			return err
 		}
+		c.send(m)
 	}
 	return context.Cause(c.alive)
 }
 
+// Flush waits until all that was Put is written.
+func (c *Conn) Flush() error {
+	c.send(message{Op: "flush"})
+	_, err := c.await(unexpected)
+	return err
+}
+
 // Collect copies the files that match the globs, and all in the folders that
-// do, to writers that create makes for their paths.
+// do, to writers that create makes for their paths. A file that cannot be read,
+// or would take the rank past 1 GiB in all, is left out and named in the error.
 func (c *Conn) Collect(globs []string, create func(path string) (io.WriteCloser, error)) error {
 	c.send(message{Op: "collect", Args: globs})
-	var path string
 	var file io.WriteCloser
 	finish := func() error {
 		if file == nil {
@@ -89,18 +105,20 @@ func (c *Conn) Collect(globs []string, create func(path string) (io.WriteCloser,
 		defer func() { file = nil }()
 		return file.Close()
 	}
-	_, err := c.await(func(m message) (err error) {
-		if m.Path != path || file == nil {
+	reply, err := c.await(func(m message) (err error) {
+		if !m.Append || file == nil {
 			if err := finish(); err != nil {
 				return err
 			}
-			path = m.Path
-			if file, err = create(path); err != nil {
+			if file, err = create(m.Path); err != nil {
 				return err
 			}
 		}
 		_, err = file.Write(m.Data)
 		return err
 	})
+	if reply.Text != "" {
+		err = errors.New(reply.Text)
+	}
 	return errors.Join(err, finish())
 }

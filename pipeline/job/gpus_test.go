@@ -1,0 +1,82 @@
+package job
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"nightwheel/pipeline/report"
+)
+
+// gpuTrial has a PATH with the scripted tools, and none of the machine's own.
+func gpuTrial(t *testing.T, nodes int, vendor string, gpus int, tools map[string]string) *trial {
+	bin := t.TempDir()
+	for _, name := range []string{"bash", "sleep"} {
+		path, err := exec.LookPath(name)
+		must(t, err)
+		must(t, os.Symlink(path, filepath.Join(bin, name)))
+	}
+	// Written by another process, or a child that a parallel test forks would hold them busy.
+	for name, script := range tools {
+		install := exec.Command("install", writeFile(t, t.TempDir(), name, "#!/bin/sh\n"+script), bin)
+		must(t, install.Run())
+	}
+	tr := newTrial(t, nodes, "echo $NIGHTWHEEL_GPUS")
+	tr.GPU, tr.GPUs, tr.Env = vendor, gpus, map[string]string{"PATH": bin}
+	return tr
+}
+
+func TestAbsentToolIsAnError(t *testing.T) {
+	t.Parallel()
+	tr := gpuTrial(t, 1, "amd", 1, nil)
+	tr.run()
+	tr.ends(report.Error, "put amd-smi or rocm-smi on the PATH")
+}
+
+func TestSuiteThatNeedsNoGPUGoesOnWithoutADriver(t *testing.T) {
+	t.Parallel()
+	tr := gpuTrial(t, 1, "nvidia", 0, nil)
+	tr.run()
+	tr.ends(report.Passed, "", report.Passed)
+	contains(t, strings.Join(tr.result.Warnings, "\n"), "going on without GPUs")
+}
+
+func TestSlowDriverIsAwaited(t *testing.T) {
+	t.Parallel()
+	tr := gpuTrial(t, 1, "nvidia", 2, map[string]string{"nvidia-smi": `
+		[ -e asked ] || { : > asked; echo "NVIDIA-SMI has failed" >&2; exit 9; }
+		echo "0, 1, 81559"; echo "1, 1, 81559"`})
+	tr.run()
+	tr.ends(report.Passed, "", report.Passed)
+	equal(t, "NIGHTWHEEL_GPUS", tr.log(0, 0), "2\n")
+	equal(t, "warnings", tr.result.Warnings, nil)
+}
+
+func TestDriverThatNeverAnswersIsAnError(t *testing.T) {
+	t.Parallel()
+	tr := gpuTrial(t, 1, "nvidia", 1, map[string]string{"nvidia-smi": "sleep 60"})
+	tr.Platform.GPUWait = 300 * time.Millisecond
+	tr.run()
+	tr.ends(report.Error, "the nvidia driver did not answer in 300ms (nvidia-smi did not return)")
+}
+
+func TestTooFewGPUsOnOneNodeIsASkip(t *testing.T) {
+	t.Parallel()
+	tr := gpuTrial(t, 2, "nvidia", 2, map[string]string{"nvidia-smi": `echo "0, 1, 81559"; [ $NODE_RANK = 1 ] || echo "1, 1, 81559"`})
+	tr.run()
+	tr.ends(report.Skipped, "node1 has 1 of the 2 GPUs that the suite needs")
+	equal(t, "GPUs", []int{tr.result.Ranks[0].GPUs, tr.result.Ranks[1].GPUs}, []int{2, 1})
+}
+
+func TestVRAMInUseIsAWarning(t *testing.T) {
+	t.Parallel()
+	tr := gpuTrial(t, 1, "amd", 1, map[string]string{
+		"rocm-smi": `echo '{"card0": {"VRAM Total Memory (B)": "68719476736", "VRAM Total Used Memory (B)": "8589934592"}}'`,
+	})
+	tr.run()
+	tr.ends(report.Passed, "", report.Passed)
+	contains(t, strings.Join(tr.result.Warnings, "\n"), "node0: VRAM is already in use on GPU 0 (8192 of 65536 MiB)")
+}

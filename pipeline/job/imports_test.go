@@ -1,0 +1,45 @@
+package job
+
+import (
+	"testing"
+
+	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/supervisor/supervisortest"
+)
+
+func TestImportCheck(t *testing.T) {
+	t.Parallel()
+	cases := []struct {
+		modules string
+		status  report.Status
+		says    string
+	}{
+		{"good good.ops space sys", report.Passed, "/good/ops.py"},
+		{"bare", report.Passed, "/bare/__init__.py"},
+		{"good.absent", report.Failed, "No module named 'good.absent'"},
+		{"shadowed.ops", report.Failed, "shadowed.ops comes from the checkout"},
+		{"unpackaged", report.Failed, "unpackaged comes from the checkout"},
+		{"quits good", report.Failed, "quits ends the program when it is imported"},
+	}
+	tr, installed := newTrial(t, 1), t.TempDir()
+	for _, name := range []string{"good/__init__.py", "good/ops.py", "space/part.py", "bare/__init__.py", "shadowed/__init__.py"} {
+		writeFile(t, installed, name, "")
+	}
+	writeFile(t, installed, "quits.py", "raise SystemExit(0)")
+	checkout := tr.ranks[0].Dir
+	writeFile(t, checkout, "shadowed/__init__.py", "from . import _compiled")
+	writeFile(t, checkout, "unpackaged/module.py", "")
+	writeFile(t, checkout, "bare/tests/test_it.py", "")
+
+	script := supervisortest.Script(t, "imports.py")
+	tr.Env = map[string]string{"PYTHONPATH": installed, "PYTHON": script[0], "CHECK": script[1]}
+	for _, c := range cases {
+		tr.Steps = append(tr.Steps, plan.Step{Name: c.modules, Run: `"$PYTHON" "$CHECK" ` + c.modules})
+	}
+	tr.run()
+	for i, c := range cases {
+		equal(t, c.modules, tr.result.Commands[i].Status, c.status)
+		contains(t, tr.log(i, 0), c.says)
+	}
+}
