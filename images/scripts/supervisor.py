@@ -245,6 +245,9 @@ class Supervisor:
 
     def hello(self, order: Message) -> None:
         self.link.silence, self.grace = order["silence"], order["grace"]
+        # GPU and RDMA stacks pin much memory, so they get all that the container was allowed.
+        _, allowed = resource.getrlimit(resource.RLIMIT_MEMLOCK)
+        resource.setrlimit(resource.RLIMIT_MEMLOCK, (allowed, allowed))
         for name, limit in order.get("ulimits", {}).items():
             kind = RLIMIT_LOCKS if name == "locks" else getattr(resource, "RLIMIT_" + name.upper())
             try:

@@ -187,6 +187,9 @@ func link(jobs []Job) {
 // checkPlatform refuses the settings that would otherwise be dropped in silence.
 func (p *planner) checkPlatform(platform config.Platform) {
 	key := "platforms." + platform.Name
+	if platform.Slurm != nil && platform.Privileged {
+		p.refuse(key+".privileged", "would show a job the GPUs that Slurm gave to others; list what it needs under devices or run-args")
+	}
 	if platform.Remote() {
 		for _, suite := range p.Config.Suites {
 			if platform.Network == "private" && suite.Nodes > 1 && includes(suite.Platforms, platform.Name) {

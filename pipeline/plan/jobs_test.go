@@ -99,6 +99,16 @@ func TestSettingsThatTheEngineCannotHonourAreRefused(t *testing.T) {
 	nightly("[platforms.box]\nnetwork = 'private'\nshm-size = '1g'\nulimits.memlock = -1").plan(t)
 }
 
+func TestPrivilegedContainersOnSlurmAreRefused(t *testing.T) {
+	nightly(`
+[platforms.rack]
+privileged = true
+slurm.login = "login"
+registry.image = "r.example.com/t"
+ssh = { user = "ci", check-host-keys = false }
+`).refused(t, "platforms.rack.privileged", "Slurm")
+}
+
 func TestRanksOnPrivateNetworksAreRefused(t *testing.T) {
 	nightly(strings.Replace(cluster, `mounts = ["/data"]`, `network = "private"`, 1)).refused(t, "platforms.rack.network", "suite ring")
 }

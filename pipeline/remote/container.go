@@ -20,8 +20,6 @@ type Container struct {
 	Allotted []string
 	// Groups own the host's AMD devices.
 	Groups []string
-	// Memlock is the login's hard limit.
-	Memlock int64
 	// Extra are the arguments that args-from printed.
 	Extra []string
 }
@@ -82,15 +80,12 @@ func (c Container) allottedOr(all string) []string {
 	return c.Allotted
 }
 
-// ulimits lets GPU and RDMA stacks pin as much memory as the runtime can allow:
-// docker's daemon is root, but podman cannot pass the limit of its caller.
+// ulimits lifts docker's low defaults for GPU stacks. podman hands on the limits
+// of the login, and would refuse to start if a user asked for more.
 func (c Container) ulimits() map[string]int64 {
 	limits := map[string]int64{}
-	if c.GPU != "" {
+	if c.GPU != "" && c.Platform.Runtime == "docker" {
 		limits["memlock"], limits["stack"] = -1, 64<<20
-		if c.Platform.Runtime == "podman" {
-			limits["memlock"] = c.Memlock
-		}
 	}
 	maps.Copy(limits, c.Platform.Ulimits)
 	return limits

@@ -13,7 +13,6 @@ func TestContainerArguments(t *testing.T) {
 		rocm   = "--security-opt=seccomp=unconfined --cap-add=SYS_PTRACE --cap-add=IPC_LOCK"
 		stack  = " --ulimit=stack=67108864:67108864"
 		daemon = " --ulimit=memlock=-1:-1" + stack
-		login  = " --ulimit=memlock=8192:8192" + stack
 	)
 	docker, podman := config.Platform{Runtime: "docker"}, config.Platform{Runtime: "podman"}
 	groups := []string{"44", "110"}
@@ -25,14 +24,14 @@ func TestContainerArguments(t *testing.T) {
 		"AMD under docker": {Container{Platform: docker, GPU: config.AMD, Groups: groups},
 			"--device=/dev/kfd --device=/dev/dri --group-add=44 --group-add=110 " + rocm + daemon},
 		"a share of AMD under podman": {Container{Platform: podman, GPU: config.AMD, Groups: groups, Allotted: []string{"/dev/dri/renderD129"}},
-			"--device=/dev/kfd --device=/dev/dri/renderD129 --group-add=44 --group-add=110 --annotation=run.oci.keep_original_groups=1 " + rocm + login},
+			"--device=/dev/kfd --device=/dev/dri/renderD129 --group-add=44 --group-add=110 --annotation=run.oci.keep_original_groups=1 " + rocm},
 		"NVIDIA under docker": {Container{Platform: docker, GPU: config.NVIDIA}, "--gpus=all --cap-add=IPC_LOCK" + daemon},
 		"a share of NVIDIA under docker": {Container{Platform: docker, GPU: config.NVIDIA, Allotted: []string{"2", "3"}},
 			`--gpus="device=2,3" --cap-add=IPC_LOCK` + daemon},
 		"NVIDIA under podman": {Container{Platform: podman, GPU: config.NVIDIA},
-			"--device=nvidia.com/gpu=all --security-opt=label=disable --cap-add=IPC_LOCK" + login},
+			"--device=nvidia.com/gpu=all --security-opt=label=disable --cap-add=IPC_LOCK"},
 		"a share of NVIDIA under podman": {Container{Platform: podman, GPU: config.NVIDIA, Allotted: []string{"2", "3"}},
-			"--device=nvidia.com/gpu=2 --device=nvidia.com/gpu=3 --security-opt=label=disable --cap-add=IPC_LOCK" + login},
+			"--device=nvidia.com/gpu=2 --device=nvidia.com/gpu=3 --security-opt=label=disable --cap-add=IPC_LOCK"},
 		"the host's network and IPC": {Container{Platform: config.Platform{Runtime: "docker", Network: "host", IPC: "host"}}, "--network=host --ipc=host"},
 		"the config over the preset": {Container{GPU: config.NVIDIA, Extra: []string{"--env=FROM=script"}, Platform: config.Platform{
 			Runtime: "docker", Network: "private", IPC: "private", ShmSize: 1 << 30, Privileged: true,
@@ -41,7 +40,7 @@ func TestContainerArguments(t *testing.T) {
 		}}, "--shm-size=1073741824 --privileged --gpus=all --cap-add=IPC_LOCK --ulimit=memlock=4096:4096 --ulimit=nofile=100:100" + stack +
 			" --device=/dev/infiniband --volume=/data:/data --volume=/models:/m:ro --pids-limit -1 --env=FROM=script"},
 	} {
-		c.Image, c.Label, c.Memlock = "image:1", "nightwheel=ssh", 8192
+		c.Image, c.Label = "image:1", "nightwheel=ssh"
 		inside := []string{"echo", `a "b" $c`}
 		want := slices.Concat(strings.Fields(c.Platform.Runtime+" run --rm --interactive --init --log-driver=none --label=nightwheel=ssh "+c.want+" image:1"), inside)
 		if got := c.Command(inside); !slices.Equal(got, want) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/google/shlex"
@@ -88,7 +87,7 @@ func (f *fleet) startOn(ctx context.Context, hosts []host, j plan.Job, image Ima
 // container asks the host for all that its container's arguments depend on.
 func (f *fleet) container(ctx context.Context, h host, wantedGPU string) (c remote.Container, err error) {
 	c.Platform = f.platform
-	out, err := h.Output(ctx, images.HostScript("facts.sh")...)
+	out, err := h.Output(ctx, images.HostScript("gpus.sh")...)
 	if err != nil {
 		return c, fmt.Errorf("%s: %w", h.Name, err)
 	}
@@ -98,9 +97,6 @@ func (f *fleet) container(ctx context.Context, h host, wantedGPU string) (c remo
 		facts[key] = value
 	}
 	c.Groups = strings.Fields(facts["amd"])
-	if c.Memlock, err = strconv.ParseInt(facts["memlock"], 10, 64); err != nil {
-		return c, fmt.Errorf("%s tells no memlock limit: %w", h.Name, err)
-	}
 	if c.Extra, err = f.argsFrom(ctx, h); err != nil {
 		return c, err
 	}

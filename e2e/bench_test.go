@@ -1,0 +1,154 @@
+//go:build bench
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"nightwheel/pipeline/report"
+)
+
+// The benchmarks print figures, and fail only if a side does not do its work. docs/benchmarks.md has the results.
+
+const (
+	samples = 3
+	units   = 24
+)
+
+func seconds(do func()) float64 {
+	start := time.Now()
+	do()
+	return time.Since(start).Seconds()
+}
+
+func middle(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// median measures several times, and prints the row.
+func median(name, unit string, measure func() float64) float64 {
+	values := make([]float64, samples)
+	for i := range values {
+		values[i] = measure()
+	}
+	fmt.Printf("%-55s %9.3f %-3s %.3f\n", name, middle(values), unit, values)
+	return middle(values)
+}
+
+func ratio(name string, a, b float64) { fmt.Printf("%-55s %9.2f x\n", "  => "+name, a/b) }
+
+// unit is a source file that takes a compiler about two seconds.
+func unit(n int, salt string) []string {
+	return []string{fmt.Sprintf("src/unit%d.cpp", n), fmt.Sprintf(`#include <algorithm>
+#include <map>
+#include <string>
+#include <vector>
+
+template <int N> struct Key {
+    std::string text;
+    bool operator<(const Key &other) const { return text < other.text; }
+};
+
+template <int N> static long count(const std::string &salt) {
+    std::map<Key<N>, std::vector<Key<N>>> groups;
+    for (char c : salt) groups[{std::string(1, c)}].push_back({salt});
+    long total = 0;
+    for (auto &group : groups) {
+        std::sort(group.second.begin(), group.second.end());
+        total += group.second.size();
+    }
+    if constexpr (N %% 4) total += count<N - 1>(salt);
+    return total;
+}
+
+long unit%d() { return count<%d>(%q); }
+`, n, 4*n+3, salt)}
+}
+
+// heavy is a generated C++ project, in a folder that node1 sees too.
+func heavy(t *testing.T, config string) *project {
+	files := []string{
+		"pyproject.toml", "[build-system]\nrequires = [\"setuptools>=77\", \"setuptools-scm>=8\"]\nbuild-backend = \"setuptools.build_meta\"\n" +
+			"[project]\nname = \"heavy\"\ndynamic = [\"version\"]\n[tool.setuptools_scm]\n[tool.setuptools]\npackages = []\n",
+		"setup.py", "from glob import glob\nfrom setuptools import Extension, setup\nsetup(ext_modules=[Extension('heavy', sorted(glob('src/*.cpp')), extra_compile_args=['-g0'])])\n",
+		"src/module.cpp", "#include <Python.h>\nlong unit1();\nstatic PyModuleDef module = {PyModuleDef_HEAD_INIT, \"heavy\"};\n" +
+			"PyMODINIT_FUNC PyInit_heavy() { PyObject *m = PyModule_Create(&module); PyModule_AddIntConstant(m, \"total\", unit1()); return m; }\n",
+		"tests/test_heavy.py", "def test_total():\n    import heavy\n    assert heavy.total == 16\n",
+	}
+	for n := range units {
+		files = append(files, unit(n, "salt")...)
+	}
+	return (&project{T: t, dir: sharedDir(t), date: today}).start(config, files...)
+}
+
+func (p *project) nextDay() {
+	day, err := time.Parse(time.DateOnly, p.date)
+	must(p.T, err)
+	p.date = day.AddDate(0, 0, 1).Format(time.DateOnly)
+}
+
+// nextNight changes one source file, and the date.
+func (p *project) nextNight() {
+	p.nextDay()
+	p.commit(unit(0, unique())...)
+}
+
+func TestBenchNights(t *testing.T) {
+	needLab(t)
+	const suite = "[suites.unit]\nrequires = [\"pytest\"]\nrun = [\"pytest -q tests\"]\n"
+	p := heavy(t, "")
+	rivals := sharedDir(t)
+	must(t, os.CopyFS(rivals, os.DirFS(module+"/testdata/bench")))
+	onNode := func(command string) string {
+		return on(t, "node1", "export MIRROR="+hub+":5000/library http_proxy=$HTTP_PROXY https_proxy=$HTTPS_PROXY PATH=/usr/local/bin:/usr/bin:/usr/sbin; cd "+p.dir+"; "+command)
+	}
+	onNode("pip install --quiet --break-system-packages cibuildwheel==4.4.0; podman pull $MIRROR/debian:12 $MIRROR/debian:13")
+	var compiles []float64
+	rival := func(name string, options ...string) float64 {
+		return seconds(func() {
+			said := onNode(strings.Join(append([]string{"bash", rivals + "/rivals.sh", name, p.version()}, options...), " "))
+			equal(t, "lanes that passed", strings.Count(said, "1 passed"), 2)
+			if found := regexp.MustCompile(`compiled in (\d+)`).FindAllStringSubmatch(said, -1); found != nil {
+				took, _ := strconv.ParseFloat(found[len(found)-1][1], 64)
+				compiles = append(compiles, took)
+			}
+		})
+	}
+	nightly := func(options ...string) float64 {
+		return seconds(func() { contains(t, p.succeeds(append(options, "nightly")...).stdout, "passed, promoted") })
+	}
+
+	// Both sides have the base images, and nothing else. A new shell-init makes the lanes' images anew.
+	var config string
+	p.succeeds("version")
+	cold := median("nothing cached: nightwheel", "s", func() float64 {
+		config = "[build]\nshell-init = \": " + unique() + "\"\n" + py311 + py313 + suite
+		p.configure(config)
+		return nightly("--clear-cache")
+	})
+	ratio("nightwheel / script", cold, median("nothing cached: the script", "s", func() float64 {
+		onNode("podman volume rm --all")
+		return rival("script", "--no-cache")
+	}))
+
+	next := median("next night: nightwheel", "s", func() float64 { p.nextNight(); return nightly() })
+	same := median("the same commit again: nightwheel", "s", func() float64 { return nightly() })
+	ratio("script / nightwheel", median("the same commit again: the script", "s", func() float64 { return rival("script") }), same)
+	rival("cibuildwheel-ccache") // fills its images and its cache
+	for _, name := range []string{"script", "cibuildwheel", "cibuildwheel-ccache"} {
+		ratio(name+" / nightwheel", median("next night: "+name, "s", func() float64 { p.nextNight(); return rival(name) }), next)
+	}
+
+	p.configure(config + strings.Replace(indexTarget(unique()), "2_28", "2_41", 1))
+	p.logIn(password).run(report.Passed, "run", "--publish") // installs auditwheel and twine
+	ratio("second compile / nightwheel", middle(compiles), median("a PyPI name: nightwheel's copy, check and upload", "s", func() float64 {
+		p.nextNight()
+		return p.run(report.Passed, "run", "--publish").Publishes[0].Seconds
+	}))
+	fmt.Printf("%-55s %9.3f s\n", "a PyPI name: the script's second compile", middle(compiles))
+}
