@@ -307,6 +307,13 @@ func invoke(ctx context.Context, parentJSON []byte, parentName string, fnName st
 				}
 			}
 			return (*Nightwheel).Image(&parent, ctx, lane)
+		case "Init":
+			var parent Nightwheel
+			err = json.Unmarshal(parentJSON, &parent)
+			if err != nil {
+				panic(fmt.Errorf("%s: %w", "failed to unmarshal parent object", err))
+			}
+			return (*Nightwheel).Init(&parent, ctx)
 		case "Nightly":
 			var parent Nightwheel
 			err = json.Unmarshal(parentJSON, &parent)

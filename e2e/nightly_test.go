@@ -102,6 +102,10 @@ run = ["true"]
 gpus = 1
 run = ["true"]
 
+[suites.replaced]
+before = ["pip uninstall --yes sample-ext"]
+imports = []
+
 [suites.missing]
 imports = ["sample_ext.nothing"]
 run = ["true"]
@@ -123,6 +127,7 @@ run = ["true"]
 	equal(t, "after fail-fast", steps(r.job("py311/local/hasty", report.Failed))[1].Status, report.Skipped)
 	r.job("py311/local/gated", report.Skipped, "hasty")
 	r.job("py311/local/gpu", report.Skipped, "no GPU")
+	r.job("py311/local/replaced", report.Failed, "imports")
 	r.job("py311/local/missing", report.Failed, "imports")
 	equal(t, "promoted", r.Promoted, false)
 	contains(t, r.read("junit/py311.local.all.xml"), `name="crash"`)

@@ -49,7 +49,7 @@ func TestMoriPipeline(t *testing.T) {
 		`cmake -S examples.*bench"`, `cc examples/bench.c -o bench"`, `^torchrun (.*\n) *`, "python ",
 		`https://pages.example.com/mori`, branch.url, `^type = "git"`, "$0\nrepo = \""+branch.repo+`"`,
 		`^name = "\{name\}_nightly"`, fmt.Sprintf("name = %q\nurl = %q\nuser = \"lab\"", name, index),
-		`^\[hooks.report\]`, "$0\nimage = \"debian:12\"")
+		`python:3.13-slim`, "debian:12")
 	p := onNodes(t, config,
 		"docker/Dockerfile.dev", "ARG BASE_IMAGE\nFROM $BASE_IMAGE\n", "ci/nic-mounts.sh", "echo -v /etc/hosts:/nic:ro",
 		"ci/report.py", "import glob, sys\nprint(len(glob.glob(sys.argv[1] + '/**/*.json', recursive=True)), 'benchmark files')\n",

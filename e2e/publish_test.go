@@ -59,6 +59,8 @@ func TestPublishToEveryKindOfTarget(t *testing.T) {
 		contains(t, latest, p.version())
 		lacks(t, latest, good)
 	}
+	p.date = today
+	equal(t, "a yanked version is promoted again", p.run(report.Passed, "run", "--publish").Promoted, false)
 }
 
 func TestWrongCredentialsStopTheRunBeforeTheCompile(t *testing.T) {
@@ -92,12 +94,15 @@ func TestOnlyTheRightRefsPromote(t *testing.T) {
 	contains(t, strings.Join(feature.Withheld, ""), "branch feature")
 	contains(t, branch.read("nightly/ref/feature/index.html"), p.version())
 	lacks(t, branch.read("nightly/latest/index.html"), p.version())
+
+	env := tempFile(t, "ci.env", "GITHUB_REPOSITORY=team/library\nGITHUB_REF=refs/heads/feature\n")
+	contains(t, p.succeeds("--env-file="+env, "--ref=main", "plan", "--publish").stdout, "the config is that of branch feature")
 }
 
 func TestPublishRunsMadeApart(t *testing.T) {
 	shareLab(t)
 	store := newBucket(t)
-	p := sample(t, py311+"[suites.intranode]\n[suites.internode]\nnodes = 2\n"+store.target()).logIn(password)
+	p := sample(t, py311+"[suites.intranode]\n[suites.internode]\nnodes = 2\n[hooks.each]\nafter = \"job\"\nrun = \"true\"\n"+store.target()).logIn(password)
 	wheels := t.TempDir()
 	p.succeeds("wheels", "export", "--path", wheels)
 	a := p.run(report.Passed, "--suites=intranode", "test", "--wheels", wheels)
@@ -108,6 +113,7 @@ func TestPublishRunsMadeApart(t *testing.T) {
 
 	both := p.run(report.Passed, "publish", "--runs", a.dir+","+b.dir)
 	equal(t, "promoted", both.Promoted, true)
+	equal(t, "hooks", len(both.Hooks), 2)
 	contains(t, get(t, store.url+"/nightly/latest/"), a.Builds[0].Wheels[0].SHA256)
 }
 
@@ -117,7 +123,9 @@ func TestIndexGetsAllOrNothingAndKeepsTheFirst(t *testing.T) {
 	files := func() int { return strings.Count(get(t, index+"/simple/"+name+"/"), "</a>") }
 	p := sample(t, py311+py313+"before = [\"head -c 200k /dev/urandom >src/sample_ext/greeting.txt\"]\n"+indexTarget(name)+"max-file-size = \"100k\"\n").logIn(password)
 	contains(t, p.fails("nightly", "--publish"), "cp313", "max-file-size")
-	equal(t, "files after one was too large", files(), 0)
+	p.configure(py311 + `before = ['echo "import importlib.metadata as m; m.version(\"sample-ext\")" >>src/sample_ext/__init__.py']` + "\n" + indexTarget(name))
+	contains(t, p.fails("nightly", "--publish"), "the copy for the index does not work", "No package metadata")
+	equal(t, "files after one was too large, and one did not import", files(), 0)
 
 	p.configure(py311 + py313 + indexTarget(name) + "lanes = [\"py311\"]\n")
 	p.run(report.Passed, "run", "--publish")

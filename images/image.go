@@ -47,6 +47,8 @@ type Image struct {
 	// made by the project's own steps, whose inputs we cannot list.
 	recipe []string
 	opaque bool
+	// user is the base's own; nightwheel works as root.
+	user string
 }
 
 // Build makes the image, and checks that its Python is the one asked for.
@@ -55,7 +57,10 @@ func Build(ctx context.Context, r Recipe) (Image, error) {
 	if err != nil {
 		return Image{}, err
 	}
-	image.Container = image.WithUser("0").WithoutEntrypoint().WithDefaultTerminalCmd(InLane("bash"))
+	if image.user, err = image.User(ctx); err != nil {
+		return Image{}, err
+	}
+	image.Container = image.WithUser("0").WithDefaultTerminalCmd(InLane("bash"))
 	if r.ShellInit != "" {
 		image.Container = image.WithEnvVariable("NIGHTWHEEL_SHELL_INIT", r.ShellInit)
 	}
@@ -125,7 +130,12 @@ func (i Image) Hash(ctx context.Context) (string, error) {
 }
 
 // ForJobs adds what a rank runs.
-func (i Image) ForJobs() Image { return i.withScripts("supervisor.py", "imports.py") }
+func (i Image) ForJobs() Image {
+	return i.Then(i.WithoutEntrypoint()).withScripts("supervisor.py", "imports.py")
+}
+
+// AsPublished is the container as users get it, with its base's user.
+func (i Image) AsPublished() *dagger.Container { return i.WithUser(i.user) }
 
 func (i Image) withScripts(names ...string) Image {
 	for _, name := range names {

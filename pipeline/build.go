@@ -74,7 +74,10 @@ func (p *Pipeline) buildWheels(ctx context.Context, l *lane, cache images.Cache,
 
 	by, _ := os.ReadFile(filepath.Join(dir, "built-by"))
 	if l.result.Reused = strings.TrimSpace(string(by)) != p.id; !l.result.Reused {
-		calls, _ := os.ReadFile(filepath.Join(dir, "ccache.log")) // absent without ccache
+		calls, err := os.ReadFile(filepath.Join(dir, "ccache.log"))
+		if err != nil && l.Ccache {
+			p.warn("lane %s has no compiler cache: add ccache to its image, or set ccache = false", l.Name)
+		}
 		l.result.CacheHits = strings.Count(string(calls), "_cache_hit\n")
 		l.result.CacheMisses = strings.Count(string(calls), "\ncache_miss\n")
 	}

@@ -41,6 +41,10 @@ func (p *Pipeline) readEarlier(ctx context.Context) (*report.Run, error) {
 		if _, err := artifacts.Directory("dist").Export(ctx, p.path("earlier", strconv.Itoa(i))); err != nil {
 			return nil, err
 		}
+		// The record points at the logs, and hooks read the kept files.
+		if _, err := artifacts.Filter(dagger.DirectoryFilterOpts{Include: []string{"logs", "kept"}}).Export(ctx, p.artifacts.Dir); err != nil {
+			return nil, err
+		}
 		runs = append(runs, run)
 	}
 	if len(runs) == 0 {

@@ -35,6 +35,16 @@ func (p *Pipeline) hooksAfterJob(ctx context.Context, l *lane, j report.Job) {
 	p.runHooks(ctx, "job", j.String(), func() report.Run { return p.part(j.Outcome, l, j) })
 }
 
+// hooksAfterEarlierJobs catches up, since the calls that built and tested did not say publish.
+func (p *Pipeline) hooksAfterEarlierJobs(ctx context.Context, l *lane) {
+	p.hooksAfterBuild(ctx, l)
+	for _, j := range p.run.Jobs {
+		if j.Lane == l.Name {
+			p.hooksAfterJob(ctx, l, j)
+		}
+	}
+}
+
 func (p *Pipeline) hooksAfterRun(ctx context.Context) {
 	p.runHooks(ctx, "run", "", p.record)
 }
@@ -123,12 +133,7 @@ func (p *Pipeline) addHookFiles(files map[string]string, hook config.Hook, subje
 
 // hookImage does not wait for a lane, since a hook must also hear of one that never got an image.
 func (p *Pipeline) hookImage(ctx context.Context, hook config.Hook) (images.Image, error) {
-	first := p.lanes[0]
-	recipe := images.Recipe{Base: cmp.Or(hook.Image, first.RuntimeImage, first.Image), Apt: hook.Apt}
-	if recipe.Base == "" {
-		return images.Image{}, errors.New("the first lane has a Dockerfile: give the hook an image")
-	}
-	image, err := images.Build(ctx, recipe)
+	image, err := images.Build(ctx, images.Recipe{Base: cmp.Or(hook.Image, p.Plan.Config.HookImage()), Apt: hook.Apt})
 	if err != nil {
 		return image, err
 	}

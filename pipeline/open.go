@@ -73,13 +73,12 @@ func (p *Pipeline) plan(ctx context.Context) error {
 	if p.earlier, err = p.readEarlier(ctx); err != nil {
 		return err
 	}
-	branch, err := p.checkOut(ctx, cfg.Source, opts)
-	if err != nil {
+	if err := p.checkOut(ctx, cfg.Source, opts); err != nil {
 		return err
 	}
 
 	facts := plan.Facts{
-		Commit: p.built.Commit, CommitTime: p.built.CommitTime, Previous: p.built.Previous, Branch: branch,
+		Commit: p.built.Commit, CommitTime: p.built.CommitTime, Previous: p.built.Previous, Branch: p.built.Branch, ConfigBranch: p.home.Branch,
 		Dirty: p.built.Dirty || p.home.Dirty, Publish: p.call.Publish, Secrets: slices.Sorted(maps.Keys(p.secrets)),
 	}
 	facts.Project, err = config.ReadProject(os.DirFS(filepath.Join(p.built.Dir, cfg.Source.Dir)))
@@ -129,8 +128,8 @@ func readFile(ctx context.Context, file *dagger.File) (*config.File, error) {
 	return &config.File{Name: name, Text: []byte(text)}, err
 }
 
-// checkOut resolves, once, what gets built, and returns the branch that it counts as.
-func (p *Pipeline) checkOut(ctx context.Context, s config.Source, opts config.Options) (branch string, err error) {
+// checkOut resolves, once, what gets built.
+func (p *Pipeline) checkOut(ctx context.Context, s config.Source, opts config.Options) error {
 	remote := source.Remote{URL: cmp.Or(s.Repo, p.path("home")), Token: p.secrets[s.Token], Ref: s.Ref, Follow: s.Follow, Submodules: s.Submodules}
 	if opts.Ref != "" {
 		remote.Ref, remote.Follow = opts.Ref, ""
@@ -142,16 +141,16 @@ func (p *Pipeline) checkOut(ctx context.Context, s config.Source, opts config.Op
 	}
 	home, err := source.Open(ctx, p.path("home"), needed)
 	if err != nil {
-		return "", err
+		return err
+	}
+	// CI often checks out a detached HEAD, and knows better.
+	if branch, isBranch := strings.CutPrefix(opts.CI.Ref, "refs/heads/"); isBranch {
+		home.Branch = branch
+	} else if opts.CI.Ref != "" {
+		home.Branch = ""
 	}
 	p.home = newTree(ctx, home)
-	p.built, branch = p.home, home.Branch
-	if opts.CI.Ref != "" {
-		// CI often checks out a detached HEAD, and knows better.
-		if branch, _ = strings.CutPrefix(opts.CI.Ref, "refs/heads/"); branch == opts.CI.Ref {
-			branch = ""
-		}
-	}
+	p.built = p.home
 
 	if elsewhere {
 		if p.earlier != nil {
@@ -159,17 +158,17 @@ func (p *Pipeline) checkOut(ctx context.Context, s config.Source, opts config.Op
 		}
 		fetched, err := source.Fetch(ctx, remote, p.path("fetched"))
 		if err != nil {
-			return "", err
+			return err
 		}
-		p.built, branch = newTree(ctx, fetched), fetched.Branch
 		if p.earlier != nil {
-			branch = p.earlier.Branch
+			fetched.Branch = p.earlier.Branch
 		}
+		p.built = newTree(ctx, fetched)
 	}
 	if p.earlier != nil && p.earlier.Commit != p.built.Commit {
-		return "", fmt.Errorf("the wheels are of commit %.7s, but the source is at %.7s: check out the wheels' commit", p.earlier.Commit, p.built.Commit)
+		return fmt.Errorf("the wheels are of commit %.7s, but the source is at %.7s: check out the wheels' commit", p.earlier.Commit, p.built.Commit)
 	}
-	return branch, nil
+	return nil
 }
 
 func newTree(ctx context.Context, c *source.Checkout) *tree {

@@ -58,6 +58,7 @@ func (p *Pipeline) Publish(ctx context.Context) (*Result, error) {
 		p.eachLane(func(l *lane) {
 			p.adopt(l)
 			p.stage(ctx, l)
+			p.hooksAfterEarlierJobs(ctx, l)
 		})
 		p.promote(ctx)
 	}

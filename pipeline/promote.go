@@ -40,8 +40,11 @@ func (p *Pipeline) promote(ctx context.Context) {
 		own.Promote = verdict.Promote && t.Promotes
 		p.targetStep(ctx, "promote", t, "on ", func(ctx context.Context) error { return t.conclude(ctx, own) })
 		p.run.Promoted = p.run.Promoted || t.result.Promoted
-		if t.Required && t.failed() && verdict.Promote {
+		switch {
+		case t.Required && t.failed() && verdict.Promote:
 			verdict.Promote, withheld = false, append(withheld, "the required target "+t.Name+" failed")
+		case own.Promote && t.IsSite() && !t.failed() && !t.result.Promoted && len(p.siteFiles()) > 0:
+			verdict.Promote, withheld = false, append(withheld, t.Name+" has this version as yanked")
 		}
 	}
 
@@ -53,22 +56,23 @@ func (p *Pipeline) promote(ctx context.Context) {
 				withheld = append(withheld, t.Name+": "+t.Reason)
 			}
 		}
+		p.concludeLocally(ctx, verdict)
 	} else {
-		p.run.Promoted = verdict.Promote
+		p.run.Promoted = p.concludeLocally(ctx, verdict)
 	}
 	if !p.run.Promoted {
 		p.run.Withheld = withheld
 	}
-	p.concludeLocally(ctx, verdict)
 }
 
-func (p *Pipeline) concludeLocally(ctx context.Context, verdict site.Verdict) {
+func (p *Pipeline) concludeLocally(ctx context.Context, verdict site.Verdict) (promoted bool) {
 	files := p.siteFiles()
 	if len(files) == 0 {
-		return
+		return verdict.Promote
 	}
-	outcome := p.step(ctx, "promote", "on the run's site", func(ctx context.Context) error {
-		_, notes, err := p.site.Conclude(ctx, p.siteBuild(nil), verdict, time.Now())
+	outcome := p.step(ctx, "promote", "on the run's site", func(ctx context.Context) (err error) {
+		var notes []string
+		promoted, notes, err = p.site.Conclude(ctx, p.siteBuild(nil), verdict, time.Now())
 		p.run.Warnings = append(p.run.Warnings, notes...)
 		return err
 	})
@@ -76,8 +80,9 @@ func (p *Pipeline) concludeLocally(ctx context.Context, verdict site.Verdict) {
 		p.run.Errors = append(p.run.Errors, outcome.Reason)
 	}
 	if len(p.run.Install) == 0 && !p.site.untouched() {
-		p.run.Install = installCommands(p.site.Site, p.run.Date, verdict.Promote, files)
+		p.run.Install = installCommands(p.site.Site, p.run.Date, promoted, files)
 	}
+	return promoted && outcome.Status == report.Passed
 }
 
 // unproven says why a run's jobs do not vouch for every lane of the config.

@@ -45,14 +45,14 @@ func (p *Pipeline) problems(ctx context.Context, needs plan.Needs) error {
 	}
 	var problems []error
 	if needs&plan.ForTest != 0 {
-		for _, j := range p.Plan.Jobs {
-			if _, err := p.sources(j.Suite, nil); err != nil && !slices.ContainsFunc(problems, sameText(err)) {
-				problems = append(problems, err)
-			}
+		for _, suite := range p.Plan.Config.Suites {
+			_, noSource := p.sources(suite, nil)
+			_, noFile := p.requirementLines(".", suite.Requires, 0)
+			problems = append(problems, noSource, noFile)
 		}
 	}
-	if len(problems) > 0 {
-		return errors.Join(problems...)
+	if err := errors.Join(problems...); err != nil {
+		return err
 	}
 
 	p.makeImages(ctx, needs&plan.ForBuild != 0)
@@ -64,10 +64,6 @@ func (p *Pipeline) problems(ctx context.Context, needs plan.Needs) error {
 		p.findPrevious(ctx)
 	}
 	return errors.Join(problems...)
-}
-
-func sameText(err error) func(error) bool {
-	return func(other error) bool { return other.Error() == err.Error() }
 }
 
 // platformProblems returns those that would stop a required job. The others stop only their own jobs.
@@ -100,7 +96,7 @@ type check struct {
 
 func (p *Pipeline) checkPlatforms(ctx context.Context) []*check {
 	var checks []*check
-	lanes := map[string][]runner.Image{}
+	jobs, lanes := map[string][]plan.Job{}, map[string][]runner.Image{}
 	for _, j := range p.Plan.Jobs {
 		name := j.ID.Platform
 		i := slices.IndexFunc(checks, func(c *check) bool { return c.name == name })
@@ -108,6 +104,7 @@ func (p *Pipeline) checkPlatforms(ctx context.Context) []*check {
 			i, checks = len(checks), append(checks, &check{name: name, subject: "platform " + name})
 		}
 		checks[i].required = checks[i].required || j.Suite.Required
+		jobs[name] = append(jobs[name], j)
 		l := p.lane(j.ID.Lane)
 		if l.runtime.Container != nil && !slices.ContainsFunc(lanes[name], func(i runner.Image) bool { return i.Lane == l.Name }) {
 			lanes[name] = append(lanes[name], runner.Image{Image: l.runtime, Lane: l.Name})
@@ -115,7 +112,7 @@ func (p *Pipeline) checkPlatforms(ctx context.Context) []*check {
 	}
 	each(checks, func(c *check) {
 		p.step(ctx, "check", c.subject, func(ctx context.Context) error {
-			c.findings = p.runners[c.name].Check(ctx, lanes[c.name])
+			c.findings = p.runners[c.name].Check(ctx, jobs[c.name], lanes[c.name])
 			return nil
 		})
 	})

@@ -101,7 +101,7 @@ func (p *Pipeline) openTarget(ctx context.Context, planned plan.Target) (*target
 		case config.PyPITarget:
 			t.publisher = &indexTarget{p: p, t: t, copies: map[string]*wheel.Wheel{}}
 		case config.RegistryTarget:
-			t.publisher = registryTarget{p, t}
+			t.publisher = &registryTarget{p: p, t: t}
 		default:
 			if t.publisher, err = p.newSiteTarget(t); err != nil {
 				return err

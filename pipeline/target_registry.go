@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"nightwheel/images"
@@ -19,6 +21,8 @@ const orderLabel = "dev.nightwheel.order"
 type registryTarget struct {
 	p *Pipeline
 	t *target
+	// deferred holds the addresses that staging left alone.
+	deferred sync.Map
 }
 
 // runtimeImage is the lane's image with its build installed.
@@ -44,31 +48,47 @@ func (p *Pipeline) order() string {
 	return p.Plan.Facts.Date + " " + p.Plan.Facts.CommitTime.UTC().Format(time.RFC3339)
 }
 
-func (r registryTarget) logIn() dagger.WithContainerFunc {
+func (r *registryTarget) logIn() dagger.WithContainerFunc {
 	return images.LogIn(r.t.Image, r.t.User, r.p.secrets[r.t.Token])
 }
 
-func (r registryTarget) check(ctx context.Context) error {
+func (r *registryTarget) check(ctx context.Context) error {
 	return publish.CheckRegistry(ctx, r.t.Image, r.t.User, r.p.secrets[r.t.Token])
 }
 
-func (r registryTarget) stage(ctx context.Context, l *lane) error {
+// stage leaves a tag that exists to conclude, since it may hold a promoted image.
+func (r *registryTarget) stage(ctx context.Context, l *lane) error {
 	for _, address := range r.addresses(l, r.t.Tags) {
-		if err := r.push(ctx, l, address); err != nil {
+		// For a repository that is yet to be made, registries give all kinds of error.
+		if _, err := r.orderOf(ctx, address); err == nil {
+			r.t.note("%s exists, so only a promotion replaces it", address)
+			r.deferred.Store(address, true)
+		} else if err := r.push(ctx, l, address); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r registryTarget) conclude(ctx context.Context, verdict site.Verdict) error {
+func (r *registryTarget) orderOf(ctx context.Context, address string) (string, error) {
+	return dag.Container().With(r.logIn()).From(address).Label(ctx, orderLabel)
+}
+
+func (r *registryTarget) conclude(ctx context.Context, verdict site.Verdict) error {
 	if !verdict.Promote {
 		return nil
 	}
 	for _, l := range r.p.lanes {
-		for _, address := range r.addresses(l, r.t.MovingTags) {
-			// No such tag yet is an error here, and no reason to hold back.
-			if current, _ := dag.Container().With(r.logIn()).From(address).Label(ctx, orderLabel); current > r.p.order() {
+		deferred := slices.DeleteFunc(r.addresses(l, r.t.Tags), func(address string) bool {
+			_, is := r.deferred.Load(address)
+			return !is
+		})
+		for _, address := range append(deferred, r.addresses(l, r.t.MovingTags)...) {
+			current, err := r.orderOf(ctx, address)
+			if err != nil && !strings.Contains(err.Error(), "not found") {
+				return fmt.Errorf("cannot tell whether %s holds a newer build: %w", address, err)
+			}
+			if current > r.p.order() {
 				r.t.note("%s stays on a newer build", address)
 			} else if err := r.push(ctx, l, address); err != nil {
 				return err
@@ -82,7 +102,7 @@ func (r registryTarget) conclude(ctx context.Context, verdict site.Verdict) erro
 	return nil
 }
 
-func (r registryTarget) addresses(l *lane, templates []string) (addresses []string) {
+func (r *registryTarget) addresses(l *lane, templates []string) (addresses []string) {
 	if !r.t.Takes(l.Name) {
 		return nil
 	}
@@ -92,8 +112,8 @@ func (r registryTarget) addresses(l *lane, templates []string) (addresses []stri
 	return addresses
 }
 
-func (r registryTarget) push(ctx context.Context, l *lane, address string) error {
-	if _, err := r.p.runtimeImage(l).With(r.logIn()).Publish(ctx, address); err != nil {
+func (r *registryTarget) push(ctx context.Context, l *lane, address string) error {
+	if _, err := r.p.runtimeImage(l).AsPublished().With(r.logIn()).Publish(ctx, address); err != nil {
 		return fmt.Errorf("push %s: %w", address, images.Explain(err))
 	}
 	r.t.note("pushed %s", address)

@@ -58,9 +58,9 @@ func (p *Pipeline) runJob(ctx context.Context, l *lane, j plan.Job, result *repo
 	if err := p.broken[j.ID.Platform]; err != nil {
 		return err
 	}
-	image, toInstall := l.withDependencies(), l.wheels
+	image := l.withDependencies()
 	if j.Suite.InRuntimeImage {
-		image, toInstall = p.runtimeImage(l), nil
+		image = p.runtimeImage(l)
 	}
 	if image, err = p.withPip(image, l.cache, j.Suite.Requires); err != nil {
 		return err
@@ -79,7 +79,7 @@ func (p *Pipeline) runJob(ctx context.Context, l *lane, j plan.Job, result *repo
 		}
 	}
 
-	spec, err := p.spec(l, j, toInstall)
+	spec, err := p.spec(l, j, l.wheels)
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (p *Pipeline) spec(l *lane, j plan.Job, wheels []*wheel.Wheel) (spec job.Sp
 	}
 
 	var first []plan.Step
-	if len(wheels) > 0 {
+	if len(wheels) > 0 && !j.Suite.InRuntimeImage {
 		const list = wheelDir + "/requirements.txt"
 		for _, w := range wheels {
 			spec.Files[wheelPath(w)] = w.Path
@@ -122,8 +122,12 @@ func (p *Pipeline) spec(l *lane, j plan.Job, wheels []*wheel.Wheel) (spec job.Sp
 	}
 	spec.Before = slices.Concat(first, j.Before)
 	// After the suite's own set-up, which may provide what an import needs.
-	if len(modules) > 0 {
-		spec.Before = append(spec.Before, plan.Step{Name: "imports", Run: images.ImportCheck, Env: map[string]string{"NIGHTWHEEL_IMPORTS": strings.Join(modules, " ")}})
+	if len(modules)+len(wheels) > 0 {
+		env := map[string]string{"NIGHTWHEEL_IMPORTS": strings.Join(modules, " ")}
+		for _, w := range wheels {
+			env["NIGHTWHEEL_WHEELS"] += w.File + " "
+		}
+		spec.Before = append(spec.Before, plan.Step{Name: "imports", Run: images.ImportCheck, Env: env})
 	}
 	return spec, nil
 }

@@ -24,6 +24,10 @@ func (p *Pipeline) Yank(ctx context.Context, version, reason string) (string, er
 			done = append(done, planned.Name+": left as it is; withdraw it with that service's own tools")
 			continue
 		}
+		if from := p.Plan.Options.CI.Repository; from != "" && planned.Repository != "" && !strings.EqualFold(from, planned.Repository) {
+			done = append(done, planned.Name+": left as it is; it takes only runs of "+planned.Repository)
+			continue
+		}
 		t, err := p.openTarget(ctx, planned)
 		if err == nil {
 			s := t.publisher.(siteTarget)

@@ -1,6 +1,5 @@
 #!/bin/bash
 # Holds a Slurm allocation for as long as lines keep coming: allocate.sh SILENCE OPTION...
-# It prints the job's id.
 set -euo pipefail
 silence=$1
 shift
@@ -11,6 +10,6 @@ trial=$("${request[@]}" --test-only 2>&1) || { echo "$trial" >&2; exit 1; }
 job=$("${request[@]}" --parsable)
 job=${job%;*}
 trap 'scancel "$job"' EXIT
-echo "$job"
+echo "nightwheel holds $job"
 
 while read -r -t "$silence"; do :; done

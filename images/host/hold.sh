@@ -14,7 +14,7 @@ until flock --nonblock 9; do
   caller_is_there || exit 1
 done
 remove_containers 9<&-
-echo held
+echo nightwheel holds the host
 
 while caller_is_there; do :; done
 

@@ -10,5 +10,6 @@ if [ -n "$user" ]; then
   "$runtime" login --username "$user" --password-stdin "${address%%/*}"
 fi
 "$runtime" pull --quiet "$address"
-"$runtime" tag "$address" "$name"
-"$runtime" rmi "$address"
+# A job that shares the node may have done the same a moment ago.
+"$runtime" tag "$address" "$name" || "$runtime" image inspect "$name" >/dev/null
+"$runtime" rmi "$address" || true

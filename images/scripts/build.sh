@@ -23,6 +23,7 @@ if [ -n "${CCACHE_DIR:-}" ] && ccache=$(command -v ccache); then
   # Temporary build folders differ every night; files that were just generated are as good as old ones.
   export CCACHE_BASEDIR=/tmp CCACHE_NOHASHDIR=1 CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime
   export CCACHE_MAXSIZE=${CCACHE_MAXSIZE:-20G} CCACHE_STATSLOG=$NIGHTWHEEL_OUT/ccache.log
+  touch "$CCACHE_STATSLOG"
 fi
 
 for before; do

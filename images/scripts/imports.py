@@ -1,9 +1,13 @@
-"""Imports modules as a test would, and checks where they came from: imports.py MODULE..."""
+"""Imports modules as a test would, and checks where they came from: imports.py MODULE...
+
+$NIGHTWHEEL_WHEELS lists the wheels that must be the installed ones.
+"""
 
 from __future__ import annotations
 
 import importlib
 import os
+import re
 import sys
 from importlib.machinery import PathFinder
 
@@ -13,7 +17,21 @@ def refuse_checkout(name: str, path: str) -> None:
         sys.exit(f"{name} comes from the checkout, not from the installed wheel: leave it out of the suite's sources")
 
 
+def refuse_replaced(wheel: str) -> None:
+    """A requirement or a set-up command can make pip put a release in the nightly's place."""
+    wanted = "-".join(wheel.split("-")[:2]) + ".dist-info"
+    installed = [entry for folder in sys.path if os.path.isdir(folder) for entry in os.listdir(folder)]
+    if normal(wanted) not in map(normal, installed):
+        sys.exit(f"{wheel} is no longer what is installed: keep the suite's requires and before from replacing it")
+
+
+def normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "_", name).lower()
+
+
 def main() -> None:
+    for wheel in os.environ.get("NIGHTWHEEL_WHEELS", "").split():
+        refuse_replaced(wheel)
     here = sys.path[0] = os.getcwd()
     for name in sys.argv[1:]:
         # Before the import, which in a checkout would fail for want of the compiled parts.

@@ -11,7 +11,7 @@ fail() { echo "$*"; exit 1; }
 has() { command -v "$1" >/dev/null; }
 version_of() { "$1" -c 'import sys; print("%d.%d" % sys.version_info[:2])' 2>/dev/null; }
 suits() { has "$1" && [[ -z $wanted || $(version_of "$1") == "$wanted" ]]; }
-is_the_systems() { [ "$("$1" -c 'import sys; print(sys.prefix)')" = /usr ]; }
+from_sys() { "$2" -c 'import sys; print(getattr(sys, sys.argv[1]))' "$1"; }
 
 if [ -n "$python" ]; then
   has "$python" || fail "the image has no interpreter $python"
@@ -27,11 +27,12 @@ fi
 
 if has apt-get; then
   [ -e /etc/ssl/certs/ca-certificates.crt ] || packages+=(ca-certificates)
-  if [ -z "$python" ] || is_the_systems "$python"; then
-    name=python$(if [ -n "$python" ]; then version_of "$python"; else echo "${wanted:-3}"; fi)
-    packages+=("$name-venv")
-    [ "$compilers" = false ] || packages+=("$name-dev")
-    python=${python:-$name}
+  # Debian splits its Python, also one that a virtual environment rests on.
+  if [ -z "$python" ] || [ "$(from_sys base_prefix "$python")" = /usr ]; then
+    release=$(version_of "$python" || echo "${wanted:-3}")
+    python=${python:-python$release}
+    "$python" -c 'import ensurepip' 2>/dev/null || packages+=("python$release-venv")
+    [ "$compilers" = false ] || [ -e "/usr/include/python$release/Python.h" ] || packages+=("python$release-dev")
   fi
   if [ "$compilers" = true ]; then
     has c++ || packages+=(g++ make)
@@ -40,7 +41,7 @@ if has apt-get; then
   fi
   if [ ${#packages[@]} != 0 ]; then
     apt-get update -qq
-    [ -z "${name:-}" ] || apt-cache show "$name-venv" 2>/dev/null | grep -x "Package: $name-venv" >/dev/null ||
+    has "$python" || apt-cache show "$python-venv" 2>/dev/null | grep -x "Package: $python-venv" >/dev/null ||
       fail "the image has no Python $wanted and apt offers none: choose an image that has it, or set the lane's interpreter"
     DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends -- "${packages[@]}"
     apt-get clean
@@ -56,7 +57,7 @@ suits "$python" || fail "$python is Python $(version_of "$python"), but the lane
 python=$(command -v "$python")
 bin=$(dirname "$python")
 # pip may not write among the system's packages, and "python" must mean this interpreter.
-if is_the_systems "$python" || ! [ "$bin/python" -ef "$python" ]; then
+if [ "$(from_sys prefix "$python")" = /usr ] || ! [ "$bin/python" -ef "$python" ]; then
   "$python" -m venv --system-site-packages /opt/nightwheel/venv
   bin=/opt/nightwheel/venv/bin
 fi

@@ -20,7 +20,7 @@ if [ -e "$LAB/path/minio" ]; then
 fi
 
 install -d -o mysql /run/mysqld
-echo "CREATE DATABASE results; GRANT ALL ON results.* TO lab IDENTIFIED BY '$password';" >init.sql
+printf '%s;\n' "CREATE DATABASE results" "GRANT ALL ON results.* TO lab IDENTIFIED BY '$password'" >init.sql
 mariadbd --user=mysql --bind-address="$HUB" --skip-name-resolve --init-file=/data/init.sql &
 
 listening 5000 5001 8080 3306

@@ -1,6 +1,9 @@
 package config
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Hook is a command that gets the results of a run that publishes.
 type Hook struct {
@@ -44,3 +47,6 @@ func (d *decoder) hooks(tables *node) []Hook {
 	}
 	return hooks
 }
+
+// HookImage is the image of a hook that names none: the first lane's, if that has one.
+func (c *Config) HookImage() string { return cmp.Or(c.Lanes[0].RuntimeImage, c.Lanes[0].Image) }

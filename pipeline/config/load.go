@@ -48,7 +48,7 @@ func defaultLayout() layout {
 	return layout{
 		Source:  Source{Dir: "."},
 		Version: Version{Format: version.DefaultFormat},
-		Site:    Site{Channel: "nightly", KeepDays: 30, Tries: 15, Pause: 15 * time.Second},
+		Site:    Site{Channel: "nightly", KeepDays: 30, Tries: 40, Pause: 15 * time.Second},
 		Build:   defaultBuild(),
 		Test:    defaultTest(),
 	}

@@ -55,7 +55,7 @@ func TestNoConfigGivesTheDefaults(t *testing.T) {
 	equal(t, *cfg, Config{
 		Source:   Source{Dir: "."},
 		Version:  Version{Format: "{next}.dev{date}+g{sha}"},
-		Site:     Site{Channel: "nightly", KeepDays: 30, Tries: 15, Pause: 15 * time.Second},
+		Site:     Site{Channel: "nightly", KeepDays: 30, Tries: 40, Pause: 15 * time.Second},
 		Parallel: 2, DefaultLanes: true,
 		Lanes:     []Lane{lane("py310", "ubuntu:22.04", "3.10"), lane("py312", "ubuntu:24.04", "3.12")},
 		Platforms: []Platform{{Name: "local", GPU: AutoGPU, GPUWait: 2 * time.Minute, LinkTimeout: time.Minute}},

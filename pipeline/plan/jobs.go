@@ -187,6 +187,9 @@ func link(jobs []Job) {
 // checkPlatform refuses the settings that would otherwise be dropped in silence.
 func (p *planner) checkPlatform(platform config.Platform) {
 	key := "platforms." + platform.Name
+	if r := platform.Registry; r != nil && registryHost(r.Image) == "" {
+		p.refuse(key+".registry.image", "must start with the registry's host, as in registry.example.com/%s", r.Image)
+	}
 	if platform.Slurm != nil && platform.Privileged {
 		p.refuse(key+".privileged", "would show a job the GPUs that Slurm gave to others; list what it needs under devices or run-args")
 	}

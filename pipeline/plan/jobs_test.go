@@ -109,6 +109,22 @@ ssh = { user = "ci", check-host-keys = false }
 `).refused(t, "platforms.rack.privileged", "Slurm")
 }
 
+func TestRegistriesThatCouldGetTheWrongLoginAreRefused(t *testing.T) {
+	const rack = "[platforms.rack]\nnodes = ['a']\nssh = { user = 'ci', check-host-keys = false }\n"
+	nightly(rack+"registry.image = 'team/tests'").refused(t, "platforms.rack.registry.image", "host")
+	nightly(rack+`registry = { image = "r.example.com/tests", user = "a", token = "A" }
+[publish.images]
+type = "registry"
+image = "r.example.com/nightly"
+user = "b"
+token = "B"
+`).refused(t, "publish.images", "another login")
+}
+
+func TestHookWithNoImageToRunInIsRefused(t *testing.T) {
+	nightly("[lanes.own]\nwheel = false\ndockerfile = 'Dockerfile'\n[hooks.report]\nrun = 'true'").refused(t, "hooks.report.image")
+}
+
 func TestRanksOnPrivateNetworksAreRefused(t *testing.T) {
 	nightly(strings.Replace(cluster, `mounts = ["/data"]`, `network = "private"`, 1)).refused(t, "platforms.rack.network", "suite ring")
 }

@@ -164,6 +164,11 @@ func (p *Plan) Unfit() []string {
 const noPublish = "the call does not say publish"
 
 func (p *planner) planHooks() {
+	for _, hook := range p.Config.Hooks {
+		if hook.Image == "" && p.Config.HookImage() == "" {
+			p.refuse("hooks."+hook.Name+".image", "is required, since the first lane has a Dockerfile and no image")
+		}
+	}
 	reasons := p.unreviewed()
 	if !p.Facts.Publish {
 		reasons = append(reasons, noPublish)

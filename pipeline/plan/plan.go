@@ -21,7 +21,9 @@ type Facts struct {
 	Previous string
 	// Branch is empty on a detached HEAD, a tag or a pull request.
 	Branch string
-	Dirty  bool
+	// ConfigBranch is that of the checkout with the config, which differs if another ref is built.
+	ConfigBranch string
+	Dirty        bool
 	// Publish is whether the call says publish.
 	Publish bool
 	// Secrets are the names of the secrets that the call has.

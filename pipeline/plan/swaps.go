@@ -39,7 +39,7 @@ func (p *planner) planSwaps() {
 	}
 }
 
-// refInText reads the first line of the pull request's text that asks for a swap
+// refInText reads the first valid line of the pull request's text that asks for a swap
 // of this dependency. The text is anyone's, so nothing of it but a valid ref gets out.
 func (p *planner) refInText(dependency config.Dependency) string {
 	number := 0
@@ -52,7 +52,7 @@ func (p *planner) refInText(dependency config.Dependency) string {
 		ref, err := swapRef(text)
 		if err != nil {
 			p.warn("line %d of the pull request's text is ignored: %s takes a branch, tag, commit or #NUMBER", number, dependency.Line)
-			return ""
+			continue
 		}
 		return ref
 	}

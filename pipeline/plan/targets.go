@@ -24,6 +24,38 @@ func (p *planner) planTargets() {
 		}
 		p.Targets = append(p.Targets, target)
 	}
+	p.checkLogins()
+}
+
+// checkLogins refuses two logins to one registry, of which Dagger would keep only the last.
+func (p *planner) checkLogins() {
+	logins := map[string]string{}
+	check := func(key string, r config.Registry) {
+		host, login := registryHost(r.Image), r.User+" "+r.Token
+		if first, seen := logins[host]; seen && r.User != "" && first != login {
+			p.refuse(key, "has another login to the same registry than an earlier table; give both one user and token")
+		} else if r.User != "" {
+			logins[host] = login
+		}
+	}
+	for _, platform := range p.Config.Platforms {
+		if platform.Registry != nil {
+			check("platforms."+platform.Name+".registry", *platform.Registry)
+		}
+	}
+	for _, t := range p.Config.Targets {
+		if t.Type == config.RegistryTarget {
+			check("publish."+t.Name, config.Registry{Image: t.Image, User: t.User, Token: t.Token})
+		}
+	}
+}
+
+// registryHost is empty for a short name.
+func registryHost(image string) string {
+	if host, _, ok := strings.Cut(image, "/"); ok && (strings.ContainsAny(host, ".:") || host == "localhost") {
+		return host
+	}
+	return ""
 }
 
 // permit decides how far this run may go on a target.
@@ -45,6 +77,8 @@ func (p *planner) permit(settings config.Target) Target {
 		t.Stages, t.Reason = true, "the commit is on no branch"
 	case !config.Matches(t.Branches, branch):
 		t.Stages, t.Reason = true, fmt.Sprintf("branch %s is not among its branches (%s)", branch, strings.Join(t.Branches, ", "))
+	case p.Facts.ConfigBranch != "" && !config.Matches(t.Branches, p.Facts.ConfigBranch):
+		t.Stages, t.Reason = true, fmt.Sprintf("the config is that of branch %s, which is not among its branches", p.Facts.ConfigBranch)
 	default:
 		t.Stages, t.Promotes = true, true
 	}

@@ -13,6 +13,9 @@ import (
 
 // CheckRegistry proves that an account can push to a repository, by starting and cancelling an upload.
 func CheckRegistry(ctx context.Context, image, user, token string) error {
+	if user == "" {
+		return nil // the engine's own login applies, which only a push can try
+	}
 	return checkRegistry(ctx, http.DefaultClient, image, user, token)
 }
 

@@ -121,9 +121,9 @@ func (p *Process) Finish(limit time.Duration) {
 }
 
 // Hold starts a program that holds something for as long as it gets lines,
-// and returns once it has printed the line that says so. So whatever becomes
+// and returns once it has printed "nightwheel holds WHAT". So whatever becomes
 // of the caller, the host lets go by itself.
-func (h *Host) Hold(args ...string) (p *Process, said string, err error) {
+func (h *Host) Hold(args ...string) (p *Process, what string, err error) {
 	if p, err = h.Start(args...); err != nil {
 		return nil, "", err
 	}
@@ -135,8 +135,16 @@ func (h *Host) Hold(args ...string) (p *Process, said string, err error) {
 			time.Sleep(500 * time.Millisecond)
 		}
 	}()
-	said, err = bufio.NewReader(p).ReadString('\n')
-	return p, strings.TrimSpace(said), err
+	for output := bufio.NewReader(p); ; {
+		line, err := output.ReadString('\n')
+		if err != nil {
+			return nil, "", err
+		}
+		// Anything before it is a login script's greeting.
+		if _, what, held := strings.Cut(line, "nightwheel holds "); held {
+			return p, strings.TrimSpace(what), nil
+		}
+	}
 }
 
 // quote writes arguments for the POSIX shell through which sshd runs everything.

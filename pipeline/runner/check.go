@@ -17,6 +17,8 @@ import (
 
 // checkHost starts no container, so it neither sends an image nor disturbs a job.
 func (f *fleet) checkHost(ctx context.Context, h host, lanes []Image) (findings []Finding) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	problem := func(format string, args ...any) {
 		findings = append(findings, Finding{Problem, h.Name + ": " + fmt.Sprintf(format, args...)})
 	}
@@ -64,7 +66,7 @@ func (f *fleet) checkHost(ctx context.Context, h host, lanes []Image) (findings 
 		findings = append(findings, Finding{OK, fmt.Sprintf("%s: SSH, %s, devices and mounts", h.Name, p.Runtime)})
 	}
 	if c.GPU != "" {
-		findings = append(findings, countGPUs(ctx, h.Name, c.GPU, func(ctx context.Context, args []string) ([]byte, int, error) {
+		findings = append(findings, countGPUs(ctx, h.Name, c.GPU, OK, func(ctx context.Context, args []string) ([]byte, int, error) {
 			out, err := h.Output(ctx, args...)
 			if exit, ok := errors.AsType[remote.ExitError](err); ok {
 				return []byte(out + "\n" + exit.Stderr), exit.Code, nil

@@ -22,6 +22,8 @@ type deviceNode [3]string
 type machine struct {
 	nodes  []deviceNode
 	nvidia bool
+	// nvidiaErr says why the engine cannot pass on the NVIDIA GPUs that its machine has.
+	nvidiaErr error
 }
 
 // at gives the device at a path, or those in a folder.
@@ -54,6 +56,13 @@ func (e *engine) devices(ctx context.Context, image Image, wanted string) (vendo
 	}
 	kfd := e.machine.at("/dev/kfd")
 	vendor, err = chooseVendor("the engine's machine", wanted, len(kfd) > 0, e.machine.nvidia)
+	if vendor == config.NVIDIA && e.machine.nvidiaErr != nil {
+		// The stock engine on a developer's laptop: what needs no GPU still runs.
+		if wanted == config.AutoGPU {
+			return "", nodes, nil
+		}
+		return "", nil, e.machine.nvidiaErr
+	}
 	if vendor == config.AMD {
 		nodes = append(append(nodes, kfd...), e.machine.at("/dev/dri")...)
 	}
@@ -67,6 +76,11 @@ func lookAtMachine(ctx context.Context, image Image, runID string) (m machine, e
 			m.nodes = append(m.nodes, deviceNode(fields))
 		} else if line == "nvidia\n" {
 			m.nvidia = true
+		}
+	}
+	if m.nvidia {
+		if _, err := image.ExperimentalWithAllGPUs().With(images.Fresh(runID)).WithExec([]string{"true"}).Sync(ctx); err != nil {
+			m.nvidiaErr = fmt.Errorf("the engine cannot pass on NVIDIA GPUs; start Dagger's -gpu engine, or list this machine under nodes: %w", images.Explain(err))
 		}
 	}
 	return m, images.Explain(err)
@@ -86,12 +100,11 @@ func chooseVendor(where, wanted string, hasAMD, hasNVIDIA bool) (string, error) 
 }
 
 // countGPUs is never a Problem: a job waits longer for its driver, and asks from inside its own image.
-func countGPUs(ctx context.Context, where, vendor string, exec gpu.Exec) Finding {
-	const patience = 20 * time.Second
-	found, err := gpu.Wait(ctx, vendor, exec, patience, patience/4)
+func countGPUs(ctx context.Context, where, vendor string, noTool Level, exec gpu.Exec) Finding {
+	found, err := gpu.Wait(ctx, vendor, exec, 20*time.Second, 5*time.Second)
 	switch {
 	case errors.Is(err, gpu.ErrNoTool):
-		return Finding{OK, fmt.Sprintf("%s has the %s driver, but no tool to count its GPUs; jobs use the one in their image", where, strings.ToUpper(vendor))}
+		return Finding{noTool, fmt.Sprintf("%s has the %s driver, but no tool to count its GPUs; jobs need one in their container", where, strings.ToUpper(vendor))}
 	case err != nil:
 		return Finding{Warning, fmt.Sprintf("%s: %v", where, err)}
 	case len(found) == 0:

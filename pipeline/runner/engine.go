@@ -9,7 +9,6 @@ import (
 	"io"
 	"net"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -32,7 +31,7 @@ type engine struct {
 	lookErr error
 }
 
-func (e *engine) Check(ctx context.Context, lanes []Image) []Finding {
+func (e *engine) Check(ctx context.Context, _ []plan.Job, lanes []Image) []Finding {
 	if len(lanes) == 0 {
 		return []Finding{{OK, "the engine's machine; its devices are checked once there is an image to look from"}}
 	}
@@ -43,17 +42,19 @@ func (e *engine) Check(ctx context.Context, lanes []Image) []Finding {
 		return []Finding{{Problem, err.Error()}}
 	}
 	findings := []Finding{{OK, fmt.Sprintf("the engine's machine, with %d devices passed through", len(nodes))}}
-	if vendor == "" {
+	if vendor == "" && e.platform.GPU != "" && e.machine.nvidiaErr != nil {
+		return append(findings, Finding{Warning, e.machine.nvidiaErr.Error()})
+	} else if vendor == "" {
 		return findings
 	}
-	return append(findings, countGPUs(ctx, "the engine's machine", vendor, func(ctx context.Context, args []string) ([]byte, int, error) {
+	return append(findings, countGPUs(ctx, "the engine's machine", vendor, Warning, func(ctx context.Context, args []string) ([]byte, int, error) {
 		// env turns a missing tool into exit code 127.
 		command := images.InLane(append([]string{"env"}, args...)...)
 		ran, err := e.exec(lanes[0].With(images.Fresh(rand.Text())), vendor, nodes, command).Sync(ctx)
 		if failed, ok := errors.AsType[*dagger.ExecError](err); ok {
 			return []byte(failed.Stdout + failed.Stderr), failed.ExitCode, nil
 		} else if err != nil {
-			return nil, 0, explainGPUSupport(err)
+			return nil, 0, err
 		}
 		out, err := ran.CombinedOutput(ctx)
 		return []byte(out), 0, err
@@ -66,7 +67,7 @@ func (e *engine) Start(ctx context.Context, j plan.Job, image Image) (_ *Lease, 
 		return nil, err
 	}
 	if vendor == "" && j.GPUs > 0 {
-		return nil, job.Halt{Status: report.Skipped, Reason: "the engine's machine has no GPU"}
+		return nil, job.Halt{Status: report.Skipped, Reason: "the engine has no GPU to give"}
 	}
 
 	var undo cleanUp
@@ -79,7 +80,7 @@ func (e *engine) Start(ctx context.Context, j plan.Job, image Image) (_ *Lease, 
 	for range j.Suite.Nodes {
 		stream, err := e.startRank(ctx, image, vendor, nodes)
 		if err != nil {
-			return nil, explainGPUSupport(err)
+			return nil, err
 		}
 		undo.add(func() { stream.finish(windDown(j)) })
 		lease.Containers = append(lease.Containers, job.Container{Host: "the engine", Stream: stream, Ulimits: e.platform.Ulimits})
@@ -170,11 +171,4 @@ func Listen() (net.Listener, error) {
 		}
 	}
 	return nil, errors.New("the module has no address on the engine's network")
-}
-
-func explainGPUSupport(err error) error {
-	if strings.Contains(err.Error(), "GPU support is not enabled") {
-		return fmt.Errorf("for NVIDIA GPUs, start Dagger's -gpu engine, or list this machine under nodes: %w", err)
-	}
-	return err
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/google/shlex"
 	"golang.org/x/sync/errgroup"
@@ -18,6 +19,9 @@ import (
 	"nightwheel/pipeline/remote"
 	"nightwheel/pipeline/report"
 )
+
+// patience bounds questions to a host, whose sshd answers pings even while its runtime or a mount hangs.
+const patience = 5 * time.Minute
 
 // fleet starts containers under the docker or podman of hosts, however a runner came by them.
 type fleet struct {
@@ -86,6 +90,8 @@ func (f *fleet) startOn(ctx context.Context, hosts []host, j plan.Job, image Ima
 
 // container asks the host for all that its container's arguments depend on.
 func (f *fleet) container(ctx context.Context, h host, wantedGPU string) (c remote.Container, err error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	c.Platform = f.platform
 	out, err := h.Output(ctx, images.HostScript("gpus.sh")...)
 	if err != nil {

@@ -18,8 +18,8 @@ var dag = dagger.Connect()
 
 // Runner starts containers on one platform.
 type Runner interface {
-	// Check looks for what would keep jobs of these lanes from running.
-	Check(ctx context.Context, lanes []Image) []Finding
+	// Check looks for what would keep the jobs from running in their lanes' images.
+	Check(ctx context.Context, jobs []plan.Job, lanes []Image) []Finding
 	// Start waits for the machines, and starts a supervisor on each.
 	Start(ctx context.Context, j plan.Job, image Image) (*Lease, error)
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -32,35 +33,39 @@ func (f *fleet) ship(ctx context.Context, h *remote.Host, image Image) (name str
 	if err != nil {
 		return "", err
 	}
-	series := "localhost/nightwheel/" + image.Series
-	name = series + ":" + hash
-	if has, err := succeeds(ctx, h, f.platform.Runtime, "image", "inspect", name); has || err != nil {
+	const ours = "localhost/nightwheel/"
+	series, runtime := ours+image.Series+":", f.platform.Runtime
+	name = series + hash
+	listing, err := h.Output(ctx, runtime, "images", "--format={{.Repository}}:{{.Tag}}")
+	held := strings.Fields(listing) // newest first
+	if err != nil || slices.Contains(held, name) {
 		return name, err
 	}
 
-	ctx, done := progress.Start(ctx, f.Redactor, "send the image to "+h.Name)
-	defer done(&err)
-	if f.platform.Registry != nil {
-		err = f.throughRegistry(ctx, h, image, hash, name)
+	// Suites with the same requirements have one image.
+	if i := slices.IndexFunc(held, func(n string) bool { return strings.HasPrefix(n, ours) && strings.HasSuffix(n, ":"+hash) }); i >= 0 {
+		_, err = h.Output(ctx, runtime, "tag", held[i], name)
 	} else {
-		err = f.overSSH(ctx, h, image, hash, name)
+		err = f.send(ctx, h, image, hash, name)
 	}
 	if err != nil {
 		return "", err
 	}
 
-	// Newest first. An image that a container uses is refused, and stays until the next time.
-	tags, err := h.Output(ctx, f.platform.Runtime, "images", "--format={{.Repository}}:{{.Tag}}", series)
-	kept := 1
-	for tag := range strings.FieldsSeq(tags) {
-		if tag == name || !strings.HasPrefix(tag, series+":") {
-			continue
-		}
-		if kept++; kept > imagesKept {
-			_, _ = h.Output(ctx, f.platform.Runtime, "rmi", tag)
-		}
+	older := slices.DeleteFunc(held, func(n string) bool { return !strings.HasPrefix(n, series) })
+	for _, old := range older[min(len(older), imagesKept-1):] {
+		_, _ = h.Output(ctx, runtime, "rmi", old) // one that a container uses stays until the next time
 	}
-	return name, err
+	return name, nil
+}
+
+func (f *fleet) send(ctx context.Context, h *remote.Host, image Image, hash, name string) (err error) {
+	ctx, done := progress.Start(ctx, f.Redactor, "send the image to "+h.Name)
+	defer done(&err)
+	if f.platform.Registry != nil {
+		return f.throughRegistry(ctx, h, image, hash, name)
+	}
+	return f.overSSH(ctx, h, image, hash, name)
 }
 
 func (f *fleet) throughRegistry(ctx context.Context, h *remote.Host, image Image, hash, name string) error {

@@ -2,9 +2,9 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,19 +23,46 @@ const setUpTime = 30 * time.Minute
 // the nodes through srun, so it needs no shared folder and no SSH to them.
 type slurm struct{ *fleet }
 
-func (s slurm) Check(ctx context.Context, _ []Image) []Finding {
-	login, err := s.dial(ctx, s.platform.Slurm.Login, s.platform.SSH.Port)
+func (s slurm) Check(ctx context.Context, jobs []plan.Job, _ []Image) (findings []Finding) {
+	login, err := s.logIn(ctx)
 	if err != nil {
 		return []Finding{{Problem, err.Error()}}
 	}
 	defer login.Close()
-	if _, err := login.Output(ctx, slices.Concat([]string{"sbatch", "--test-only", "--wrap=true"}, s.placement())...); err != nil {
-		return []Finding{{Problem, fmt.Sprintf("Slurm on %s takes no job; check partition, account, constraint and options: %v", login.Name, err)}}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+
+	tried := map[string]bool{}
+	for _, j := range jobs {
+		if tried[j.ID.Suite] {
+			continue
+		}
+		tried[j.ID.Suite] = true
+		finding := Finding{OK, fmt.Sprintf("Slurm on %s takes the request of suite %s", login.Name, j.ID.Suite)}
+		if _, err := login.Output(ctx, append([]string{"sbatch", "--test-only", "--wrap=true"}, s.request(j)...)...); err != nil {
+			finding = Finding{Warning, fmt.Sprintf("Slurm on %s takes no job of suite %s; check its nodes, gpus and job-timeout, and the slurm table: %v", login.Name, j.ID.Suite, err)}
+			if j.Suite.Required {
+				finding.Level = Problem
+			}
+		}
+		findings = append(findings, finding)
 	}
-	return append([]Finding{{OK, "Slurm on " + login.Name + " takes jobs; each job checks the nodes that it gets"}}, s.checkRegistry(ctx)...)
+	return append(findings, s.checkRegistry(ctx)...)
 }
 
-func (s slurm) placement() (options []string) {
+func (s slurm) logIn(ctx context.Context) (*remote.Host, error) {
+	return s.dial(ctx, s.platform.Slurm.Login, s.platform.SSH.Port)
+}
+
+// request ends with the config's own options, which so have the last word.
+func (s slurm) request(j plan.Job) []string {
+	options := []string{
+		"--job-name=nightwheel/" + j.ID.String(), fmt.Sprint("--nodes=", j.Suite.Nodes),
+		fmt.Sprint("--time=", int((j.Suite.JobTimeout + setUpTime).Minutes())),
+	}
+	if j.GPUs > 0 {
+		options = append(options, fmt.Sprint("--gres=gpu:", j.GPUs))
+	}
 	cluster := s.platform.Slurm
 	for flag, value := range map[string]string{"--partition=": cluster.Partition, "--account=": cluster.Account, "--constraint=": cluster.Constraint} {
 		if value != "" {
@@ -48,20 +75,13 @@ func (s slurm) placement() (options []string) {
 func (s slurm) Start(ctx context.Context, j plan.Job, image Image) (_ *Lease, err error) {
 	var undo cleanUp
 	defer undo.ifFailed(&err)
-	login, err := s.dial(ctx, s.platform.Slurm.Login, s.platform.SSH.Port)
+	login, err := s.logIn(ctx)
 	if err != nil {
 		return nil, err
 	}
 	undo.add(login.Close)
 
-	request := []string{
-		seconds(s.platform.LinkTimeout), "--job-name=nightwheel/" + j.ID.String(), fmt.Sprint("--nodes=", j.Suite.Nodes),
-		fmt.Sprint("--time=", int((j.Suite.JobTimeout + setUpTime).Minutes())),
-	}
-	if j.GPUs > 0 {
-		request = append(request, fmt.Sprint("--gres=gpu:", j.GPUs))
-	}
-	holder, id, err := login.Hold(images.HostScript("allocate.sh", append(request, s.placement()...)...)...)
+	holder, id, err := login.Hold(images.HostScript("allocate.sh", append([]string{seconds(s.platform.LinkTimeout)}, s.request(j)...)...)...)
 	if err != nil {
 		return nil, fmt.Errorf("the cluster refuses the request: %w", err)
 	}
@@ -74,14 +94,22 @@ func (s slurm) Start(ctx context.Context, j plan.Job, image Image) (_ *Lease, er
 	}
 	var hosts []host
 	for _, name := range names {
-		node := login.Via(name, "srun", "--quiet", "--overlap", "--chdir=/", "--jobid="+id, "--nodes=1", "--ntasks=1", "--nodelist="+name)
+		// A connection for each, as sshd allows only ten sessions on one.
+		link, err := s.logIn(ctx)
+		if err != nil {
+			return nil, err
+		}
+		undo.add(link.Close)
+		// The login's runtime folder, which rootless podman would use, does not exist on the node.
+		node := link.Via(name, "env", "-u", "XDG_RUNTIME_DIR", "-u", "DBUS_SESSION_BUS_ADDRESS",
+			"srun", "--quiet", "--overlap", "--chdir=/", "--jobid="+id, "--nodes=1", "--ntasks=1", "--nodelist="+name)
 		h := host{Host: node, ifname: s.platform.Slurm.Ifname, allot: func(vendor string) ([]string, error) {
 			gpus, err := node.Output(ctx, images.HostScript("allotted.sh", vendor)...)
 			return strings.Fields(gpus), err
 		}}
 		for _, finding := range s.checkHost(ctx, h, []Image{image}) {
 			if finding.Level == Problem {
-				return nil, fmt.Errorf("%s", finding.Text)
+				return nil, errors.New(finding.Text)
 			}
 		}
 		// Other jobs may share the node, so only containers that have ended are leftovers.

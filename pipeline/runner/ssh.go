@@ -17,7 +17,7 @@ import (
 // sshHosts runs jobs on a fixed list of hosts, one job on a host at a time.
 type sshHosts struct{ *fleet }
 
-func (s sshHosts) Check(ctx context.Context, lanes []Image) []Finding {
+func (s sshHosts) Check(ctx context.Context, _ []plan.Job, lanes []Image) []Finding {
 	findings := make([][]Finding, len(s.platform.Nodes))
 	var group sync.WaitGroup
 	for i, node := range s.platform.Nodes {

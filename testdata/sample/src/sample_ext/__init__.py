@@ -1,12 +1,11 @@
 """A small package with a C extension."""
 
-from importlib.metadata import version
 from importlib.resources import files
 
 from ._native import dot
+from ._version import __version__
 
-__all__ = ["dot", "greeting"]
-__version__: str = version("sample-ext")
+__all__ = ["__version__", "dot", "greeting"]
 
 
 def greeting() -> str:
