@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,7 +40,7 @@ func runWithoutDagger(t *testing.T, env ...string) step {
 		must(t, os.Symlink(path, filepath.Join(bin, tool)))
 	}
 	script := exec.Command("./run.sh")
-	script.Env = append(env, "PATH="+bin, "RUNNER_TEMP="+temp, "GITHUB_ACTION_PATH=..",
+	script.Env = append(slices.Clone(env), "PATH="+bin, "RUNNER_TEMP="+temp, "GITHUB_ACTION_PATH=..",
 		"GITHUB_OUTPUT="+temp+"/output", "GITHUB_STEP_SUMMARY="+temp+"/summary")
 	log, err := script.CombinedOutput()
 	if output := read(t, temp, "output"); err == nil || output != "status=error\n" {

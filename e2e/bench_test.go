@@ -144,7 +144,7 @@ func TestBenchNights(t *testing.T) {
 		ratio(name+" / nightwheel", median("next night: "+name, "s", func() float64 { p.nextNight(); return rival(name) }), next)
 	}
 
-	p.configure(config + strings.Replace(indexTarget(unique()), "2_28", "2_41", 1))
+	p.configure(config + strings.Replace(indexTarget(unique()), "2_28", "2_36", 1))
 	p.logIn(password).run(report.Passed, "run", "--publish") // installs auditwheel and twine
 	ratio("second compile / nightwheel", middle(compiles), median("a PyPI name: nightwheel's copy, check and upload", "s", func() float64 {
 		p.nextNight()

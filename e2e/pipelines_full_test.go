@@ -68,7 +68,7 @@ func TestMoriPipeline(t *testing.T) {
 	equal(t, "the sweep", len(steps(internode)), 10)
 	contains(t, r.log(internode, 0), "--kernel-type v1_ll --max-tokens 4096", "heard from "+node1, "eth0")
 	contains(t, branch.read("nightly/latest/index.html"), "cp311", "cp313")
-	contains(t, get(t, index+"/simple/"+name+"/"), "cp311-manylinux_2_39", "cp313-manylinux_2_39")
+	contains(t, get(t, index+"/simple/"+name+"/"), "cp311-manylinux_2_35", "cp313-manylinux_2_39")
 	contains(t, r.read("summary.md"), "60 benchmark files")
 }
 
@@ -167,7 +167,7 @@ func TestMilesPipeline(t *testing.T) {
 	sglang.git("update-ref", "refs/pull/123/head", "HEAD")
 	data := sharedDir(t)
 	config := inLab(t, "miles",
-		`registry.example.com/miles:rocm-mi350`, "debian:12", `mi350.example.com`, node2, `memlock = -1`, "memlock = 65536", `65535`, "4096",
+		`registry.example.com/miles:rocm-mi350`, "debian:12", `mi350.example.com"\]`, node2+"\"]\nruntime = \"podman\"", `memlock = -1`, "memlock = 65536, nproc = 4096", `65535`, "4096",
 		`/data/miles_ci/\w+`, data, `^mounts = \[`, "$0"+gpuTools(t)+",", `\["miles"\]`, `["sample_ext"]`, `"polars", "zstandard", `, "",
 		`ray stop --force`, "pip show sglang", `https://github.com/sgl-project/sglang`, sglang.host())
 	p := onNodes(t, config, "scripts/none", "",

@@ -26,8 +26,9 @@ func TestOtherPeoplesProjects(t *testing.T) {
 			restamp + pytest + `run = ["pytest tests -q"]`, "levenshtein-0.28.1.dev20261225+g",
 		},
 		{
-			"meson-python with Cython", "siphash24==1.9",
-			"apt = [\"pkg-config\"]\n" + restamp + "[suites.unit]\nsources = [\"test.py\"]\nrun = [\"python -m unittest test\"]", "siphash24-1.9.1.dev20261225+g",
+			"meson-python with Cython", "PyWavelets==1.9.0",
+			"config-settings = { setup-args = \"-Doptimization=0\" }\n" + restamp + pytest + `run = ["pytest -q --pyargs pywt.tests.test_dwt_idwt"]`,
+			"pywavelets-1.9.1.dev20261225+g",
 		},
 		{
 			"hatch-vcs with mypyc", "chardet==7.7.0",
@@ -44,9 +45,16 @@ func TestOtherPeoplesProjects(t *testing.T) {
 	} {
 		t.Run(c.kind, func(t *testing.T) {
 			t.Parallel()
-			r := published(t, c.requirement, py311+c.config).run(report.Passed, "run")
+			p := published(t, c.requirement, py311+c.config)
+			r := p.run(report.Passed, "run")
 			contains(t, r.Builds[0].Wheels[0].File, c.wheel)
 			equal(t, "promoted", r.Promoted, true)
+
+			p.date = "2026-12-26"
+			p.commit("unique", unique())
+			if next := p.run(report.Passed, "--build-only", "run").Builds[0]; next.CacheHits <= next.CacheMisses {
+				t.Errorf("the next night had %d cache hits and %d misses", next.CacheHits, next.CacheMisses)
+			}
 		})
 	}
 }

@@ -15,7 +15,7 @@ func TestSlurmSaysWhyItEndedAJob(t *testing.T) {
 		status              report.Status
 		reason              string
 	}{
-		{"dead node", "scontrol update nodename=node2 state=down reason=test", "scontrol update nodename=node2 state=resume", report.Error, "a node of Slurm job"},
+		{"dead node", "scontrol update nodename=node2 state=down reason=test", "scontrol update nodename=node2 state=resume || true", report.Error, "a node of Slurm job"},
 		{"time limit", "scontrol update jobid=$(squeue -h -o %i) timelimit=1", "true", report.Timeout, "time limit"},
 		{"preemption", "sbatch --output=/dev/null --partition=urgent --nodes=2 --exclusive --wrap true", "true", report.Error, "preempted"},
 	} {

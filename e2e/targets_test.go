@@ -85,7 +85,7 @@ func registryTags(t *testing.T, name string) string {
 
 // logIn gives the project the secrets that the targets above name.
 func (p *project) logIn(password string) *project {
-	p.secret("PASSWORD", password)
+	p.secret("PASSWORD", password+"\n") // as an editor saves it
 	p.secret("AWS_ACCESS_KEY_ID", "lab-access-key")
 	return p
 }

@@ -1,8 +1,9 @@
 package e2e
 
 import (
-	"os"
-	"path/filepath"
+	"io"
+	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -11,18 +12,18 @@ import (
 
 // published puts the source distribution of NAME==VERSION in a git repository, tagged with that version.
 func published(t *testing.T, requirement, config string) *project {
-	name, version, _ := strings.Cut(requirement, "==")
-	download := filepath.Join(lab, "sdists", name+"-"+version)
-	if !appears(download)() {
-		output(t, "python3", "-m", "pip", "download", "--quiet", "--no-deps", "--no-binary", name, "--dest", download+".part", requirement)
-		must(t, os.Rename(download+".part", download))
-	}
-	archives, err := filepath.Glob(download + "/*.tar.gz")
+	_, version, _ := strings.Cut(requirement, "==")
+	// uv only looks the file up; pip download would build it first.
+	lock := output(t, "uv", "pip", "compile", "--quiet", "--no-deps", "--format=pylock.toml", tempFile(t, "requirements.in", requirement))
+	response, err := http.Get(regexp.MustCompile(`sdist = \{ url = "(.*?)"`).FindStringSubmatch(lock)[1])
+	must(t, err)
+	defer response.Body.Close()
+	archive, err := io.ReadAll(response.Body)
 	must(t, err)
 
 	p := &project{T: t, dir: t.TempDir(), date: today}
 	// A checkout has none of the metadata that an sdist is made with.
-	output(t, "tar", "-xf", archives[0], "-C", p.dir, "--strip-components=1", "--exclude=PKG-INFO", "--exclude=*.egg-info")
+	output(t, "tar", "-xf", tempFile(t, "sdist.tar.gz", string(archive)), "-C", p.dir, "--strip-components=1", "--exclude=PKG-INFO", "--exclude=*.egg-info")
 	p.configure(config)
 	p.git("init", "--quiet", "--initial-branch=main")
 	p.git("add", "--all", "--force")

@@ -9,13 +9,14 @@ import (
 	"nightwheel/pipeline/report"
 )
 
-// pure is the pyproject.toml of a pure project named flat.
+// pure is the pyproject.toml of a pure project named flat. Its license needs a current setuptools, and it does not say so.
 const pure = `
 [build-system]
-requires = ["setuptools>=77", "setuptools-scm>=8"]
+requires = ["setuptools", "setuptools-scm>=8"]
 build-backend = "setuptools.build_meta"
 [project]
 name = "flat"
+license = "MIT"
 dynamic = ["version"]
 [tool.setuptools_scm]
 [tool.setuptools]
@@ -190,18 +191,22 @@ variant = "tagged"`+libraries+`
 [lanes.repaired]
 variant = "repaired"
 repair = true`+libraries+`
+[lanes.uninstallable]
+variant = "uninstallable"
+manylinux = "manylinux_2_39"
 [lanes.new]
 variant = "new"
 before = ["echo 'int newer(void) { return arc4random(); }' >>src/sample_ext/native.c"]
 `)
-	r := p.run(report.Failed, "run")
+	r := p.run(report.Error, "run")
 	contains(t, r.Builds[0].Wheels[0].File, "-cp311-cp311-manylinux_2_28_x86_64.whl")
 	lacks(t, r.entries(0), "libhelper", "libamdhip64")
 	contains(t, r.Builds[1].Wheels[0].File, "manylinux_2_28_x86_64")
 	contains(t, r.entries(1), "libhelper")
 	lacks(t, r.entries(1), "libamdhip64")
 	equal(t, "tested", r.job("repaired/local/imports", report.Passed).Tested, []string{r.Builds[1].Wheels[0].SHA256})
-	contains(t, r.Builds[2].Reason, "GLIBC_2.36", "manylinux_2_28")
+	contains(t, r.Builds[2].Reason, "glibc 2.36", "lower manylinux")
+	contains(t, r.Builds[3].Reason, "GLIBC_2.36", "manylinux_2_28")
 }
 
 func TestDockerfileLaneWithItsOwnPythonArgumentsAndSecrets(t *testing.T) {

@@ -2,7 +2,9 @@ package images
 
 import (
 	"embed"
+	"os"
 	"path"
+	"sync"
 
 	"nightwheel/internal/dagger"
 )
@@ -24,7 +26,17 @@ func text(name string) string {
 	return string(content)
 }
 
-func file(name string) *dagger.File { return dag.File(name, text("scripts/"+name)) }
+// unpack puts the scripts where the engine can read them. Handed over as text, they would fill the progress display.
+var unpack = sync.OnceFunc(func() {
+	if err := os.CopyFS("unpacked", scripts); err != nil {
+		panic(err) // the module's working folder is new, and its own
+	}
+})
+
+func file(name string) *dagger.File {
+	unpack()
+	return dag.CurrentModule().WorkdirFile("unpacked/scripts/" + name)
+}
 
 // HostScript is the command that runs one of the scripts in host/.
 func HostScript(name string, args ...string) []string {

@@ -10,7 +10,6 @@ import (
 	"strconv"
 
 	"nightwheel/internal/dagger"
-	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/report"
 	"nightwheel/pipeline/wheel"
 )
@@ -78,9 +77,7 @@ func (p *Pipeline) adopt(l *lane) {
 		l.result.Log = ""
 		err = p.adoptWheels(l)
 	}
-	if err != nil {
-		l.result.Outcome = job.Outcome(p.started, err)
-	}
+	l.failIf(err)
 }
 
 func (p *Pipeline) adoptWheels(l *lane) error {

@@ -11,7 +11,6 @@ import (
 	"nightwheel/images"
 	"nightwheel/internal/dagger"
 	"nightwheel/pipeline/artifacts"
-	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/progress"
@@ -79,6 +78,12 @@ type lane struct {
 // ok is whether all has gone well so far.
 func (l *lane) ok() bool { return l.result.Status == "" || l.result.Status == report.Passed }
 
+func (l *lane) failIf(err error) {
+	if outcome := job.Outcome(time.Now(), err); err != nil {
+		l.result.Status, l.result.Reason = outcome.Status, outcome.Reason
+	}
+}
+
 type stageTime struct {
 	name       string
 	start, end time.Time
@@ -132,29 +137,4 @@ func engineDirectory(local string) *dagger.Directory {
 func engineFile(local string) *dagger.File {
 	relative, _ := filepath.Rel(workdir, local)
 	return dag.CurrentModule().WorkdirFile(relative)
-}
-
-// secretValues gives those of the secrets that the call has, and fails on one that it must have.
-func (p *Pipeline) secretValues(secrets ...config.Secret) (map[string]string, error) {
-	values := map[string]string{}
-	for _, secret := range secrets {
-		if value, ok := p.secrets[secret.Name]; ok {
-			values[secret.Name] = value
-		} else if !secret.Optional {
-			return nil, fmt.Errorf("the secret %s is missing: add with-secret --name %[1]s --value env://%[1]s", secret.Name)
-		}
-	}
-	return values, nil
-}
-
-// withSecrets sets, as variables, those of the secrets that the call has.
-func (p *Pipeline) withSecrets(secrets []config.Secret) dagger.WithContainerFunc {
-	return func(c *dagger.Container) *dagger.Container {
-		for _, secret := range secrets {
-			if value, ok := p.call.Secrets[secret.Name]; ok {
-				c = c.WithSecretVariable(secret.Name, value)
-			}
-		}
-		return c
-	}
 }

@@ -42,13 +42,18 @@ func (x *indexTarget) twine(ctx context.Context, mounted []*wheel.Wheel, command
 			env["TWINE_REPOSITORY_URL"] = x.t.URL
 		}
 		return l.runtime.WithTool(l.Tools, "twine").With(images.UseTool("twine")).With(images.Mount("index.py")).
-			With(withEnv(env)).WithSecretVariable("TWINE_PASSWORD", x.p.call.Secrets[x.t.Token]).With(withWheels(mounted...)).
+			With(withEnv(env)).WithSecretVariable("TWINE_PASSWORD", dag.SetSecret("index-"+x.t.Name, x.p.token(x.t.Token))).With(withWheels(mounted...)).
 			With(images.Fresh(x.p.id)).WithExec(images.InLane(command...)).Stdout(ctx)
 	}
 	return "", errors.New("no lane has an image in which twine could run")
 }
 
 func (x *indexTarget) check(ctx context.Context) error {
+	for _, l := range x.p.lanes {
+		if err := l.canInstall(x.t.Manylinux); err != nil && l.Manylinux == "" && x.t.Takes(l.Name) {
+			return err
+		}
+	}
 	_, err := x.twine(ctx, nil, images.Script("index.py", "check")...)
 	return err
 }

@@ -49,11 +49,11 @@ func (p *Pipeline) order() string {
 }
 
 func (r *registryTarget) logIn() dagger.WithContainerFunc {
-	return images.LogIn(r.t.Image, r.t.User, r.p.secrets[r.t.Token])
+	return images.LogIn(r.t.Image, r.t.User, r.p.token(r.t.Token))
 }
 
 func (r *registryTarget) check(ctx context.Context) error {
-	return publish.CheckRegistry(ctx, r.t.Image, r.t.User, r.p.secrets[r.t.Token])
+	return publish.CheckRegistry(ctx, r.t.Image, r.t.User, r.p.token(r.t.Token))
 }
 
 // stage leaves a tag that exists to conclude, since it may hold a promoted image.

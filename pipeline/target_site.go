@@ -25,13 +25,13 @@ func (p *Pipeline) newSiteTarget(t *target) (s siteTarget, err error) {
 	case t.Type == config.S3Target:
 		s.host, err = publish.NewS3(publish.S3Options{
 			Endpoint: t.Endpoint, Region: t.Region, Bucket: t.Bucket, Prefix: t.Prefix, Addressing: t.Addressing,
-			AccessKey: p.secrets[t.AccessKey], SecretKey: p.secrets[t.SecretKey],
+			AccessKey: p.token(t.AccessKey), SecretKey: p.token(t.SecretKey),
 		})
 	case t.Repo == "":
 		err = fmt.Errorf("set publish.%s.repo: only in GitHub Actions does it have a default", t.Name)
 	default:
 		s.host = publish.NewGit(publish.GitOptions{
-			Repo: t.Repo, Branch: t.Branch, Prefix: t.Prefix, User: t.User, Token: p.secrets[t.Token], Dir: p.path("branches", t.Name, rand.Text()),
+			Repo: t.Repo, Branch: t.Branch, Prefix: t.Prefix, User: t.User, Token: p.token(t.Token), Dir: p.path("branches", t.Name, rand.Text()),
 			RewriteHistory: t.RewriteHistory, MaxFileSize: int64(t.MaxFileSize), MaxSiteSize: int64(t.MaxSiteSize),
 		})
 	}

@@ -12,6 +12,7 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/internal/dagger"
+	"nightwheel/pipeline/gpu"
 	"nightwheel/pipeline/report"
 	"nightwheel/pipeline/version"
 	"nightwheel/pipeline/wheel"
@@ -80,6 +81,18 @@ func (l *lane) auditor(w *wheel.Wheel) *dagger.Container {
 		image = l.runtime
 	}
 	return image.WithTool(l.Tools, "auditwheel", "patchelf").With(images.UseTool("auditwheel")).With(withWheels(w))
+}
+
+// canInstall refuses a manylinux tag for which pip in the lane's own image would refuse the wheel.
+func (l *lane) canInstall(tag string) error {
+	var major, minor int
+	if n, _ := fmt.Sscanf(tag, "manylinux_%d_%d", &major, &minor); n < 2 || l.runtime.Glibc == "" {
+		return nil
+	}
+	if gpu.NewerGlibc(fmt.Sprint(major, ".", minor), l.runtime.Glibc) {
+		return fmt.Errorf("lane %s has glibc %s, so it could not install a wheel tagged %s: lower manylinux for it", l.Name, l.runtime.Glibc, tag)
+	}
+	return nil
 }
 
 // manylinuxTag checks the wheel against a tag, and returns it in full. A pure wheel needs none.

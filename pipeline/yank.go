@@ -44,7 +44,7 @@ func (p *Pipeline) Yank(ctx context.Context, version, reason string) (string, er
 	}
 	text := strings.Join(done, "\n")
 	if !yanked && len(problems) == 0 {
-		problems = append(absent, errors.New("no git or s3 target has that build; for a folder, use yank-site"))
+		problems = append(problems, errors.Join(absent...), errors.New("no git or s3 target has that build; for a folder, use yank-site"))
 	}
 	if len(problems) > 0 {
 		return "", p.Redactor.Error(errors.Join(append(problems, errors.New(text))...))

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -76,7 +77,7 @@ func callback(t *testing.T, env ...string) error {
 	must(t, os.WriteFile(results, text, 0o600))
 
 	hook := exec.Command("python3", "callback.py")
-	hook.Env = append(env, "PATH="+os.Getenv("PATH"), "NIGHTWHEEL_RESULTS="+results, "NIGHTWHEEL_EVENT=job", "NIGHTWHEEL_RUN_ID=42")
+	hook.Env = append(slices.Clone(env), "PATH="+os.Getenv("PATH"), "NIGHTWHEEL_RESULTS="+results, "NIGHTWHEEL_EVENT=job", "NIGHTWHEEL_RUN_ID=42")
 	if log, err := hook.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, log)
 	}

@@ -135,7 +135,7 @@ func checkURL(text string) error {
 
 func checkPath(text string) error {
 	if !fs.ValidPath(text) {
-		return fmt.Errorf("%q leaves its folder; give a relative path without ..", text)
+		return fmt.Errorf("%q leaves its folder; give a relative path with no .. in it", text)
 	}
 	return nil
 }

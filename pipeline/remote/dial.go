@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -96,13 +95,14 @@ func (d *Dialer) logIn(ctx context.Context, dial func(context.Context, string, s
 		HostKeyCallback:   d.verify,
 		HostKeyAlgorithms: d.knownAlgorithms(address),
 	})
-	if keyErr, ok := errors.AsType[*knownhosts.KeyError](err); ok && len(keyErr.Want) == 0 {
+	switch refusal, wrongKey := errors.AsType[*knownhosts.KeyError](err); {
+	case wrongKey && len(refusal.Want) == 0:
 		return nil, fmt.Errorf("%s has no key of %s: add what ssh-keyscan prints for it", d.settings.KnownHosts, address)
-	} else if ok {
+	case wrongKey:
 		return nil, fmt.Errorf("the host key of %s differs from that in %s: find out why before you replace it", address, d.settings.KnownHosts)
-	} else if ctx.Err() != nil {
-		return nil, fmt.Errorf("%s did not answer within %s: %w", address, d.silence, os.ErrDeadlineExceeded)
-	} else if err != nil {
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("%s did not answer within %s", address, d.silence)
+	case err != nil:
 		return nil, fmt.Errorf("cannot log in to %s as %s; check ssh.user and the secret %s: %w", address, user, d.settings.Key, err)
 	}
 	return ssh.NewClient(session, channels, requests), nil

@@ -104,7 +104,7 @@ func (f *fleet) checkRegistry(ctx context.Context) []Finding {
 	if r == nil {
 		return nil
 	}
-	if err := publish.CheckRegistry(ctx, r.Image, r.User, f.Secrets[r.Token]); err != nil {
+	if err := publish.CheckRegistry(ctx, r.Image, r.User, f.registryToken()); err != nil {
 		return []Finding{{Problem, err.Error()}}
 	}
 	return []Finding{{OK, r.Image + " takes images"}}

@@ -7,14 +7,11 @@ import (
 	"time"
 
 	"nightwheel/images"
-	"nightwheel/internal/dagger"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/report"
 )
-
-var dag = dagger.Connect()
 
 // Runner starts containers on one platform.
 type Runner interface {

@@ -70,7 +70,7 @@ func (f *fleet) send(ctx context.Context, h *remote.Host, image Image, hash, nam
 
 func (f *fleet) throughRegistry(ctx context.Context, h *remote.Host, image Image, hash, name string) error {
 	registry := f.platform.Registry
-	address, token := registry.Image+":"+hash, f.Secrets[registry.Token]
+	address, token := registry.Image+":"+hash, f.registryToken()
 	err := f.once(hash, func() error {
 		_, err := image.With(images.LogIn(registry.Image, registry.User, token)).Publish(ctx, address)
 		return err
@@ -80,6 +80,10 @@ func (f *fleet) throughRegistry(ctx context.Context, h *remote.Host, image Image
 	}
 	_, err = h.Feed(ctx, strings.NewReader(token), images.HostScript("pull.sh", f.platform.Runtime, address, name, registry.User)...)
 	return err
+}
+
+func (f *fleet) registryToken() string {
+	return strings.TrimSpace(f.Secrets[f.platform.Registry.Token])
 }
 
 var imageID = regexp.MustCompile(`[0-9a-f]{64}`)

@@ -70,7 +70,8 @@ func (s *sample) drop(path string) *sample {
 }
 
 func (s *sample) put(path, content string) *sample {
-	s.files = append(s.drop(path).files, file{path, content})
+	s = s.drop(path)
+	s.files = append(s.files, file{path, content})
 	return s
 }
 
