@@ -138,7 +138,7 @@ func get(t *testing.T, url string) string {
 func gitServer(t *testing.T, name string) (dir, url string) {
 	dir = lab + "/run/git/" + name + ".git"
 	output(t, "git", "init", "--quiet", "--bare", "--initial-branch=main", dir)
-	return dir, "https://" + hub + ":8443/" + name + ".git"
+	return dir, "https://" + hub + "/" + name + ".git"
 }
 
 // host pushes all of a project to a public repository of the lab.

@@ -81,6 +81,7 @@ func enter(command []string) error {
 		fmt.Sprintf("PATH=%s/path:%s", home, os.Getenv("PATH")),
 		"NIGHTWHEEL_LAB=" + home,
 		"_EXPERIMENTAL_DAGGER_RUNNER_HOST=" + distconsts.DefaultEngineSockAddr,
+		"_EXPERIMENTAL_DAGGER_CLI_BIN=" + home + "/path/dagger", // or the Go client would download one
 		"DO_NOT_TRACK=1", "DAGGER_NO_NAG=1", "DAGGER_NO_UPDATE_CHECK=1",
 	}, command)
 	return syscall.Exec(nsenter, args, os.Environ())

@@ -20,7 +20,8 @@ import (
 
 const (
 	goProxyPort = "3000"
-	gitPort     = "8443"
+	// gitPort is the usual one, since Dagger drops any other from a module's address.
+	gitPort = "443"
 	// password opens every server of the lab; machines/hub.sh has it too.
 	password = "lab-password-7f3a"
 )
