@@ -138,9 +138,12 @@ func TestBenchNights(t *testing.T) {
 
 	next := median("next night: nightwheel", "s", func() float64 { p.nextNight(); return nightly() })
 	same := median("the same commit again: nightwheel", "s", func() float64 { return nightly() })
-	ratio("script / nightwheel", median("the same commit again: the script", "s", func() float64 { return rival("script") }), same)
+	// The script keeps no compiled file, so the same commit again is the same work to it as a changed one.
+	script := median("any later night: the script", "s", func() float64 { p.nextNight(); return rival("script") })
+	ratio("script / nightwheel, next night", script, next)
+	ratio("script / nightwheel, the same commit", script, same)
 	rival("cibuildwheel-ccache") // fills its images and its cache
-	for _, name := range []string{"script", "cibuildwheel", "cibuildwheel-ccache"} {
+	for _, name := range []string{"cibuildwheel", "cibuildwheel-ccache"} {
 		ratio(name+" / nightwheel", median("next night: "+name, "s", func() float64 { p.nextNight(); return rival(name) }), next)
 	}
 
