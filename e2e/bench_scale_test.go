@@ -126,3 +126,11 @@ func TestBenchLargePlan(t *testing.T) {
 	ratio("time", took[1], took[0])
 	ratio("jobs", jobs[1], jobs[0])
 }
+
+// It comes last, since it empties the engine's cache.
+func TestBenchModuleLoad(t *testing.T) {
+	needLab(t)
+	p := sample(t, py311)
+	output(t, "dagger", "core", "engine", "local-cache", "prune")
+	fmt.Printf("%-55s %9.3f s\n", "the one-time load of the module", seconds(func() { p.succeeds("version") }))
+}

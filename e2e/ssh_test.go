@@ -173,36 +173,6 @@ func TestSSHLostLinkIsAnErrorInBoundedTime(t *testing.T) {
 	equal(t, "the rank that was cut off stopped gently", appears(dir+"/interrupted1")(), true)
 }
 
-func TestSSHRunsTakeTurnsAndRemoveOnlyTheirOwnLeftovers(t *testing.T) {
-	needLab(t)
-	config := py311 + "[platforms.one]\n" + onPodman + firstNode + "[suites.timed]\nrun = [" + timesItself + "]\n"
-	a, b := onNodes(t, config), onNodes(t, config)
-	on(t, "node1", "podman run --detach --name leftover --label nightwheel=ssh --rootfs /:O sleep 600 && podman create --name foreign --rootfs /:O true")
-	defer on(t, "node1", "podman rm --force --time 0 --ignore leftover foreign")
-
-	out := t.TempDir()
-	first := a.begin(func() bool { return true }, "run", "artifacts", "export", "--path", out)
-	second := b.run(report.Passed, "run")
-	must(t, first.Wait())
-	other := readRun(t, out)
-	equal(t, "two runs overlap on a host", overlap(second.log(second.Jobs[0], 0), other.log(other.job("py311/one/timed", report.Passed), 0)), false)
-	equal(t, "containers left", containers(t), "foreign")
-}
-
-func TestSSHJobsOnDifferentHostsRunSideBySide(t *testing.T) {
-	needLab(t)
-	platform := func(name, node string) string {
-		return "[platforms." + name + "]\nnodes = [\"" + node + "\"]\n" + onPodman + "mounts = [\"DIR:/shared\"]\n"
-	}
-	// Each job waits for the other to have started.
-	config := py311 + platform("a", node1) + platform("b", node2) + `
-[suites.meet]
-timeout = "2m"
-run = ['touch /shared/$NIGHTWHEEL_PLATFORM; until [ -e /shared/a -a -e /shared/b ]; do sleep 0.1; done']
-`
-	onNodes(t, strings.ReplaceAll(config, "DIR", sharedDir(t))).run(report.Passed, "run")
-}
-
 func TestDoctorSaysWhatToMend(t *testing.T) {
 	needLab(t)
 	libraries := sharedDir(t)

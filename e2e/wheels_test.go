@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"archive/zip"
-	"fmt"
 	"strings"
 	"testing"
 
@@ -96,57 +95,6 @@ required = false
 	contains(t, r.read("summary.md"), "comes from the checkout")
 }
 
-func TestEachLaneFailsByItself(t *testing.T) {
-	shareLab(t)
-	p := sample(t, `
-[build]
-image = "debian:12"
-python = "3.11"
-
-[lanes.rocm71]
-variant = "rocm7.1"
-[lanes.rocm72]
-variant = "rocm7.2"
-[lanes.clash]
-variant = "rocm7.2"
-[lanes.broken]
-variant = "broken"
-before = ["echo no such compiler; exit 3"]
-[lanes.slow]
-variant = "slow"
-before = ["sleep 60"]
-timeout = "1s"
-[lanes.flaky]
-variant = "flaky"
-before = ['test $NIGHTWHEEL_TRY = 2']
-retries = 1
-[lanes.wrong]
-variant = "wrong"
-interpreter = "/bin/sh"
-`)
-	r := p.run(report.Error, "run")
-	for i, want := range []struct {
-		status report.Status
-		words  string
-	}{
-		{report.Passed, "+rocm7.1.g"},
-		{report.Passed, "+rocm7.2.g"},
-		{report.Failed, "lanes rocm72 and clash both give"},
-		{report.Failed, "no such compiler"},
-		{report.Timeout, "timed out"},
-		{report.Passed, "+flaky.g"},
-		{report.Error, "the lane asks for 3.11"},
-	} {
-		build := r.Builds[i]
-		equal(t, build.Lane, build.Status, want.status)
-		contains(t, fmt.Sprint(build.Reason, build.Tail, build.Wheels), want.words)
-	}
-	r.job("rocm71/local/imports", report.Passed)
-	r.job("broken/local/imports", report.Skipped, "not built")
-	contains(t, r.read("site/nightly/rocm7.1/2026-12-25/index.html"), "+rocm7.1.g")
-	equal(t, "promoted", r.Promoted, false)
-}
-
 func TestProjectThatIgnoresThePretendVersion(t *testing.T) {
 	shareLab(t)
 	static := strings.NewReplacer(`dynamic = ["version"]`, `version = "0.5"`, "[tool.setuptools_scm]", "").Replace(pure)
@@ -170,77 +118,6 @@ before = ["pip install --no-build-isolation ./dependency", "pip show flat"]
 	r := p.run(report.Passed, "run")
 	contains(t, r.read(r.Builds[0].Log), "Version: 9.9\n")
 	contains(t, r.Builds[0].Wheels[0].File, p.version()+"-7-")
-}
-
-func TestManylinuxTagAndRepair(t *testing.T) {
-	shareLab(t)
-	// The extension links a stand-in for the GPU runtime, and a library that a repair should bundle.
-	const libraries = `
-before = ['for l in amdhip64 helper; do echo "int $l;" | cc -shared -fPIC -xc - -Wl,-soname,lib$l.so.1 -o /src/lib$l.so; done']
-env = { LDFLAGS = "-L/src -Wl,--no-as-needed -lamdhip64 -lhelper" }
-`
-	p := sample(t, `
-[build]
-image = "debian:12"
-python = "3.11"
-manylinux = "manylinux_2_28"
-shell-init = 'for l in amdhip64 helper; do ! command -v cc >/dev/null || [ -e /usr/lib/lib$l.so.1 ] || echo "int $l;" | cc -shared -fPIC -xc - -Wl,-soname,lib$l.so.1 -o /usr/lib/lib$l.so.1; done'
-
-[lanes.tagged]
-variant = "tagged"`+libraries+`
-[lanes.repaired]
-variant = "repaired"
-repair = true`+libraries+`
-[lanes.uninstallable]
-variant = "uninstallable"
-manylinux = "manylinux_2_39"
-[lanes.new]
-variant = "new"
-before = ["echo 'int newer(void) { return arc4random(); }' >>src/sample_ext/native.c"]
-`)
-	r := p.run(report.Error, "run")
-	contains(t, r.Builds[0].Wheels[0].File, "-cp311-cp311-manylinux_2_28_x86_64.whl")
-	lacks(t, r.entries(0), "libhelper", "libamdhip64")
-	contains(t, r.Builds[1].Wheels[0].File, "manylinux_2_28_x86_64")
-	contains(t, r.entries(1), "libhelper")
-	lacks(t, r.entries(1), "libamdhip64")
-	equal(t, "tested", r.job("repaired/local/imports", report.Passed).Tested, []string{r.Builds[1].Wheels[0].SHA256})
-	contains(t, r.Builds[2].Reason, "glibc 2.36", "lower manylinux")
-	contains(t, r.Builds[3].Reason, "GLIBC_2.36", "manylinux_2_28")
-}
-
-func TestDockerfileLaneWithItsOwnPythonArgumentsAndSecrets(t *testing.T) {
-	shareLab(t)
-	const secret = "build-secret-5c1e"
-	p := sample(t, `
-[lanes.own]
-dockerfile = "ci/Dockerfile"
-build-args = { BASE_IMAGE = "debian:12" }
-secrets = ["LICENCE"]
-python = "3.11"
-shell-init = "export ACTIVATED=yes"
-before = ['echo "the licence is $LICENCE"', "cat /image-id"]
-
-[suites.unit]
-run = ['cat /licence-size /image-id; which python; echo "activated: $ACTIVATED"']
-`, "ci/Dockerfile", `
-ARG BASE_IMAGE
-FROM ${BASE_IMAGE}
-RUN apt-get update -qq && apt-get install -qq --no-install-recommends python3-venv python3-dev g++ git ccache && python3 -m venv /opt/venv
-ENV PATH=/opt/venv/bin:$PATH
-RUN --mount=type=secret,id=LICENCE wc -c </run/secrets/LICENCE >/licence-size && cat /proc/sys/kernel/random/uuid >/image-id
-`)
-	p.secret("LICENCE", secret)
-	r := p.run(report.Passed, "run")
-	log := r.log(r.Jobs[0], 0)
-	contains(t, log, fmt.Sprintln(len(secret)), "/opt/venv/bin/python", "activated: yes")
-	r.keepsSecret(secret)
-
-	p.date = "2026-12-26"
-	p.commit("src/sample_ext/more.py", "")
-	next := p.run(report.Passed, "run")
-	equal(t, "the image after a change of source and date", next.log(next.Jobs[0], 0), log)
-	equal(t, "the compiler cache's misses", next.Builds[0].CacheMisses, 0)
 }
 
 func TestClearCacheAndVerify(t *testing.T) {

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -35,8 +34,8 @@ func (p *Pipeline) record() report.Run {
 	return run
 }
 
-// finish writes the reports, and hands the artifacts to the engine.
-func (p *Pipeline) finish(ctx context.Context) (*Result, error) {
+// finish writes the reports among the artifacts.
+func (p *Pipeline) finish() (*Result, error) {
 	run := p.record()
 	run.Redact(p.Redactor)
 	summary := run.Summary()
@@ -63,6 +62,6 @@ func (p *Pipeline) finish(ctx context.Context) (*Result, error) {
 	if err := errors.Join(append(problems, err)...); err != nil {
 		return nil, p.Redactor.Error(err)
 	}
-	artifacts, err := engineDirectory(p.artifacts.Dir).WithDirectory("site", site).Sync(ctx)
-	return &Result{Status: run.Status, Summary: summary, Artifacts: artifacts}, err
+	// The engine copies them only if the call returns them, which nightly does not.
+	return &Result{Status: run.Status, Summary: summary, Artifacts: engineDirectory(p.artifacts.Dir).WithDirectory("site", site)}, nil
 }

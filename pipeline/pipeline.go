@@ -28,7 +28,7 @@ func (p *Pipeline) Run(ctx context.Context) (*Result, error) {
 	}
 	// Hooks hear of every run, passed or not.
 	p.hooksAfterRun(ctx)
-	return p.finish(ctx)
+	return p.finish()
 }
 
 // Wheels only builds.
@@ -37,7 +37,7 @@ func (p *Pipeline) Wheels(ctx context.Context) (*Result, error) {
 		p.eachLane(func(l *lane) { p.build(ctx, l) })
 	}
 	p.run.Withheld = []string{"the call only builds"}
-	return p.finish(ctx)
+	return p.finish()
 }
 
 // Test tests the wheels that the call brought.
@@ -49,7 +49,7 @@ func (p *Pipeline) Test(ctx context.Context) (*Result, error) {
 		})
 	}
 	p.run.Withheld = []string{"the call only tests: give its artifacts to publish --runs"}
-	return p.finish(ctx)
+	return p.finish()
 }
 
 // Publish promotes the wheels of the runs that the call brought, if together those passed.
@@ -63,7 +63,7 @@ func (p *Pipeline) Publish(ctx context.Context) (*Result, error) {
 		p.promote(ctx)
 	}
 	p.hooksAfterRun(ctx)
-	return p.finish(ctx)
+	return p.finish()
 }
 
 func (p *Pipeline) eachLane(do func(*lane)) { each(p.lanes, do) }

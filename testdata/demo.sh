@@ -13,7 +13,7 @@ git tag v1.1.1
 
 status=0
 # shellcheck disable=SC2016 # $r is a variable of Dagger's shell
-dagger -m "$module" -c 'r=$(. | run); $r | artifacts | export out; $r | check' || status=$?
+dagger -m "$module" -c 'r=$(. | run); exported=$($r | artifacts | export out); $r | check' || status=$?
 rm -rf "$module/out"
 mv out "$module/out"
 echo "The wheels are in out/dist, and the site in out/site."
