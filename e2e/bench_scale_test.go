@@ -83,7 +83,9 @@ func TestBenchLargeWheel(t *testing.T) {
 			case err := <-ended:
 				must(t, err)
 				contains(t, call.said.String(), "uploaded "+name)
+				// The engine keeps a copy from every container that had the wheel.
 				on(t, "hub", "rm /data/packages/"+name+"*")
+				output(t, "dagger", "core", "engine", "local-cache", "prune")
 				return peak
 			case <-time.After(100 * time.Millisecond):
 				peak = max(peak, modulePeak())
