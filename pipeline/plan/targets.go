@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/publish"
 )
 
 func (p *planner) planTargets() {
@@ -31,7 +32,7 @@ func (p *planner) planTargets() {
 func (p *planner) checkLogins() {
 	logins := map[string]string{}
 	check := func(key string, r config.Registry) {
-		host, login := registryHost(r.Image), r.User+" "+r.Token
+		host, login := publish.RegistryHost(r.Image), r.User+" "+r.Token
 		if first, seen := logins[host]; seen && r.User != "" && first != login {
 			p.refuse(key, "has another login to the same registry than an earlier table; give both one user and token")
 		} else if r.User != "" {
@@ -48,14 +49,6 @@ func (p *planner) checkLogins() {
 			check("publish."+t.Name, config.Registry{Image: t.Image, User: t.User, Token: t.Token})
 		}
 	}
-}
-
-// registryHost is empty for a short name.
-func registryHost(image string) string {
-	if host, _, ok := strings.Cut(image, "/"); ok && (strings.ContainsAny(host, ".:") || host == "localhost") {
-		return host
-	}
-	return ""
 }
 
 // permit decides how far this run may go on a target.

@@ -55,15 +55,20 @@ func checkRegistry(ctx context.Context, transport *http.Client, image, user, tok
 	return nil
 }
 
-// repository reads a name as docker does: one without a host is on Docker Hub.
-func repository(image string) (registry.Reference, error) {
-	const hub = "docker.io"
+const dockerHub = "docker.io"
 
-	host, name, ok := strings.Cut(image, "/")
-	if !ok || !strings.ContainsAny(host, ".:") && host != "localhost" {
-		host, name = hub, image
+// RegistryHost reads an image's name as docker does: one without a host is on Docker Hub.
+func RegistryHost(image string) string {
+	if host, _, ok := strings.Cut(image, "/"); ok && (strings.ContainsAny(host, ".:") || host == "localhost") {
+		return host
 	}
-	if host == hub && !strings.Contains(name, "/") {
+	return dockerHub
+}
+
+func repository(image string) (registry.Reference, error) {
+	host := RegistryHost(image)
+	name := strings.TrimPrefix(image, host+"/")
+	if host == dockerHub && !strings.Contains(name, "/") {
 		name = "library/" + name
 	}
 	return registry.ParseReference(host + "/" + name)
