@@ -20,11 +20,16 @@ func (m *Nightwheel) Nightly(
 	// +optional
 	publish bool,
 ) (string, error) {
-	run, err := m.Run(ctx, publish, nil)
+	p, err := m.open(ctx, pipeline.Call{Publish: publish})
 	if err != nil {
 		return "", err
 	}
-	return run.Check()
+	defer p.Close()
+	result, err := p.Run(ctx)
+	if err != nil {
+		return "", err
+	}
+	return (&Run{Status: string(result.Status), Summary: result.Summary}).Check()
 }
 
 // Go through all stages, and give the run whether or not it passed
@@ -50,6 +55,7 @@ func (m *Nightwheel) Version(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	defer p.Close()
 	return p.Plan.Facts.Version, nil
 }
 
@@ -66,6 +72,7 @@ func (m *Nightwheel) Plan(
 	if err != nil {
 		return "", err
 	}
+	defer p.Close()
 	return p.Redactor.String(p.Plan.String()), nil
 }
 
@@ -77,6 +84,7 @@ func (m *Nightwheel) Doctor(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	defer p.Close()
 	return p.Doctor(ctx)
 }
 
@@ -145,6 +153,7 @@ func (m *Nightwheel) Verify(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	defer p.Close()
 	return p.Verify(ctx)
 }
 
@@ -169,6 +178,7 @@ func (m *Nightwheel) Yank(
 	if err != nil {
 		return "", err
 	}
+	defer p.Close()
 	return p.Yank(ctx, version, reason)
 }
 

@@ -37,9 +37,11 @@ func (m *Nightwheel) stages(ctx context.Context, call pipeline.Call, through fun
 	if err != nil {
 		return nil, err
 	}
+	defer p.Close()
 	result, err := through(p, ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &Run{Status: string(result.Status), Summary: result.Summary, Artifacts: result.Artifacts}, nil
+	artifacts, err := result.Artifacts.Sync(ctx)
+	return &Run{Status: string(result.Status), Summary: result.Summary, Artifacts: artifacts}, err
 }

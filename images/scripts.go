@@ -60,6 +60,13 @@ func Mount(names ...string) dagger.WithContainerFunc {
 	}
 }
 
+// Throwaway runs a command of which only the outcome counts, and leaves none of its files in the engine's cache.
+func Throwaway(command []string, opts ...dagger.ContainerWithExecOpts) dagger.WithContainerFunc {
+	return func(c *dagger.Container) *dagger.Container {
+		return c.With(Mount("throwaway.sh")).WithExec(Script("throwaway.sh", command...), opts...)
+	}
+}
+
 // InLane is the command as it runs in a lane: after its shell-init, with its Python first on PATH.
 func InLane(command ...string) []string { return Script("enter.sh", command...) }
 

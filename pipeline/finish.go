@@ -62,6 +62,6 @@ func (p *Pipeline) finish() (*Result, error) {
 	if err := errors.Join(append(problems, err)...); err != nil {
 		return nil, p.Redactor.Error(err)
 	}
-	// The engine copies them only if the call returns them, which nightly does not.
+	// The engine copies them only when they are synced, which nightly does not do.
 	return &Result{Status: run.Status, Summary: summary, Artifacts: engineDirectory(p.artifacts.Dir).WithDirectory("site", site)}, nil
 }

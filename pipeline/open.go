@@ -60,6 +60,9 @@ func Open(ctx context.Context, call Call) (*Pipeline, error) {
 	return p, nil
 }
 
+// Close deletes the run's files, which the engine would keep. A Directory made from them must be synced first.
+func (p *Pipeline) Close() { _ = os.RemoveAll(p.path()) }
+
 func (p *Pipeline) plan(ctx context.Context) error {
 	if _, err := p.call.Source.Export(ctx, p.path("home")); err != nil {
 		return fmt.Errorf("read the source: %w", err)

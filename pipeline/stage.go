@@ -89,7 +89,7 @@ func (p *Pipeline) installFrom(ctx context.Context, l *lane, address string, sta
 		container = container.With(withEnv(map[string]string{"no_proxy": base.Hostname(), "NO_PROXY": base.Hostname()}))
 	}
 	for try := 1; ; try++ {
-		_, err := container.With(images.Fresh(p.id + strconv.Itoa(try))).WithExec(images.InLane(command...)).Sync(ctx)
+		_, err := container.With(images.Fresh(p.id + strconv.Itoa(try))).With(images.Throwaway(images.InLane(command...))).Sync(ctx)
 		if err == nil {
 			return nil
 		}

@@ -105,7 +105,7 @@ func (e *engine) exec(c *dagger.Container, vendor string, nodes []deviceNode, co
 		}
 		c, command = c.With(images.Mount("mknod.sh")), images.Script("mknod.sh", slices.Concat(args, []string{"--"}, command)...)
 	}
-	return c.WithExec(command, dagger.ContainerWithExecOpts{InsecureRootCapabilities: len(nodes) > 0 || e.platform.Privileged})
+	return c.With(images.Throwaway(command, dagger.ContainerWithExecOpts{InsecureRootCapabilities: len(nodes) > 0 || e.platform.Privileged}))
 }
 
 // execStream is the connection from a rank's exec.
