@@ -11,22 +11,16 @@ import (
 	"testing"
 
 	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/expect"
 )
 
 // step is what a run of the script left.
 type step struct{ log, summary, work string }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func read(t *testing.T, path ...string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(path...))
-	must(t, err)
+	expect.NoError(t, err)
 	return string(text)
 }
 
@@ -36,8 +30,8 @@ func runWithoutDagger(t *testing.T, env ...string) step {
 	bin, temp := t.TempDir(), t.TempDir()
 	for _, tool := range []string{"head", "mktemp", "realpath", "sed", "tail", "tee", "tr", "wc"} {
 		path, err := exec.LookPath(tool)
-		must(t, err)
-		must(t, os.Symlink(path, filepath.Join(bin, tool)))
+		expect.NoError(t, err)
+		expect.NoError(t, os.Symlink(path, filepath.Join(bin, tool)))
 	}
 	script := exec.Command("./run.sh")
 	script.Env = append(slices.Clone(env), "PATH="+bin, "RUNNER_TEMP="+temp, "GITHUB_ACTION_PATH=..",
@@ -47,7 +41,7 @@ func runWithoutDagger(t *testing.T, env ...string) step {
 		t.Fatalf("the script ended with %v and the outputs %q:\n%s", err, output, log)
 	}
 	work, err := filepath.Glob(temp + "/nightwheel.*")
-	must(t, err)
+	expect.NoError(t, err)
 	return step{string(log), read(t, temp, "summary"), work[0]}
 }
 
@@ -63,7 +57,7 @@ func TestInputsReachTheModuleAsTheyWereWritten(t *testing.T) {
 
 	file := read(t, s.work, "env")
 	got, err := config.ReadOptions(&config.File{Name: "env", Text: []byte(file)}, config.Options{})
-	must(t, err)
+	expect.NoError(t, err)
 	want := config.Options{
 		Lanes: []string{"py3*", "cu128"}, Platforms: []string{"box"}, Suites: []string{"unit"}, Tier: "$(false) #x", Ref: `"a"\b`,
 		Swap: []string{"dep=#123"}, BuildOnly: true, ClearCache: true,

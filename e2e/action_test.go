@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -26,22 +27,22 @@ func TestActionStepPassesAndFails(t *testing.T) {
 	publish := []string{"INPUT_PUBLISH=true", "INPUT_SECRETS=PASSWORD UNSET", "PASSWORD=" + password, "PULL_REQUEST_TEXT=$(touch hacked)"}
 
 	r, outputs, summary := p.actionStep(publish...)
-	equal(t, "exit code: "+r.String(), r.code, 0)
-	contains(t, outputs, "status=passed\n", "version="+p.version()+"\n")
-	contains(t, summary, "passed, promoted")
-	contains(t, branch.read("nightly/latest/index.html"), p.version())
-	lacks(t, r.stdout+r.stderr, password)
+	expect.Equal(t, "exit code: "+r.String(), r.code, 0)
+	expect.Contains(t, outputs, "status=passed\n", "version="+p.version()+"\n")
+	expect.Contains(t, summary, "passed, promoted")
+	expect.Contains(t, branch.read("nightly/latest/index.html"), p.version())
+	expect.Lacks(t, r.stdout+r.stderr, password)
 
 	p.date = "2026-12-27"
 	r, outputs, summary = p.actionStep(publish...)
-	equal(t, "exit code", r.code, 1)
-	contains(t, outputs, "status=failed\n", "version="+p.version()+"\n")
-	contains(t, summary, "test $NIGHTWHEEL_DATE")
+	expect.Equal(t, "exit code", r.code, 1)
+	expect.Contains(t, outputs, "status=failed\n", "version="+p.version()+"\n")
+	expect.Contains(t, summary, "test $NIGHTWHEEL_DATE")
 	readRun(t, regexp.MustCompile(`artifacts=(.*)`).FindStringSubmatch(outputs)[1]).job("py311/local/unit", report.Failed)
 
 	r, outputs, summary = p.actionStep("INPUT_LANES=$(touch hacked)")
-	equal(t, "exit code", r.code, 1)
-	equal(t, "outputs", outputs, "status=error\n")
-	contains(t, summary, "$(touch hacked)", "py311")
-	equal(t, "an input ran as code", appears(p.dir+"/hacked")(), false)
+	expect.Equal(t, "exit code", r.code, 1)
+	expect.Equal(t, "outputs", outputs, "status=error\n")
+	expect.Contains(t, summary, "$(touch hacked)", "py311")
+	expect.Equal(t, "an input ran as code", appears(p.dir+"/hacked")(), false)
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -28,7 +29,12 @@ func seconds(do func()) float64 {
 	return time.Since(start).Seconds()
 }
 
-func middle(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+// row prints measurements, and returns their median.
+func row(name, unit string, values []float64) float64 {
+	middle := slices.Sorted(slices.Values(values))[len(values)/2]
+	fmt.Printf("%-55s %9.3f %-3s %.3f\n", name, middle, unit, values)
+	return middle
+}
 
 // median measures several times, and prints the row.
 func median(name, unit string, measure func() float64) float64 {
@@ -36,8 +42,7 @@ func median(name, unit string, measure func() float64) float64 {
 	for i := range values {
 		values[i] = measure()
 	}
-	fmt.Printf("%-55s %9.3f %-3s %.3f\n", name, middle(values), unit, values)
-	return middle(values)
+	return row(name, unit, values)
 }
 
 func ratio(name string, a, b float64) { fmt.Printf("%-55s %9.2f x\n", "  => "+name, a/b) }
@@ -88,7 +93,7 @@ func heavy(t *testing.T, config string) *project {
 
 func (p *project) nextDay() {
 	day, err := time.Parse(time.DateOnly, p.date)
-	must(p.T, err)
+	expect.NoError(p.T, err)
 	p.date = day.AddDate(0, 0, 1).Format(time.DateOnly)
 }
 
@@ -103,7 +108,7 @@ func TestBenchNights(t *testing.T) {
 	const suite = "[suites.unit]\nrequires = [\"pytest\"]\nrun = [\"pytest -q tests\"]\n"
 	p := heavy(t, "")
 	rivals := sharedDir(t)
-	must(t, os.CopyFS(rivals, os.DirFS(module+"/testdata/bench")))
+	expect.NoError(t, os.CopyFS(rivals, os.DirFS(module+"/testdata/bench")))
 	onNode := func(command string) string {
 		return on(t, "node1", "export MIRROR="+hub+":5000/library http_proxy=$HTTP_PROXY https_proxy=$HTTPS_PROXY PATH=/usr/local/bin:/usr/bin:/usr/sbin; cd "+p.dir+"; "+command)
 	}
@@ -112,7 +117,7 @@ func TestBenchNights(t *testing.T) {
 	rival := func(name string, options ...string) float64 {
 		return seconds(func() {
 			said := onNode(strings.Join(append([]string{"bash", rivals + "/rivals.sh", name, p.version()}, options...), " "))
-			equal(t, "lanes that passed", strings.Count(said, "1 passed"), 2)
+			expect.Equal(t, "lanes that passed", strings.Count(said, "1 passed"), 2)
 			if found := regexp.MustCompile(`compiled in (\d+)`).FindAllStringSubmatch(said, -1); found != nil {
 				took, _ := strconv.ParseFloat(found[len(found)-1][1], 64)
 				compiles = append(compiles, took)
@@ -120,7 +125,7 @@ func TestBenchNights(t *testing.T) {
 		})
 	}
 	nightly := func(options ...string) float64 {
-		return seconds(func() { contains(t, p.succeeds(append(options, "nightly")...).stdout, "passed, promoted") })
+		return seconds(func() { expect.Contains(t, p.succeeds(append(options, "nightly")...).stdout, "passed, promoted") })
 	}
 
 	// Both sides have the base images, and nothing else. A new shell-init makes the lanes' images anew.
@@ -149,9 +154,9 @@ func TestBenchNights(t *testing.T) {
 
 	p.configure(config + strings.Replace(indexTarget(unique()), "2_28", "2_36", 1))
 	p.logIn(password).run(report.Passed, "run", "--publish") // installs auditwheel and twine
-	ratio("second compile / nightwheel", middle(compiles), median("a PyPI name: nightwheel's copy, check and upload", "s", func() float64 {
+	compile := row("a PyPI name: the script's second compile", "s", compiles)
+	ratio("second compile / nightwheel", compile, median("a PyPI name: nightwheel's copy, check and upload", "s", func() float64 {
 		p.nextNight()
 		return p.run(report.Passed, "run", "--publish").Publishes[0].Seconds
 	}))
-	fmt.Printf("%-55s %9.3f s\n", "a PyPI name: the script's second compile", middle(compiles))
 }

@@ -9,11 +9,13 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/fstest"
 	"time"
 
 	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/publish"
 	"nightwheel/pipeline/report"
@@ -53,8 +55,8 @@ func TestBenchLargeSite(t *testing.T) {
 	for _, builds := range []int{30, 300} {
 		store := newBucket(t)
 		host, err := publish.NewS3(publish.S3Options{Endpoint: "http://" + hub + ":9000", Bucket: store.name, AccessKey: "lab-access-key", SecretKey: password})
-		must(t, err)
-		must(t, host.Update(t.Context(), "Fill", func(s site.Store) error {
+		expect.NoError(t, err)
+		expect.NoError(t, host.Update(t.Context(), "Fill", func(s site.Store) error {
 			sitetest.Fill(t, site.Site{Store: s, Channel: "nightly"}, builds)
 			return nil
 		}))
@@ -70,28 +72,38 @@ func TestBenchLargeSite(t *testing.T) {
 
 func TestBenchLargeWheel(t *testing.T) {
 	needLab(t)
-	store := newBucket(t)
 	p := newProject(t, "", "pyproject.toml", pure, "flat/__init__.py", "", "large.py", readFile(t, module+"/testdata/bench/large.py")).logIn(password)
-	median("a 2.5 GB wheel: the module's peak memory", "MB", func() (peak float64) {
-		name := unique()
+	var took, during, after []float64
+	median("a 2.5 GB wheel: the module's peak memory", "MB", func() (memory float64) {
+		name, store := unique(), newBucket(t)
+		p.nextDay()
 		p.configure(py311 + "command = \"python large.py\"\n" + store.target() + indexTarget(name) + "max-file-size = \"3g\"\n")
+
+		start, before, disk := time.Now(), diskUsed(t), 0.0
 		call := p.begin(func() bool { return true }, "nightly", "--publish")
-		ended := make(chan error)
+		ended := make(chan error, 1)
 		go func() { ended <- call.Wait() }()
-		for {
-			select {
-			case err := <-ended:
-				must(t, err)
-				contains(t, call.said.String(), "uploaded "+name)
-				// The engine keeps a copy from every container that had the wheel.
-				on(t, "hub", "rm /data/packages/"+name+"*")
-				output(t, "dagger", "core", "engine", "local-cache", "prune")
-				return peak
-			case <-time.After(100 * time.Millisecond):
-				peak = max(peak, modulePeak())
-			}
+		for ; len(ended) == 0; time.Sleep(100 * time.Millisecond) {
+			memory, disk = max(memory, modulePeak()), max(disk, diskUsed(t)-before)
 		}
+		took = append(took, time.Since(start).Seconds())
+		expect.NoError(t, <-ended)
+		expect.Contains(t, call.said.String(), "uploaded "+name)
+
+		on(t, "hub", "rm -r /data/packages/"+name+"* /data/s3/"+store.name)
+		during, after = append(during, disk), append(after, diskUsed(t)-before)
+		return memory
 	})
+	row("a 2.5 GB wheel: the night", "s", took)
+	row("a 2.5 GB wheel: disk at the peak, with the stores", "GB", during)
+	row("a 2.5 GB wheel: disk left in the engine's cache", "GB", after)
+}
+
+// diskUsed is in GB, on the file system that holds the lab.
+func diskUsed(t *testing.T) float64 {
+	var disk syscall.Statfs_t
+	expect.NoError(t, syscall.Statfs(lab, &disk))
+	return float64(disk.Blocks-disk.Bfree) * float64(disk.Bsize) / 1e9
 }
 
 // modulePeak is the high-water mark, in MB, of the module's process, which the engine runs as /runtime.
@@ -117,10 +129,10 @@ func TestBenchLargePlan(t *testing.T) {
 		took = append(took, median(fmt.Sprintf("plan of %d lanes, suites and commands", n), "ms", func() float64 {
 			return 1000 * seconds(func() {
 				cfg, err := config.Load(fstest.MapFS{"nightwheel.toml": {Data: []byte(text)}}, nil, config.Options{})
-				must(t, err)
+				expect.NoError(t, err)
 				planned, err := plan.New(cfg, config.Options{}, plan.Facts{Version: "1.0.dev1", Commit: strings.Repeat("a", 40)})
-				must(t, err)
-				equal(t, "jobs", strings.Count(planned.String(), "/local/"), n*n)
+				expect.NoError(t, err)
+				expect.Equal(t, "jobs", strings.Count(planned.String(), "/local/"), n*n)
 			})
 		}))
 		jobs = append(jobs, float64(n*n))
@@ -133,6 +145,8 @@ func TestBenchLargePlan(t *testing.T) {
 func TestBenchModuleLoad(t *testing.T) {
 	needLab(t)
 	p := sample(t, py311)
-	output(t, "dagger", "core", "engine", "local-cache", "prune")
-	fmt.Printf("%-55s %9.3f s\n", "the one-time load of the module", seconds(func() { p.succeeds("version") }))
+	median("the one-time load of the module", "s", func() float64 {
+		output(t, "dagger", "core", "engine", "local-cache", "prune")
+		return seconds(func() { p.succeeds("version") })
+	})
 }

@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -31,7 +33,7 @@ run = ["grep CapEff /proc/self/status", `+opensDevice+`]
 platforms = ["plain"]
 secrets = ["TOKEN", "ABSENT?"]
 keep = ["leak"]
-run = ['df -m /dev/shm; ulimit -n; echo "[$AWKWARD]"; echo "$TOKEN" | tee leak']
+run = ['df -m /dev/shm; ulimit -n; echo "[$AWKWARD]"; echo "$TOKEN" | tee leak /saved-token']
 
 [suites.ring]
 platforms = ["plain"]
@@ -46,16 +48,18 @@ run = [
 
 	listed := r.log(r.job("py311/listed/device", report.Passed), 0)
 	plain := r.log(r.job("py311/plain/device", report.Failed), 0)
-	contains(t, plain, "CapEff:\t00000000a80425fb")
-	lacks(t, listed, "CapEff:\t00000000a80425fb")
-	contains(t, r.log(r.job("py311/plain/settings", report.Passed), 0), " 200 ", "777", "["+awkward+"]", "***")
+	expect.Contains(t, plain, "CapEff:\t00000000a80425fb")
+	expect.Lacks(t, listed, "CapEff:\t00000000a80425fb")
+	expect.Contains(t, r.log(r.job("py311/plain/settings", report.Passed), 0), " 200 ", "777", "["+awkward+"]", "***")
 	r.keepsSecret(secret)
+	layers, _ := filepath.Glob(lab + "/engine/worker/snapshots/snapshots/*/fs/saved-token")
+	expect.List(t, layers)
 
 	ring := r.job("py311/plain/ring", report.Failed, "rank 1", "exit code 7")
-	contains(t, r.log(ring, 0), "heard from "+ring.Ranks[1].Address, "b 128 "+ring.Ranks[0].Address+":2", "rank 0 is here")
-	contains(t, r.log(ring, 1), "rank 1 is here")
-	equal(t, "results", len(steps(ring)), 5)
-	equal(t, "rank 0 was stopped", steps(ring)[4].Ranks[0].Stopped, true)
+	expect.Contains(t, r.log(ring, 0), "heard from "+ring.Ranks[1].Address, "b 128 "+ring.Ranks[0].Address+":2", "rank 0 is here")
+	expect.Contains(t, r.log(ring, 1), "rank 1 is here")
+	expect.Equal(t, "results", len(steps(ring)), 5)
+	expect.Equal(t, "rank 0 was stopped", steps(ring)[4].Ranks[0].Stopped, true)
 }
 
 func TestEnginePresetsWithStandInGPUs(t *testing.T) {
@@ -91,11 +95,11 @@ RUN mkdir -p /stand-in/module/nvidia && for name in kfd dri/renderD128; do \
 `)
 	r := p.run(report.Error, "run")
 	amd, nvidia := r.job("gpu/amd/one", report.Passed), r.job("gpu/nvidia/one", report.Passed)
-	contains(t, r.log(amd, 0), "/dev/kfd", "/dev/dri/renderD128", "visible: , count: 2")
-	contains(t, strings.Join(amd.Warnings, ""), "VRAM")
-	contains(t, r.log(nvidia, 0), "visible: all, count: 8")
-	lacks(t, r.log(nvidia, 0), "/dev/kfd")
-	equal(t, "jobs on the engine's GPUs overlap", overlap(r.log(amd, 0), r.log(nvidia, 0)), false)
+	expect.Contains(t, r.log(amd, 0), "/dev/kfd", "/dev/dri/renderD128", "visible: , count: 2")
+	expect.Contains(t, strings.Join(amd.Warnings, ""), "VRAM")
+	expect.Contains(t, r.log(nvidia, 0), "visible: all, count: 8")
+	expect.Lacks(t, r.log(nvidia, 0), "/dev/kfd")
+	expect.Equal(t, "jobs on the engine's GPUs overlap", overlap(r.log(amd, 0), r.log(nvidia, 0)), false)
 	r.job("gpu/amd/four", report.Skipped, "2 of the 4")
 	r.job("gpu/silent/one", report.Error, "the driver is not ready")
 }
@@ -114,22 +118,22 @@ func overlap(a, b string) bool {
 func TestWhatTheEngineCannotHonourIsRefused(t *testing.T) {
 	shareLab(t)
 	p := sample(t, py311+"[platforms.box]\nnetwork = \"host\"\nmounts = [\"/data\"]\n")
-	contains(t, p.fails("plan"), "network", "mounts", "nodes")
+	expect.Contains(t, p.fails("plan"), "network", "mounts", "nodes")
 
 	p.configure(py311 + "[platforms.box]\ndevices = [\"/dev/infiniband\"]\n")
 	r := p.run(report.Error, "run")
-	contains(t, strings.Join(r.Errors, ""), "no /dev/infiniband")
-	equal(t, "compiled", r.has("dist/*.whl"), false)
+	expect.Contains(t, strings.Join(r.Errors, ""), "no /dev/infiniband")
+	expect.Equal(t, "compiled", r.has("dist/*.whl"), false)
 }
 
 func TestLocalRunsAConfigWrittenForHosts(t *testing.T) {
 	shareLab(t)
 	p := onNodes(t, py311+"[platforms.ci]\n"+onPodman+bothNodes+"[suites.ring]\nnodes = 2\nrun = [\"python tests/ring.py\"]\n")
 	p.secrets = nil
-	contains(t, p.fails("nightly"), "SSH_KEY", "--local")
+	expect.Contains(t, p.fails("nightly"), "SSH_KEY", "--local")
 
 	r := p.run(report.Passed, "--local", "run")
 	r.job("py311/local/ring", report.Passed)
-	equal(t, "promoted", r.Promoted, false)
-	contains(t, strings.Join(r.Withheld, ""), "--local")
+	expect.Equal(t, "promoted", r.Promoted, false)
+	expect.Contains(t, strings.Join(r.Withheld, ""), "--local")
 }

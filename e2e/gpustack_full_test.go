@@ -5,6 +5,7 @@ package e2e
 import (
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -28,7 +29,7 @@ print("the sum is", total.item())
 `)
 	r := p.run(report.Passed, "run")
 	for rank := range 2 {
-		contains(t, r.log(r.Jobs[0], rank), "the sum is 41")
+		expect.Contains(t, r.log(r.Jobs[0], rank), "the sum is 41")
 	}
 }
 
@@ -58,11 +59,11 @@ extern "C" int devices() {
 }
 `)
 	r := p.run(report.Passed, "run")
-	contains(t, r.log(r.Jobs[0], 0), "devices: 0")
-	lacks(t, r.entries(0), "libamdhip64")
+	expect.Contains(t, r.log(r.Jobs[0], 0), "devices: 0")
+	expect.Lacks(t, r.entries(0), "libamdhip64")
 
 	p.date = "2026-12-26"
 	p.commit("unique", unique())
 	next := p.run(report.Passed, "run").Builds[0]
-	equal(t, "hits and misses the next night", [2]int{next.CacheHits, next.CacheMisses}, [2]int{2, 0})
+	expect.Equal(t, "hits and misses the next night", [2]int{next.CacheHits, next.CacheMisses}, [2]int{2, 0})
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -70,10 +71,10 @@ run = 'cat $NIGHTWHEEL_KEPT/py311/local/good/rank0/bench.txt >$NIGHTWHEEL_SUMMAR
 	p.secret("DB_PASSWORD", password)
 	p.secret("CALLBACK_TOKEN", "callback-token-77e1")
 
-	equal(t, "hooks without --publish", len(p.run(report.Failed, "run").Hooks), 0)
+	expect.Equal(t, "hooks without --publish", len(p.run(report.Failed, "run").Hooks), 0)
 	r := p.run(report.Failed, "run", "--publish")
 	for _, hook := range r.Hooks {
-		equal(t, hook.Name+" passed: "+hook.Reason+hook.Tail, hook.Status == report.Passed, hook.Required)
+		expect.Equal(t, hook.Name+" passed: "+hook.Reason+hook.Tail, hook.Status == report.Passed, hook.Required)
 	}
 	var rows []string
 	for row := range strings.Lines(query(t, "SELECT * FROM nightwheel_jobs")) {
@@ -81,12 +82,12 @@ run = 'cat $NIGHTWHEEL_KEPT/py311/local/good/rank0/bench.txt >$NIGHTWHEEL_SUMMAR
 			rows = append(rows, row)
 		}
 	}
-	equal(t, "rows", len(rows), 2)
-	contains(t, strings.Join(rows, ""), "good", "passed", "bad", "failed")
+	expect.Equal(t, "rows", len(rows), 2)
+	expect.Contains(t, strings.Join(rows, ""), "good", "passed", "bad", "failed")
 
 	posts := callback.got()
-	equal(t, "callbacks", len(posts), 2)
-	contains(t, posts[len(posts)-1], "Bearer callback-token-77e1", `"failed"`, p.version())
-	contains(t, r.read("summary.md"), "42 GB/s")
+	expect.Equal(t, "callbacks", len(posts), 2)
+	expect.Contains(t, posts[len(posts)-1], "Bearer callback-token-77e1", `"failed"`, p.version())
+	expect.Contains(t, r.read("summary.md"), "42 GB/s")
 	r.keepsSecret(password)
 }

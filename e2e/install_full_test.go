@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -21,10 +22,10 @@ func TestModuleRunsFromAGitURLAndFromAnArchive(t *testing.T) {
 	p := sample(t, py311)
 	for _, address := range []string{repository.host() + "@main", archive} {
 		r := finish(t, p.dagger("-m", address, "call", "--config", p.config, "nightly"))
-		contains(t, r.String(), "passed, promoted")
+		expect.Contains(t, r.String(), "passed, promoted")
 
 		files := finish(t, p.dagger("--no-mod", "-c", "module-source "+address+" | context-directory | glob '**/go.mod'"))
-		equal(t, "the Go modules that a user compiles", strings.TrimSpace(files.stdout), "go.mod")
+		expect.Equal(t, "the Go modules that a user compiles", strings.TrimSpace(files.stdout), "go.mod")
 	}
 }
 
@@ -37,11 +38,11 @@ func TestEngineKilledInTheMiddleOfARun(t *testing.T) {
 	if err := call.Wait(); err == nil {
 		t.Error("the call passed without its engine")
 	}
-	lacks(t, branch.read("nightly/latest/index.html"), p.version())
+	expect.Lacks(t, branch.read("nightly/latest/index.html"), p.version())
 	eventually(t, time.Minute, "the containers are gone", func() bool { return containers(t) == "" })
 
 	eventually(t, 5*time.Minute, "the engine is back", func() bool { return finish(t, p.command("version")).code == 0 })
 	p.configure(py311 + "[platforms.pair]\n" + onPodman + bothNodes + branch.target())
 	p.run(report.Passed, "run", "--publish")
-	contains(t, branch.read("nightly/latest/index.html"), p.version())
+	expect.Contains(t, branch.read("nightly/latest/index.html"), p.version())
 }

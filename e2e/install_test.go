@@ -4,11 +4,13 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"nightwheel/pipeline/expect"
 )
 
 // copyModule copies the module as a commit of the working tree would hold it.
 func copyModule(t *testing.T, dir string) {
-	must(t, os.MkdirAll(dir, 0o755))
+	expect.NoError(t, os.MkdirAll(dir, 0o755))
 	output(t, "sh", "-c", `git -C "$1" ls-files -z --cached --others --exclude-standard | tar -C "$1" --null --ignore-failed-read -T - -c | tar -C "$2" -x`, "-", module, dir)
 }
 
@@ -21,26 +23,26 @@ func TestCheckoutsAsPeopleHaveThem(t *testing.T) {
 	p.write(".venv/lib/marker-of-the-venv", "")
 	p.git("switch", "--quiet", "--detach")
 	output(t, "chown", "-R", "1234:1234", p.dir)
-	equal(t, "a detached HEAD of another user", version(), want)
-	equal(t, "through --source", version("--source="+p.dir), want)
-	lacks(t, p.succeeds("image", "--lane", "py311", "with-exec", "--args", "ls,-A", "stdout").stdout, ".venv")
+	expect.Equal(t, "a detached HEAD of another user", version(), want)
+	expect.Equal(t, "through --source", version("--source="+p.dir), want)
+	expect.Lacks(t, p.succeeds("image", "--lane", "py311", "with-exec", "--args", "ls,-A", "stdout").stdout, ".venv")
 	output(t, "chown", "-R", "0:0", p.dir)
 
 	main := p.dir
 	p.git("worktree", "add", "--quiet", "--detach", main+"-tree")
 	p.dir = main + "-tree"
-	contains(t, p.fails("version"), "worktree")
+	expect.Contains(t, p.fails("version"), "worktree")
 
 	p.dir = main
 	p.git("submodule", "--quiet", "add", newProject(t, "", "file", "").dir, "vendor")
 	p.commit()
 	p.git("submodule", "--quiet", "deinit", "--force", "vendor")
-	contains(t, p.fails("version"), "vendor", "git submodule update")
+	expect.Contains(t, p.fails("version"), "vendor", "git submodule update")
 
-	must(t, os.RemoveAll(p.dir+"/.git"))
-	contains(t, p.fails("version"), ".git")
+	expect.NoError(t, os.RemoveAll(p.dir+"/.git"))
+	expect.Contains(t, p.fails("version"), ".git")
 
-	contains(t, newProject(t, py311, "README", "").fails("plan"), "pyproject.toml", "source.dir")
+	expect.Contains(t, newProject(t, py311, "README", "").fails("plan"), "pyproject.toml", "source.dir")
 }
 
 func TestInitGivesAConfigThatPlans(t *testing.T) {
@@ -49,6 +51,6 @@ func TestInitGivesAConfigThatPlans(t *testing.T) {
 	p.git("rm", "--quiet", "nightwheel.toml")
 	p.succeeds("init", "export", "--path", ".")
 	p.commit()
-	contains(t, p.succeeds("plan").stdout, "nightwheel.toml", "pytest")
-	contains(t, readFile(t, p.dir+"/.github/workflows/nightly.yml"), "fetch-depth: 0")
+	expect.Contains(t, p.succeeds("plan").stdout, "nightwheel.toml", "pytest")
+	expect.Contains(t, readFile(t, p.dir+"/.github/workflows/nightly.yml"), "fetch-depth: 0")
 }

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"nightwheel/pipeline/expect"
 )
 
 // What lab/machines sets up.
@@ -60,7 +62,7 @@ func containers(t *testing.T) string {
 // sharedDir is a folder that the nodes see under the same path.
 func sharedDir(t *testing.T) string {
 	dir, err := os.MkdirTemp(lab+"/run", "shared")
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	return dir
 }
@@ -69,7 +71,7 @@ func sharedDir(t *testing.T) string {
 func gpuTools(t *testing.T) string {
 	dir := sharedDir(t)
 	for _, name := range []string{"rocm-smi", "nvidia-smi"} {
-		must(t, os.WriteFile(dir+"/"+name, []byte(standIn(t, "gpu-smi")), 0o755))
+		expect.NoError(t, os.WriteFile(dir+"/"+name, []byte(standIn(t, "gpu-smi")), 0o755))
 	}
 	return fmt.Sprintf("%q", dir+":/usr/local/sbin:ro")
 }
@@ -85,7 +87,7 @@ func (p *project) begin(until func() bool, args ...string) *background {
 	p.Helper()
 	b := &background{Cmd: p.command(args...)}
 	b.Stdout, b.Stderr = &b.said, &b.said
-	must(p.T, b.Start())
+	expect.NoError(p.T, b.Start())
 	p.Cleanup(func() {
 		_ = b.Process.Kill()
 		if _ = b.Wait(); p.Failed() {
@@ -109,7 +111,7 @@ func unique() string { return "t" + strings.ToLower(rand.Text()[:10]) }
 // serve starts a server that the engine's containers can reach.
 func serve(t *testing.T, handler http.HandlerFunc) string {
 	listener, err := net.Listen("tcp", hub+":0")
-	must(t, err)
+	expect.NoError(t, err)
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
 	server.Start()
 	t.Cleanup(server.Close)
@@ -126,10 +128,10 @@ func labTransport(t *testing.T) *http.Transport {
 func get(t *testing.T, url string) string {
 	t.Helper()
 	response, err := (&http.Client{Transport: labTransport(t)}).Get(url)
-	must(t, err)
+	expect.NoError(t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	must(t, err)
+	expect.NoError(t, err)
 	return string(body)
 }
 

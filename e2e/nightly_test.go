@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -19,8 +20,8 @@ func TestBareNightlyFromABlueprint(t *testing.T) {
 	p.commit()
 
 	r := finish(t, p.dagger("call", "nightly"))
-	equal(t, "exit code", r.code, 0)
-	contains(t, r.String(), "passed, promoted", "test py311/local/unit", "test py313/local/unit", "pip install --find-links", "+g"+p.head()[:7])
+	expect.Equal(t, "exit code", r.code, 0)
+	expect.Contains(t, r.String(), "passed, promoted", "test py311/local/unit", "test py313/local/unit", "pip install --find-links", "+g"+p.head()[:7])
 }
 
 func TestFailingNightKeepsLatestOnTheBuildBefore(t *testing.T) {
@@ -30,23 +31,23 @@ func TestFailingNightKeepsLatestOnTheBuildBefore(t *testing.T) {
 run = ['echo "tonight is $NIGHTWHEEL_DATE"; test $NIGHTWHEEL_DATE != 2026-12-26']
 `)
 	good, first := p.version(), p.run(report.Passed, "run")
-	equal(t, "promoted", first.Promoted, true)
+	expect.Equal(t, "promoted", first.Promoted, true)
 
 	p.date = "2026-12-26"
 	second := p.run(report.Failed, "run", "--site", first.dir+"/site")
-	equal(t, "promoted", second.Promoted, false)
-	contains(t, second.read("site/nightly/2026-12-26/index.html"), p.version())
-	contains(t, second.read("site/nightly/latest/index.html"), good)
-	lacks(t, second.read("site/nightly/latest/index.html"), p.version())
+	expect.Equal(t, "promoted", second.Promoted, false)
+	expect.Contains(t, second.read("site/nightly/2026-12-26/index.html"), p.version())
+	expect.Contains(t, second.read("site/nightly/latest/index.html"), good)
+	expect.Lacks(t, second.read("site/nightly/latest/index.html"), p.version())
 	earlier := first.Builds[0].Wheels[0]
-	equal(t, "the earlier wheel", second.read("site/nightly/files/"+earlier.SHA256+"/"+earlier.File), first.read("dist/"+earlier.File))
-	contains(t, p.fails("nightly"), "test $NIGHTWHEEL_DATE != 2026-12-26", "tonight is 2026-12-26")
+	expect.Equal(t, "the earlier wheel", second.read("site/nightly/files/"+earlier.SHA256+"/"+earlier.File), first.read("dist/"+earlier.File))
+	expect.Contains(t, p.fails("nightly"), "test $NIGHTWHEEL_DATE != 2026-12-26", "tonight is 2026-12-26")
 
 	p.date = "2027-02-01"
 	third := p.run(report.Passed, "run", "--site", second.dir+"/site")
-	equal(t, "a folder past keep-days", third.has("site/nightly/2026-12-26"), false)
-	equal(t, "its wheel", third.has("site/nightly/files/"+second.Builds[0].Wheels[0].SHA256), false)
-	contains(t, third.read("site/nightly/latest/index.html"), p.version())
+	expect.Equal(t, "a folder past keep-days", third.has("site/nightly/2026-12-26"), false)
+	expect.Equal(t, "its wheel", third.has("site/nightly/files/"+second.Builds[0].Wheels[0].SHA256), false)
+	expect.Contains(t, third.read("site/nightly/latest/index.html"), p.version())
 }
 
 func TestExportThenCheckIsOneRunAndTheNextCallTestsAgain(t *testing.T) {
@@ -57,11 +58,11 @@ run = ["cat /proc/sys/kernel/random/uuid; false"]
 `)
 	night := func() (*run, string) {
 		r := finish(t, p.dagger("-m", module, "-c", `r=$(. --date `+today+` --config $(host | file `+p.config+`) | run); $r | artifacts | export out; $r | check`))
-		equal(t, "exit code", r.code, 1)
+		expect.Equal(t, "exit code", r.code, 1)
 		exported := readRun(t, p.dir+"/out")
 		token := strings.TrimSpace(exported.log(exported.job("py311/local/unit", report.Failed), 0))
 		// The summary in the error is that of the run whose log was exported.
-		contains(t, r.stderr[strings.LastIndex(r.stderr, "## sample-ext"):], token)
+		expect.Contains(t, r.stderr[strings.LastIndex(r.stderr, "## sample-ext"):], token)
 		return exported, token
 	}
 	_, first := night()
@@ -69,8 +70,8 @@ run = ["cat /proc/sys/kernel/random/uuid; false"]
 	if first == second {
 		t.Error("the second call's test came from a cache")
 	}
-	equal(t, "the second call reused the compile", again.Builds[0].Reused, true)
-	contains(t, strings.Join(again.Warnings, "\n"), "git does not track", "out/")
+	expect.Equal(t, "the second call reused the compile", again.Builds[0].Reused, true)
+	expect.Contains(t, strings.Join(again.Warnings, "\n"), "git does not track", "out/")
 }
 
 func TestCommandsEachHaveTheirOwnResult(t *testing.T) {
@@ -113,33 +114,33 @@ run = ["true"]
 	r := p.run(report.Failed, "run")
 	all := steps(r.job("py311/local/all", report.Failed, "crash", "segmentation fault"))
 	for i, want := range []report.Status{report.Passed, report.Failed, report.Timeout, report.Passed, report.Passed} {
-		equal(t, all[i].Name, all[i].Status, want)
-		contains(t, r.progress, all[i].Name)
+		expect.Equal(t, all[i].Name, all[i].Status, want)
+		expect.Contains(t, r.progress, all[i].Name)
 	}
-	contains(t, r.read(all[1].Ranks[0].Log), "before the crash")
-	contains(t, r.read(all[2].Ranks[0].Log), "got INT", "got TERM")
-	equal(t, "the hung command's end", all[2].Ranks[0].Code, 128+9)
+	expect.Contains(t, r.read(all[1].Ranks[0].Log), "before the crash")
+	expect.Contains(t, r.read(all[2].Ranks[0].Log), "got INT", "got TERM")
+	expect.Equal(t, "the hung command's end", all[2].Ranks[0].Code, 128+9)
 	if flood := r.read(all[3].Ranks[0].Log); len(flood) > 16<<20 || !strings.HasPrefix(flood, "first") || !strings.HasSuffix(flood, "last\n") {
 		t.Errorf("the flood's log has %d bytes, and lacks its start or its end", len(flood))
 	}
-	equal(t, "kept after a failure", r.read("kept/py311/local/all/rank0/note.txt"), "shared\n")
+	expect.Equal(t, "kept after a failure", r.read("kept/py311/local/all/rank0/note.txt"), "shared\n")
 
-	equal(t, "after fail-fast", steps(r.job("py311/local/hasty", report.Failed))[1].Status, report.Skipped)
+	expect.Equal(t, "after fail-fast", steps(r.job("py311/local/hasty", report.Failed))[1].Status, report.Skipped)
 	r.job("py311/local/gated", report.Skipped, "hasty")
 	r.job("py311/local/gpu", report.Skipped, "no GPU")
 	r.job("py311/local/replaced", report.Failed, "imports")
 	r.job("py311/local/missing", report.Failed, "imports")
-	equal(t, "promoted", r.Promoted, false)
-	contains(t, r.read("junit/py311.local.all.xml"), `name="crash"`)
+	expect.Equal(t, "promoted", r.Promoted, false)
+	expect.Contains(t, r.read("junit/py311.local.all.xml"), `name="crash"`)
 }
 
 func TestSkippedSuiteBlocksPromotionUnlessItIsOptional(t *testing.T) {
 	shareLab(t)
 	const suites = "[suites.cpu]\n[suites.gpu]\ngpus = 1\nrun = [\"true\"]\n"
 	p := sample(t, py311+suites)
-	equal(t, "promoted", p.run(report.Failed, "run").Promoted, false)
+	expect.Equal(t, "promoted", p.run(report.Failed, "run").Promoted, false)
 	p.configure(py311 + suites + "required = false\n")
-	equal(t, "promoted", p.run(report.Passed, "run").Promoted, true)
+	expect.Equal(t, "promoted", p.run(report.Passed, "run").Promoted, true)
 }
 
 func TestConfigErrorsComeTogetherBeforeAnyContainer(t *testing.T) {
@@ -154,8 +155,8 @@ retries = "many"
 platforms = ["locl"]
 `)
 	said := p.fails("nightly")
-	contains(t, said, "nightwheel.toml", "imgae", `"image"`, "lanes.py310.retries", "locl", `"local"`)
-	lacks(t, said, "enter.sh")
+	expect.Contains(t, said, "nightwheel.toml", "imgae", `"image"`, "lanes.py310.retries", "locl", `"local"`)
+	expect.Lacks(t, said, "enter.sh")
 }
 
 func TestVersionAndPlanBuildNothing(t *testing.T) {
@@ -163,15 +164,15 @@ func TestVersionAndPlanBuildNothing(t *testing.T) {
 	p := sample(t, "")
 	p.git("rm", "--quiet", "nightwheel.toml")
 	p.commit()
-	equal(t, "version", strings.TrimSpace(p.succeeds("version").stdout), p.version())
+	expect.Equal(t, "version", strings.TrimSpace(p.succeeds("version").stdout), p.version())
 
 	env := tempFile(t, "ci.env", "\ufeffexport NIGHTWHEEL_VERSION_FORMAT=\"{base}.dev{distance}\"\r\nNIGHTWHEEL_DATE=2020-01-01\r\n")
 	plan := p.succeeds("--env-file="+env, "plan")
-	contains(t, plan.stdout, "1.1.1.dev1", today, "ubuntu:22.04", "ubuntu:24.04")
-	lacks(t, plan.stderr, "enter.sh")
+	expect.Contains(t, plan.stdout, "1.1.1.dev1", today, "ubuntu:22.04", "ubuntu:24.04")
+	expect.Lacks(t, plan.stderr, "enter.sh")
 
 	p.git("tag", "--delete", "v1.1.1")
-	contains(t, p.fails("version"), "fetch-depth: 0", "version.base")
+	expect.Contains(t, p.fails("version"), "fetch-depth: 0", "version.base")
 }
 
 func TestWheelsAndTestWorkApart(t *testing.T) {
@@ -183,17 +184,17 @@ func TestWheelsAndTestWorkApart(t *testing.T) {
 
 	p.date = "2026-12-26"
 	r := p.run(report.Passed, "test", "--wheels", wheels)
-	equal(t, "version", r.Version, built)
-	equal(t, "promoted", r.Promoted, false)
-	equal(t, "test cases", r.job("py311/local/unit", report.Passed).Cases.Total, 3)
+	expect.Equal(t, "version", r.Version, built)
+	expect.Equal(t, "promoted", r.Promoted, false)
+	expect.Equal(t, "test cases", r.job("py311/local/unit", report.Passed).Cases.Total, 3)
 
-	must(t, os.Remove(wheels+"/"+r.Builds[0].Wheels[0].File))
-	contains(t, p.fails("test", "--wheels", wheels, "check"), "not in the folder")
+	expect.NoError(t, os.Remove(wheels+"/"+r.Builds[0].Wheels[0].File))
+	expect.Contains(t, p.fails("test", "--wheels", wheels, "check"), "not in the folder")
 }
 
 func TestImageIsTheLanesContainer(t *testing.T) {
 	shareLab(t)
 	p := sample(t, py311)
-	contains(t, p.succeeds("image", "--lane", "py311", "with-exec", "--args", "sh,-c,python -V; ls", "stdout").stdout, "Python 3.11", "setup.py")
-	contains(t, p.fails("image", "--lane", "py312"), `"py311"`)
+	expect.Contains(t, p.succeeds("image", "--lane", "py311", "with-exec", "--args", "sh,-c,python -V; ls", "stdout").stdout, "Python 3.11", "setup.py")
+	expect.Contains(t, p.fails("image", "--lane", "py312"), `"py311"`)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -62,14 +63,14 @@ func TestMoriPipeline(t *testing.T) {
 	p.secret("PYPI_TOKEN", password)
 
 	r := p.run(report.Passed, "run", "--publish")
-	equal(t, "version", r.Version, "1.1.1.dev20261225+"+p.head()[:7])
-	equal(t, "jobs", len(r.Jobs), 6)
+	expect.Equal(t, "version", r.Version, "1.1.1.dev20261225+"+p.head()[:7])
+	expect.Equal(t, "jobs", len(r.Jobs), 6)
 	internode := r.job("py312/mi300x-bnxt/internode", report.Passed)
-	equal(t, "the sweep", len(steps(internode)), 10)
-	contains(t, r.log(internode, 0), "--kernel-type v1_ll --max-tokens 4096", "heard from "+node1, "eth0")
-	contains(t, branch.read("nightly/latest/index.html"), "cp311", "cp313")
-	contains(t, get(t, index+"/simple/"+name+"/"), "cp311-manylinux_2_35", "cp313-manylinux_2_39")
-	contains(t, r.read("summary.md"), "60 benchmark files")
+	expect.Equal(t, "the sweep", len(steps(internode)), 10)
+	expect.Contains(t, r.log(internode, 0), "--kernel-type v1_ll --max-tokens 4096", "heard from "+node1, "eth0")
+	expect.Contains(t, branch.read("nightly/latest/index.html"), "cp311", "cp313")
+	expect.Contains(t, get(t, index+"/simple/"+name+"/"), "cp311-manylinux_2_35", "cp313-manylinux_2_39")
+	expect.Contains(t, r.read("summary.md"), "60 benchmark files")
 }
 
 func TestROCmJaxPipeline(t *testing.T) {
@@ -91,12 +92,12 @@ func TestROCmJaxPipeline(t *testing.T) {
 	}
 
 	r := p.run(report.Passed, "run", "--publish")
-	equal(t, "jobs", len(r.Jobs), 4)
+	expect.Equal(t, "jobs", len(r.Jobs), 4)
 	multi := r.job("rocm7.2.0-py311/four-gpus/multi-gpu", report.Passed)
-	equal(t, "the first command, as the image has the wheel", multi.Commands[0].Name, "imports")
-	contains(t, r.read("kept/"+multi.String()+"/rank0/report.json"), "test_multi.py")
-	contains(t, registryTags(t, name), `"rocm7.1.1-nightly"`, `"rocm7.2.0-`+p.head())
-	equal(t, "rows", strings.Count(query(t, "SELECT * FROM nightwheel_jobs"), p.head()), 4)
+	expect.Equal(t, "the first command, as the image has the wheel", multi.Commands[0].Name, "imports")
+	expect.Contains(t, r.read("kept/"+multi.String()+"/rank0/report.json"), "test_multi.py")
+	expect.Contains(t, registryTags(t, name), `"rocm7.1.1-nightly"`, `"rocm7.2.0-`+p.head())
+	expect.Equal(t, "rows", strings.Count(query(t, "SELECT * FROM nightwheel_jobs"), p.head()), 4)
 	r.keepsSecret(password)
 }
 
@@ -116,9 +117,9 @@ func TestOneFlowPipeline(t *testing.T) {
 	p.secret("OSS_ACCESS_KEY_SECRET", password)
 
 	r := p.run(report.Passed, "--env-file="+tempFile(t, "ci.env", "GITHUB_REPOSITORY=Oneflow-Inc/oneflow\n"), "run", "--publish")
-	contains(t, r.read(r.Builds[1].Log), "with cmake/caches/ci/profiler/cuda.cmake")
+	expect.Contains(t, r.read(r.Builds[1].Log), "with cmake/caches/ci/profiler/cuda.cmake")
 	for _, page := range []string{"commit/" + p.head(), "ref/canary/new", "latest"} {
-		contains(t, get(t, store.url+"/canary/profiler.cu117/"+page+"/"), "1.1.2.dev1+profiler.cu117.g", "manylinux")
+		expect.Contains(t, get(t, store.url+"/canary/profiler.cu117/"+page+"/"), "1.1.2.dev1+profiler.cu117.g", "manylinux")
 	}
 }
 
@@ -152,13 +153,13 @@ RUN --mount=type=secret,id=RHEL_ORG_ID test -s /run/secrets/RHEL_ORG_ID && mkdir
 	p.secret("ACTIONS_ID_TOKEN_REQUEST_URL", serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, `{"value": "the-id-token"}`) })+"/?api-version=2")
 
 	r := p.run(report.Failed, "run", "--publish")
-	contains(t, r.read(r.job("rhel9/rhel/cpu", report.Passed).Commands[0].Ranks[0].Log), wanted)
-	equal(t, "inductor's second command", steps(r.job("rhel9/rhel/inductor", report.Failed))[1].Status, report.Passed)
-	contains(t, r.log(r.job("rhel9/rhel/sgpu", report.Passed), 0), "test_cuda", "picked since "+previous)
+	expect.Contains(t, r.read(r.job("rhel9/rhel/cpu", report.Passed).Commands[0].Ranks[0].Log), wanted)
+	expect.Equal(t, "inductor's second command", steps(r.job("rhel9/rhel/inductor", report.Failed))[1].Status, report.Passed)
+	expect.Contains(t, r.log(r.job("rhel9/rhel/sgpu", report.Passed), 0), "test_cuda", "picked since "+previous)
 	r.job("rhel9/rhel/mgpu", report.Skipped, "1 of the 2")
-	contains(t, registryTags(t, name), wanted[:7]+"-cuda12.8")
-	equal(t, "reports to the relay", len(relay.got()), 5)
-	contains(t, strings.Join(relay.got(), ""), "Bearer the-id-token")
+	expect.Contains(t, registryTags(t, name), wanted[:7]+"-cuda12.8")
+	expect.Equal(t, "reports to the relay", len(relay.got()), 5)
+	expect.Contains(t, strings.Join(relay.got(), ""), "Bearer the-id-token")
 }
 
 func TestMilesPipeline(t *testing.T) {
@@ -175,8 +176,8 @@ func TestMilesPipeline(t *testing.T) {
 
 	r := p.run(report.Passed, "--pull-request-text="+tempFile(t, "body", "ci-sglang-pr: #123"), "run")
 	job := r.job("rocm/mi350/e2e", report.Passed)
-	contains(t, r.read(job.Commands[0].Ranks[0].Log), "Version: 123")
-	contains(t, r.log(job, 0), "Version: "+p.version(), "32G", "/root/models", "/dev/kfd", "key: none")
-	equal(t, "wheels", r.has("dist/*.whl"), false)
-	equal(t, "promoted", r.Promoted, false)
+	expect.Contains(t, r.read(job.Commands[0].Ranks[0].Log), "Version: 123")
+	expect.Contains(t, r.log(job, 0), "Version: "+p.version(), "32G", "/root/models", "/dev/kfd", "key: none")
+	expect.Equal(t, "wheels", r.has("dist/*.whl"), false)
+	expect.Equal(t, "promoted", r.Promoted, false)
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -57,7 +58,7 @@ type project struct {
 // have a fixed time, so that tests which add no file share one compile.
 func sample(t *testing.T, config string, files ...string) *project {
 	p := &project{T: t, dir: t.TempDir(), date: today}
-	must(t, os.CopyFS(p.dir, os.DirFS(module+"/testdata/sample")))
+	expect.NoError(t, os.CopyFS(p.dir, os.DirFS(module+"/testdata/sample")))
 	return p.start(config, files...)
 }
 
@@ -83,8 +84,8 @@ func (p *project) configure(config string) {
 func (p *project) write(files ...string) {
 	for pair := range slices.Chunk(files, 2) {
 		path := filepath.Join(p.dir, pair[0])
-		must(p.T, os.MkdirAll(filepath.Dir(path), 0o755))
-		must(p.T, os.WriteFile(path, []byte(pair[1]), 0o755))
+		expect.NoError(p.T, os.MkdirAll(filepath.Dir(path), 0o755))
+		expect.NoError(p.T, os.WriteFile(path, []byte(pair[1]), 0o755))
 	}
 }
 
@@ -140,7 +141,7 @@ func finish(t *testing.T, cmd *exec.Cmd) reply {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
-		must(t, err)
+		expect.NoError(t, err)
 	}
 	return reply{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
 }
@@ -189,7 +190,7 @@ func (p *project) run(want report.Status, args ...string) *run {
 func readRun(t *testing.T, dir string) *run {
 	t.Helper()
 	record, err := report.Read([]byte(readFile(t, dir+"/run.json")))
-	must(t, err)
+	expect.NoError(t, err)
 	return &run{Run: record, t: t, dir: dir}
 }
 
@@ -210,7 +211,7 @@ func (r *run) job(id string, want report.Status, reason ...string) report.Job {
 	if i < 0 || r.Jobs[i].Status != want {
 		r.t.Fatalf("want job %s %s\n%s", id, want, r.read("summary.md"))
 	}
-	contains(r.t, r.Jobs[i].Reason, reason...)
+	expect.Contains(r.t, r.Jobs[i].Reason, reason...)
 	return r.Jobs[i]
 }
 
@@ -232,8 +233,8 @@ func (r *run) log(j report.Job, rank int) (text string) {
 // keepsSecret wants the text in no artifact and nowhere in the progress display.
 func (r *run) keepsSecret(secret string) {
 	r.t.Helper()
-	lacks(r.t, r.progress, secret)
-	must(r.t, filepath.WalkDir(r.dir, func(path string, entry fs.DirEntry, err error) error {
+	expect.Lacks(r.t, r.progress, secret)
+	expect.NoError(r.t, filepath.WalkDir(r.dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && strings.Contains(path+readFile(r.t, path), secret) {
 			r.t.Errorf("the secret is in %s", path)
 		}

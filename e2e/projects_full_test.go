@@ -5,6 +5,7 @@ package e2e
 import (
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -47,8 +48,8 @@ func TestOtherPeoplesProjects(t *testing.T) {
 			t.Parallel()
 			p := published(t, c.requirement, py311+c.config)
 			r := p.run(report.Passed, "run")
-			contains(t, r.Builds[0].Wheels[0].File, c.wheel)
-			equal(t, "promoted", r.Promoted, true)
+			expect.Contains(t, r.Builds[0].Wheels[0].File, c.wheel)
+			expect.Equal(t, "promoted", r.Promoted, true)
 
 			p.date = "2026-12-26"
 			p.commit("unique", unique())

@@ -7,6 +7,7 @@ import (
 
 	"dagger.io/dagger"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -19,20 +20,20 @@ func TestPublishToEveryKindOfTarget(t *testing.T) {
 	p := sample(t, py311+badOn27th+"[site]\npause = \"1s\"\n"+branch.target()+store.target()+indexTarget(name+"_nightly")+registryTarget(name)).logIn(password)
 
 	p.run(report.Passed, "run")
-	equal(t, "written without --publish", branch.read("nightly/index.html"), "")
+	expect.Equal(t, "written without --publish", branch.read("nightly/index.html"), "")
 
 	branch.lag.Store(2)
 	first, good := p.run(report.Passed, "run", "--publish"), p.version()
-	equal(t, "promoted", first.Promoted, true)
+	expect.Equal(t, "promoted", first.Promoted, true)
 	first.keepsSecret(password)
-	contains(t, branch.read("nightly/latest/index.html"), good)
-	contains(t, get(t, store.url+"/nightly/simple/sample-ext/"), good)
-	contains(t, get(t, index+"/simple/"+name+"-nightly/"), name+"_nightly-1.1.2.dev20261225-cp311-cp311-manylinux_2_28_x86_64.whl")
-	contains(t, registryTags(t, name), `"20261225-py3.11"`, `"nightly"`)
+	expect.Contains(t, branch.read("nightly/latest/index.html"), good)
+	expect.Contains(t, get(t, store.url+"/nightly/simple/sample-ext/"), good)
+	expect.Contains(t, get(t, index+"/simple/"+name+"-nightly/"), name+"_nightly-1.1.2.dev20261225-cp311-cp311-manylinux_2_28_x86_64.whl")
+	expect.Contains(t, registryTags(t, name), `"20261225-py3.11"`, `"nightly"`)
 
 	// A user runs the printed command, and the pushed image, with nothing of nightwheel's.
 	client, err := dagger.Connect(t.Context())
-	must(t, err)
+	expect.NoError(t, err)
 	defer client.Close()
 	nightly := func() *dagger.Container {
 		return client.Container().WithRegistryAuth(registry, "lab", client.SetSecret("password", password)).From(registry + "/" + name + ":nightly")
@@ -40,42 +41,42 @@ func TestPublishToEveryKindOfTarget(t *testing.T) {
 	printed, err := nightly().
 		WithExec([]string{"python", "-c", "import sample_ext"}).WithExec([]string{"pip", "uninstall", "--yes", "sample-ext"}).
 		WithExec([]string{"sh", "-c", first.Install[0] + " && python -c 'import sample_ext as s; print(\"got\", s.__version__)'"}).Stdout(t.Context())
-	must(t, err)
-	contains(t, printed, "got "+good)
+	expect.NoError(t, err)
+	expect.Contains(t, printed, "got "+good)
 
 	p.date = "2026-12-27"
 	p.run(report.Failed, "run", "--publish")
-	contains(t, branch.read("nightly/2026-12-27/index.html"), p.version())
-	lacks(t, branch.read("nightly/latest/index.html")+get(t, store.url+"/nightly/latest/")+get(t, index+"/simple/"+name+"-nightly/"), "20261227")
-	contains(t, registryTags(t, name), `"20261227-py3.11"`)
+	expect.Contains(t, branch.read("nightly/2026-12-27/index.html"), p.version())
+	expect.Lacks(t, branch.read("nightly/latest/index.html")+get(t, store.url+"/nightly/latest/")+get(t, index+"/simple/"+name+"-nightly/"), "20261227")
+	expect.Contains(t, registryTags(t, name), `"20261227-py3.11"`)
 
 	p.date = "2026-12-24"
 	older := p.run(report.Passed, "run", "--publish")
-	contains(t, older.read("summary.md"), "stays on a newer build")
-	contains(t, branch.read("nightly/latest/index.html"), good)
+	expect.Contains(t, older.read("summary.md"), "stays on a newer build")
+	expect.Contains(t, branch.read("nightly/latest/index.html"), good)
 
-	contains(t, p.succeeds("yank", "--version", good, "--reason", "wrong <b>results</b>").stdout, "pages: yanked", "bucket: yanked")
+	expect.Contains(t, p.succeeds("yank", "--version", good, "--reason", "wrong <b>results</b>").stdout, "pages: yanked", "bucket: yanked")
 	for _, latest := range []string{branch.read("nightly/latest/index.html"), get(t, store.url+"/nightly/latest/")} {
-		contains(t, latest, p.version())
-		lacks(t, latest, good)
+		expect.Contains(t, latest, p.version())
+		expect.Lacks(t, latest, good)
 	}
 	p.date = today
-	equal(t, "a yanked version is promoted again", p.run(report.Passed, "run", "--publish").Promoted, false)
+	expect.Equal(t, "a yanked version is promoted again", p.run(report.Passed, "run", "--publish").Promoted, false)
 }
 
 func TestWrongCredentialsStopTheRunBeforeTheCompile(t *testing.T) {
 	shareLab(t)
 	const wrong = "wrong-password-0b7c"
 	p := sample(t, py311+newPages(t).target()+newBucket(t).target()+indexTarget(unique())+registryTarget(unique()))
-	contains(t, p.fails("nightly", "--publish"), "PASSWORD", "with-secret")
+	expect.Contains(t, p.fails("nightly", "--publish"), "PASSWORD", "with-secret")
 
 	r := p.logIn(wrong).run(report.Error, "run", "--publish")
-	contains(t, strings.Join(r.Errors, "\n"), "target pages", "target bucket", "target index", "target images")
-	equal(t, "compiled", r.has("dist/*.whl"), false)
+	expect.Contains(t, strings.Join(r.Errors, "\n"), "target pages", "target bucket", "target index", "target images")
+	expect.Equal(t, "compiled", r.has("dist/*.whl"), false)
 	r.keepsSecret(wrong)
 
 	p.configure(py311 + registryTarget(unique()) + "required = false\n")
-	equal(t, "an optional target", p.run(report.Passed, "run", "--publish").Publishes[0].Status, report.Error)
+	expect.Equal(t, "an optional target", p.run(report.Passed, "run", "--publish").Publishes[0].Status, report.Error)
 }
 
 func TestOnlyTheRightRefsPromote(t *testing.T) {
@@ -87,16 +88,16 @@ func TestOnlyTheRightRefsPromote(t *testing.T) {
 	}
 	publish("GITHUB_REPOSITORY=team/library\nGITHUB_REF=refs/pull/7/merge\nGITHUB_EVENT_NAME=pull_request\n")
 	publish("GITHUB_REPOSITORY=fork/library\nGITHUB_REF=refs/heads/main\n")
-	equal(t, "written for a pull request or a fork", branch.read("nightly/index.html"), "")
+	expect.Equal(t, "written for a pull request or a fork", branch.read("nightly/index.html"), "")
 
 	feature := publish("GITHUB_REPOSITORY=team/library\nGITHUB_REF=refs/heads/feature\n")
-	equal(t, "promoted", feature.Promoted, false)
-	contains(t, strings.Join(feature.Withheld, ""), "branch feature")
-	contains(t, branch.read("nightly/ref/feature/index.html"), p.version())
-	lacks(t, branch.read("nightly/latest/index.html"), p.version())
+	expect.Equal(t, "promoted", feature.Promoted, false)
+	expect.Contains(t, strings.Join(feature.Withheld, ""), "branch feature")
+	expect.Contains(t, branch.read("nightly/ref/feature/index.html"), p.version())
+	expect.Lacks(t, branch.read("nightly/latest/index.html"), p.version())
 
 	env := tempFile(t, "ci.env", "GITHUB_REPOSITORY=team/library\nGITHUB_REF=refs/heads/feature\n")
-	contains(t, p.succeeds("--env-file="+env, "--ref=main", "plan", "--publish").stdout, "the config is that of branch feature")
+	expect.Contains(t, p.succeeds("--env-file="+env, "--ref=main", "plan", "--publish").stdout, "the config is that of branch feature")
 }
 
 func TestPublishRunsMadeApart(t *testing.T) {
@@ -108,13 +109,13 @@ func TestPublishRunsMadeApart(t *testing.T) {
 	a := p.run(report.Passed, "--suites=intranode", "test", "--wheels", wheels)
 	b := p.run(report.Passed, "--suites=internode", "test", "--wheels", wheels)
 
-	contains(t, p.fails("publish", "--runs", a.dir, "check"), "py311/local/internode")
-	lacks(t, get(t, store.url+"/nightly/index.html"), p.version())
+	expect.Contains(t, p.fails("publish", "--runs", a.dir, "check"), "py311/local/internode")
+	expect.Lacks(t, get(t, store.url+"/nightly/index.html"), p.version())
 
 	both := p.run(report.Passed, "publish", "--runs", a.dir+","+b.dir)
-	equal(t, "promoted", both.Promoted, true)
-	equal(t, "hooks", len(both.Hooks), 2)
-	contains(t, get(t, store.url+"/nightly/latest/"), a.Builds[0].Wheels[0].SHA256)
+	expect.Equal(t, "promoted", both.Promoted, true)
+	expect.Equal(t, "hooks", len(both.Hooks), 2)
+	expect.Contains(t, get(t, store.url+"/nightly/latest/"), a.Builds[0].Wheels[0].SHA256)
 }
 
 func TestPublishThatIsKilledOrRefusedIsMendedByTheNextRun(t *testing.T) {
@@ -123,25 +124,25 @@ func TestPublishThatIsKilledOrRefusedIsMendedByTheNextRun(t *testing.T) {
 	p := sample(t, py311+branch.target()).logIn(password)
 	hook := branch.dir + "/hooks/pre-receive"
 
-	must(t, os.WriteFile(hook, []byte("#!/bin/sh\necho 'the disk is full' >&2; exit 1\n"), 0o755))
+	expect.NoError(t, os.WriteFile(hook, []byte("#!/bin/sh\necho 'the disk is full' >&2; exit 1\n"), 0o755))
 	refused := p.run(report.Error, "run", "--publish")
-	contains(t, refused.Publishes[0].Reason, "the disk is full")
-	equal(t, "promoted", refused.Promoted, false)
+	expect.Contains(t, refused.Publishes[0].Reason, "the disk is full")
+	expect.Equal(t, "promoted", refused.Promoted, false)
 
 	// The second push, which would promote, hangs until the caller is dead.
-	must(t, os.WriteFile(hook, []byte(`#!/bin/sh
+	expect.NoError(t, os.WriteFile(hook, []byte(`#!/bin/sh
 git rev-parse --verify --quiet gh-pages || exit 0
 touch promoting; while [ -e promoting ]; do sleep 0.1; done; exit 1
 `), 0o755))
 	call := p.begin(appears(branch.dir+"/promoting"), "nightly", "--publish")
-	must(t, call.Process.Kill())
-	must(t, os.Remove(hook))
-	must(t, os.Remove(branch.dir+"/promoting"))
-	contains(t, branch.read("nightly/2026-12-25/index.html"), p.version())
-	lacks(t, branch.read("nightly/latest/index.html"), p.version())
+	expect.NoError(t, call.Process.Kill())
+	expect.NoError(t, os.Remove(hook))
+	expect.NoError(t, os.Remove(branch.dir+"/promoting"))
+	expect.Contains(t, branch.read("nightly/2026-12-25/index.html"), p.version())
+	expect.Lacks(t, branch.read("nightly/latest/index.html"), p.version())
 
 	p.run(report.Passed, "run", "--publish")
-	contains(t, branch.read("nightly/latest/index.html"), p.version())
+	expect.Contains(t, branch.read("nightly/latest/index.html"), p.version())
 }
 
 func TestYankFromAFolderAndRerunWithOtherBytes(t *testing.T) {
@@ -150,10 +151,10 @@ func TestYankFromAFolderAndRerunWithOtherBytes(t *testing.T) {
 	first := p.run(report.Passed, "run")
 	p.configure(py311 + `before = ["echo other >src/sample_ext/greeting.txt"]`)
 	again := p.run(report.Passed, "run", "--site", first.dir+"/site")
-	contains(t, again.read("site/nightly/latest/index.html"), first.Builds[0].Wheels[0].SHA256)
-	lacks(t, again.read("site/nightly/latest/index.html"), again.Builds[0].Wheels[0].SHA256)
+	expect.Contains(t, again.read("site/nightly/latest/index.html"), first.Builds[0].Wheels[0].SHA256)
+	expect.Lacks(t, again.read("site/nightly/latest/index.html"), again.Builds[0].Wheels[0].SHA256)
 
 	site := t.TempDir()
 	p.succeeds("yank-site", "--site", again.dir+"/site", "--version", p.version(), "--reason", "broken", "export", "--path", site)
-	contains(t, readFile(t, site+"/nightly/simple/sample-ext/index.html"), `data-yanked="broken"`)
+	expect.Contains(t, readFile(t, site+"/nightly/simple/sample-ext/index.html"), `data-yanked="broken"`)
 }

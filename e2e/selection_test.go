@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -48,16 +49,16 @@ required = false
 run = [{ list = "echo no such module >&2; exit 1" }]
 `, "pick.sh", "#!/bin/sh\necho 'echo critical'\ngit diff --name-only $NIGHTWHEEL_PREVIOUS_COMMIT $NIGHTWHEEL_COMMIT | sed 's/^/ls /'\n")
 	r := p.run(report.Passed, "run")
-	equal(t, "commit", r.Commit, wanted)
-	equal(t, "commands", names(steps(r.job("py311/local/picked", report.Passed))), []string{"echo critical", "ls tests/test_new.py"})
-	equal(t, "machines for an empty list", len(r.job("py311/local/empty", report.Skipped, "empty").Ranks), 0)
+	expect.Equal(t, "commit", r.Commit, wanted)
+	expect.Equal(t, "commands", names(steps(r.job("py311/local/picked", report.Passed))), []string{"echo critical", "ls tests/test_new.py"})
+	expect.Equal(t, "machines for an empty list", len(r.job("py311/local/empty", report.Skipped, "empty").Ranks), 0)
 	r.job("py311/local/broken", report.Error, "no such module")
-	equal(t, "promoted", r.Promoted, true)
+	expect.Equal(t, "promoted", r.Promoted, true)
 
 	critical := p.run(report.Passed, "--tier=critical", "--suites=picked", "--ref="+previous, "run")
-	equal(t, "commit", critical.Commit, previous)
-	equal(t, "commands", names(steps(critical.Jobs[0])), []string{"echo critical"})
-	equal(t, "promoted", critical.Promoted, false)
+	expect.Equal(t, "commit", critical.Commit, previous)
+	expect.Equal(t, "commands", names(steps(critical.Jobs[0])), []string{"echo critical"})
+	expect.Equal(t, "promoted", critical.Promoted, false)
 }
 
 func TestListsGetTheLastPromotedCommit(t *testing.T) {
@@ -66,7 +67,7 @@ func TestListsGetTheLastPromotedCommit(t *testing.T) {
 	p.run(report.Passed, "run", "--publish")
 	promoted := p.head()
 	p.commit()
-	equal(t, "commands", names(steps(p.run(report.Passed, "run").Jobs[0])), []string{"echo since " + promoted + "."})
+	expect.Equal(t, "commands", names(steps(p.run(report.Passed, "run").Jobs[0])), []string{"echo since " + promoted + "."})
 }
 
 func TestBuildOnlyOfAnotherRefWithTheProjectsOwnCommand(t *testing.T) {
@@ -78,10 +79,10 @@ func TestBuildOnlyOfAnotherRefWithTheProjectsOwnCommand(t *testing.T) {
 	p.git("switch", "--quiet", "main")
 
 	r := p.run(report.Passed, "--ref=topic", "--build-only", "run")
-	equal(t, "version", r.Version, version)
-	equal(t, "jobs", len(r.Jobs), 0)
-	equal(t, "promoted", r.Promoted, false)
-	contains(t, r.read("site/nightly/2026-12-25/index.html"), "flat-"+version, "sample_ext-"+version)
+	expect.Equal(t, "version", r.Version, version)
+	expect.Equal(t, "jobs", len(r.Jobs), 0)
+	expect.Equal(t, "promoted", r.Promoted, false)
+	expect.Contains(t, r.read("site/nightly/2026-12-25/index.html"), "flat-"+version, "sample_ext-"+version)
 }
 
 func TestSwappedDependencyPromotesNothing(t *testing.T) {
@@ -101,10 +102,10 @@ run = ["cat /answer"]
 `)
 	text := "--pull-request-text=" + tempFile(t, "body", "Mend it\r\nci-other: main\r\nci-engine-pr: $(id)\r\nci-engine-pr: #123\r\n")
 	r := p.run(report.Passed, text, "run")
-	equal(t, "installed", r.log(r.Jobs[0], 0), "from the pull request")
-	equal(t, "promoted", r.Promoted, false)
-	contains(t, strings.Join(r.Warnings, ""), "line 3")
+	expect.Equal(t, "installed", r.log(r.Jobs[0], 0), "from the pull request")
+	expect.Equal(t, "promoted", r.Promoted, false)
+	expect.Contains(t, strings.Join(r.Warnings, ""), "line 3")
 
 	r = p.run(report.Passed, text, "--swap=engine=main", "run")
-	equal(t, "installed when the option is given too", r.log(r.Jobs[0], 0), "from main")
+	expect.Equal(t, "installed when the option is given too", r.log(r.Jobs[0], 0), "from main")
 }

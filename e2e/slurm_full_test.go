@@ -5,6 +5,7 @@ package e2e
 import (
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -25,7 +26,7 @@ func TestSlurmSaysWhyItEndedAJob(t *testing.T) {
 			out := t.TempDir()
 			call := p.begin(asleep, "run", "artifacts", "export", "--path", out)
 			on(t, "node1", c.command)
-			must(t, call.Wait())
+			expect.NoError(t, call.Wait())
 			on(t, "node1", c.undo)
 			readRun(t, out).job("py311/pair/sleep", c.status, c.reason)
 			awaitQuietCluster(t)

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -59,17 +60,17 @@ nodes = 3
 	call := p.begin(func() bool { return strings.Contains(queue(t), "PENDING nightwheel/py311/cluster/failing") }, "run", "artifacts", "export", "--path", out)
 	time.Sleep(2 * time.Second)
 	on(t, "node1", "scancel "+other)
-	must(t, call.Wait())
+	expect.NoError(t, call.Wait())
 
 	r := readRun(t, out)
 	ring := r.job("py311/cluster/ring", report.Passed)
-	contains(t, r.log(ring, 0), "heard from "+node2, "/dev/kfd", "renderD129")
-	lacks(t, r.log(ring, 0), "renderD128")
-	contains(t, r.log(ring, 1), "renderD128")
-	lacks(t, r.log(ring, 1), "renderD129")
+	expect.Contains(t, r.log(ring, 0), "heard from "+node2, "/dev/kfd", "renderD129")
+	expect.Lacks(t, r.log(ring, 0), "renderD128")
+	expect.Contains(t, r.log(ring, 1), "renderD128")
+	expect.Lacks(t, r.log(ring, 1), "renderD129")
 
-	contains(t, call.said.String(), "wait in Slurm's queue", "PENDING: Resources")
-	contains(t, r.log(r.job("py311/cluster/failing", report.Failed, "rank 1 on node2", "exit code 7"), 0), "renderD128\nrenderD129")
+	expect.Contains(t, call.said.String(), "wait in Slurm's queue", "PENDING: Resources")
+	expect.Contains(t, r.log(r.job("py311/cluster/failing", report.Failed, "rank 1 on node2", "exit code 7"), 0), "renderD128\nrenderD129")
 	r.job("py311/cluster/too-many-gpus", report.Error, "Requested node configuration is not available")
 	r.job("py311/cluster/too-many-nodes", report.Error, "the cluster refuses the request")
 	awaitQuietCluster(t)
@@ -83,14 +84,14 @@ func TestSlurmQueueWaitIsBoundedAndDoctorCoversIt(t *testing.T) {
 	awaitQuietCluster(t)
 
 	p.configure(py311 + "[platforms.cluster]\n" + onSlurm(`, constraint = "mi355x"`))
-	contains(t, p.fails("doctor"), "takes no job", "Invalid feature")
+	expect.Contains(t, p.fails("doctor"), "takes no job", "Invalid feature")
 }
 
 func TestSlurmCancelledRunLeavesTheQueueEmpty(t *testing.T) {
 	needLab(t)
 	p, dir, asleep := sleeper(t, onSlurm(""))
 	p.secret("REGISTRY_TOKEN", password)
-	must(t, p.begin(asleep, "nightly").Process.Signal(syscall.SIGINT))
+	expect.NoError(t, p.begin(asleep, "nightly").Process.Signal(syscall.SIGINT))
 	awaitQuietCluster(t)
-	equal(t, "rank 1 was stopped gently", appears(dir+"/interrupted1")(), true)
+	expect.Equal(t, "rank 1 was stopped gently", appears(dir+"/interrupted1")(), true)
 }

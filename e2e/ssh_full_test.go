@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -22,10 +23,10 @@ func TestSSHRunsTakeTurnsAndRemoveOnlyTheirOwnLeftovers(t *testing.T) {
 	out := t.TempDir()
 	first := a.begin(func() bool { return true }, "run", "artifacts", "export", "--path", out)
 	second := b.run(report.Passed, "run")
-	must(t, first.Wait())
+	expect.NoError(t, first.Wait())
 	other := readRun(t, out)
-	equal(t, "two runs overlap on a host", overlap(second.log(second.Jobs[0], 0), other.log(other.job("py311/one/timed", report.Passed), 0)), false)
-	equal(t, "containers left", containers(t), "foreign")
+	expect.Equal(t, "two runs overlap on a host", overlap(second.log(second.Jobs[0], 0), other.log(other.job("py311/one/timed", report.Passed), 0)), false)
+	expect.Equal(t, "containers left", containers(t), "foreign")
 }
 
 func TestSSHJobsOnDifferentHostsRunSideBySide(t *testing.T) {
@@ -61,5 +62,5 @@ ssh = { user = "root", check-host-keys = false }
 run = ['''python -c "import urllib.request as u; print(u.urlopen('`+loopback.URL+`').read())"''']
 `)
 	r := p.run(report.Passed, "run")
-	contains(t, r.log(r.Jobs[0], 0), "the caller's loopback")
+	expect.Contains(t, r.log(r.Jobs[0], 0), "the caller's loopback")
 }

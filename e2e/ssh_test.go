@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -50,28 +51,28 @@ run = [
 
 	out := t.TempDir()
 	call := p.begin(appears(mounted+"/running"), "run", "artifacts", "export", "--path", out)
-	lacks(t, output(t, "ps", "-eww", "-o", "args"), secret, "OPENSSH PRIVATE")
-	lacks(t, on(t, "node1", "podman inspect --latest"), secret)
-	must(t, os.WriteFile(mounted+"/go", nil, 0o644))
-	must(t, call.Wait())
+	expect.Lacks(t, output(t, "ps", "-eww", "-o", "args"), secret, "OPENSSH PRIVATE")
+	expect.Lacks(t, on(t, "node1", "podman inspect --latest"), secret)
+	expect.NoError(t, os.WriteFile(mounted+"/go", nil, 0o644))
+	expect.NoError(t, call.Wait())
 
 	r := readRun(t, out)
 	r.progress = call.said.String()
 	ring := r.job("py311/pair/ring", report.Passed)
-	contains(t, r.log(ring, 0), "heard from "+node2)
-	contains(t, r.log(ring, 1), "["+awkward+"] ["+awkward+"] [on node2] eth0 eth0 ***")
-	equal(t, "kept from rank 1", r.read("kept/py311/pair/ring/rank1/rank.txt"), "1\n")
+	expect.Contains(t, r.log(ring, 0), "heard from "+node2)
+	expect.Contains(t, r.log(ring, 1), "["+awkward+"] ["+awkward+"] [on node2] eth0 eth0 ***")
+	expect.Equal(t, "kept from rank 1", r.read("kept/py311/pair/ring/rank1/rank.txt"), "1\n")
 	r.keepsSecret(secret)
 	r.keepsSecret(strings.Split(readFile(t, lab+"/keys/client"), "\n")[2])
 
 	failing := r.job("py311/pair/failing", report.Failed, "rank 1 on "+node2, "exit code 7")
-	contains(t, r.log(failing, 0), "stopped gently")
-	equal(t, "a rank that hangs", steps(failing)[1].Status, report.Timeout)
-	equal(t, "promoted", r.Promoted, true)
-	equal(t, "containers left", containers(t), "")
+	expect.Contains(t, r.log(failing, 0), "stopped gently")
+	expect.Equal(t, "a rank that hangs", steps(failing)[1].Status, report.Timeout)
+	expect.Equal(t, "promoted", r.Promoted, true)
+	expect.Equal(t, "containers left", containers(t), "")
 
 	p.date = "2026-12-26"
-	lacks(t, p.run(report.Passed, "--suites=ring", "run").progress, "send the image")
+	expect.Lacks(t, p.run(report.Passed, "--suites=ring", "run").progress, "send the image")
 }
 
 func TestSSHPresetsUnderPodmanAndDocker(t *testing.T) {
@@ -110,17 +111,17 @@ run = [`+opensDevice+`]
 	r := p.run(report.Passed, "run")
 	look := func(platform string) string { return r.log(r.job("py311/"+platform+"/look", report.Passed), 0) }
 	for _, platform := range []string{"podman-amd", "docker-amd"} {
-		contains(t, look(platform), "kfd", "renderD129", "Seccomp:\t0", "init")
-		lacks(t, look(platform), "nvidia0")
+		expect.Contains(t, look(platform), "kfd", "renderD129", "Seccomp:\t0", "init")
+		expect.Lacks(t, look(platform), "nvidia0")
 	}
-	contains(t, look("podman-nvidia"), "nvidia0", "nvidiactl", " 300 ")
-	lacks(t, look("podman-nvidia"), "kfd")
-	contains(t, look("docker-nvidia"), "visible: all")
-	equal(t, "jobs on one host overlap", overlap(look("podman-amd"), look("podman-nvidia")), false)
+	expect.Contains(t, look("podman-nvidia"), "nvidia0", "nvidiactl", " 300 ")
+	expect.Lacks(t, look("podman-nvidia"), "kfd")
+	expect.Contains(t, look("docker-nvidia"), "visible: all")
+	expect.Equal(t, "jobs on one host overlap", overlap(look("podman-amd"), look("podman-nvidia")), false)
 	r.job("py311/podman-amd/unlisted", report.Failed)
 	r.job("py311/no-tool/unlisted", report.Error, "rocm-smi")
 	r.keepsSecret(password)
-	equal(t, "containers left", containers(t), "")
+	expect.Equal(t, "containers left", containers(t), "")
 }
 
 // sleeper is a project whose two ranks sleep, and a condition that holds once they do.
@@ -146,11 +147,11 @@ func TestSSHNodesAreCleanAfterTheCallerIsStopped(t *testing.T) {
 			const files = "find /root /tmp /dev/shm /run/lock -mindepth 1 -not -name 'libpod*' | sort"
 			before := on(t, "node1", files)
 			p, dir, asleep := sleeper(t, onPodman+bothNodes)
-			must(t, p.begin(asleep, "nightly").Process.Signal(signal))
+			expect.NoError(t, p.begin(asleep, "nightly").Process.Signal(signal))
 			eventually(t, 30*time.Second, "the containers are gone", func() bool { return containers(t) == "" })
-			equal(t, "rank 1 was stopped gently", appears(dir+"/interrupted1")(), true)
+			expect.Equal(t, "rank 1 was stopped gently", appears(dir+"/interrupted1")(), true)
 			eventually(t, 30*time.Second, "the host is free", func() bool { return on(t, "node1", "flock -n /run/lock echo free || true") == "free" })
-			equal(t, "files on the host", on(t, "node1", files), before)
+			expect.Equal(t, "files on the host", on(t, "node1", files), before)
 		})
 	}
 }
@@ -164,13 +165,13 @@ func TestSSHLostLinkIsAnErrorInBoundedTime(t *testing.T) {
 	defer output(t, "ip", "link", "set", "node2", "master", "eth0")
 
 	cut := time.Now()
-	must(t, call.Wait())
+	expect.NoError(t, call.Wait())
 	if waited := time.Since(cut); waited > time.Minute {
 		t.Errorf("the run took %s to give up", waited)
 	}
 	readRun(t, out).job("py311/pair/sleep", report.Error, "rank 1", "lost the connection")
 	eventually(t, 30*time.Second, "the containers are gone", func() bool { return containers(t) == "" })
-	equal(t, "the rank that was cut off stopped gently", appears(dir+"/interrupted1")(), true)
+	expect.Equal(t, "the rank that was cut off stopped gently", appears(dir+"/interrupted1")(), true)
 }
 
 func TestDoctorSaysWhatToMend(t *testing.T) {
@@ -200,16 +201,16 @@ ssh = { user = "root", known-hosts = "wrong_hosts" }
 ssh = { user = "nobody", check-host-keys = false }
 ` + firstNode)
 	said := p.fails("doctor")
-	contains(t, said, "libnic.so.1 needs glibc 2.38, but lane py311 has 2.36",
+	expect.Contains(t, said, "libnic.so.1 needs glibc 2.38, but lane py311 has 2.36",
 		"cannot use docker", "no interface ib9", "no /dev/infiniband", "no /no/models",
 		"differs from that in wrong_hosts", "has no key of "+node2, "cannot reach "+node2+":2", "cannot log in")
-	lacks(t, said, "but lane py313", "build.sh")
+	expect.Lacks(t, said, "but lane py313", "build.sh")
 
 	p.configure(py311 + py313 + nic)
 	r := p.run(report.Error, "run")
-	contains(t, strings.Join(r.Errors, ""), "glibc 2.38")
-	equal(t, "compiled", r.has("dist/*.whl"), false)
+	expect.Contains(t, strings.Join(r.Errors, ""), "glibc 2.38")
+	expect.Equal(t, "compiled", r.has("dist/*.whl"), false)
 
 	p.configure(py311 + py313 + nic + "lanes = [\"py313\"]\n[platforms.here]\n")
-	contains(t, p.succeeds("doctor").stdout, "ok       platform nic")
+	expect.Contains(t, p.succeeds("doctor").stdout, "ok       platform nic")
 }

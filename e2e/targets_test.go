@@ -11,6 +11,8 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"nightwheel/pipeline/expect"
 )
 
 // pages is a branch on the lab's git server, behind a server that lags as GitHub Pages does.
@@ -55,10 +57,10 @@ func newBucket(t *testing.T) bucket {
 		t.Fatal("the lab has no S3 server: put micromamba on PATH, and run make lab-down")
 	}
 	client, err := minio.New(hub+":9000", &minio.Options{Creds: credentials.NewStaticV4("lab-access-key", password, "")})
-	must(t, err)
+	expect.NoError(t, err)
 	name := unique()
-	must(t, client.MakeBucket(t.Context(), name, minio.MakeBucketOptions{}))
-	must(t, client.SetBucketPolicy(t.Context(), name,
+	expect.NoError(t, client.MakeBucket(t.Context(), name, minio.MakeBucketOptions{}))
+	expect.NoError(t, client.SetBucketPolicy(t.Context(), name,
 		`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":"*","Action":"s3:GetObject","Resource":"arn:aws:s3:::`+name+`/*"}]}`))
 	return bucket{name, "http://" + hub + ":9000/" + name}
 }

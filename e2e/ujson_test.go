@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -16,10 +17,10 @@ func published(t *testing.T, requirement, config string) *project {
 	// uv only looks the file up; pip download would build it first.
 	lock := output(t, "uv", "pip", "compile", "--quiet", "--no-deps", "--format=pylock.toml", tempFile(t, "requirements.in", requirement))
 	response, err := http.Get(regexp.MustCompile(`sdist = \{ url = "(.*?)"`).FindStringSubmatch(lock)[1])
-	must(t, err)
+	expect.NoError(t, err)
 	defer response.Body.Close()
 	archive, err := io.ReadAll(response.Body)
-	must(t, err)
+	expect.NoError(t, err)
 
 	p := &project{T: t, dir: t.TempDir(), date: today}
 	// A checkout has none of the metadata that an sdist is made with.
@@ -41,8 +42,8 @@ junit = ["report.xml"]
 run = ["pytest -q tests --junit-xml report.xml"]
 `)
 	r := p.run(report.Passed, "run")
-	equal(t, "version", r.Version, "6.1.1.dev20261225+g"+p.head()[:7])
-	equal(t, "promoted", r.Promoted, true)
+	expect.Equal(t, "version", r.Version, "6.1.1.dev20261225+g"+p.head()[:7])
+	expect.Equal(t, "promoted", r.Promoted, true)
 	for _, lane := range []string{"py311", "py313"} {
 		if cases := r.job(lane+"/local/unit", report.Passed).Cases; cases.Total < 200 {
 			t.Errorf("%s ran only %d test cases", lane, cases.Total)

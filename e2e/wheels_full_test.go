@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -51,13 +52,13 @@ interpreter = "/bin/sh"
 		{report.Error, "the lane asks for 3.11"},
 	} {
 		build := r.Builds[i]
-		equal(t, build.Lane, build.Status, want.status)
-		contains(t, fmt.Sprint(build.Reason, build.Tail, build.Wheels), want.words)
+		expect.Equal(t, build.Lane, build.Status, want.status)
+		expect.Contains(t, fmt.Sprint(build.Reason, build.Tail, build.Wheels), want.words)
 	}
 	r.job("rocm71/local/imports", report.Passed)
 	r.job("broken/local/imports", report.Skipped, "not built")
-	contains(t, r.read("site/nightly/rocm7.1/2026-12-25/index.html"), "+rocm7.1.g")
-	equal(t, "promoted", r.Promoted, false)
+	expect.Contains(t, r.read("site/nightly/rocm7.1/2026-12-25/index.html"), "+rocm7.1.g")
+	expect.Equal(t, "promoted", r.Promoted, false)
 }
 
 func TestManylinuxTagAndRepair(t *testing.T) {
@@ -87,14 +88,14 @@ variant = "new"
 before = ["echo 'int newer(void) { return arc4random(); }' >>src/sample_ext/native.c"]
 `)
 	r := p.run(report.Error, "run")
-	contains(t, r.Builds[0].Wheels[0].File, "-cp311-cp311-manylinux_2_28_x86_64.whl")
-	lacks(t, r.entries(0), "libhelper", "libamdhip64")
-	contains(t, r.Builds[1].Wheels[0].File, "manylinux_2_28_x86_64")
-	contains(t, r.entries(1), "libhelper")
-	lacks(t, r.entries(1), "libamdhip64")
-	equal(t, "tested", r.job("repaired/local/imports", report.Passed).Tested, []string{r.Builds[1].Wheels[0].SHA256})
-	contains(t, r.Builds[2].Reason, "glibc 2.36", "lower manylinux")
-	contains(t, r.Builds[3].Reason, "GLIBC_2.36", "manylinux_2_28")
+	expect.Contains(t, r.Builds[0].Wheels[0].File, "-cp311-cp311-manylinux_2_28_x86_64.whl")
+	expect.Lacks(t, r.entries(0), "libhelper", "libamdhip64")
+	expect.Contains(t, r.Builds[1].Wheels[0].File, "manylinux_2_28_x86_64")
+	expect.Contains(t, r.entries(1), "libhelper")
+	expect.Lacks(t, r.entries(1), "libamdhip64")
+	expect.Equal(t, "tested", r.job("repaired/local/imports", report.Passed).Tested, []string{r.Builds[1].Wheels[0].SHA256})
+	expect.Contains(t, r.Builds[2].Reason, "glibc 2.36", "lower manylinux")
+	expect.Contains(t, r.Builds[3].Reason, "GLIBC_2.36", "manylinux_2_28")
 }
 
 func TestDockerfileLaneWithItsOwnPythonArgumentsAndSecrets(t *testing.T) {
@@ -121,12 +122,12 @@ RUN --mount=type=secret,id=LICENCE wc -c </run/secrets/LICENCE >/licence-size &&
 	p.secret("LICENCE", secret)
 	r := p.run(report.Passed, "run")
 	log := r.log(r.Jobs[0], 0)
-	contains(t, log, fmt.Sprintln(len(secret)), "/opt/venv/bin/python", "activated: yes")
+	expect.Contains(t, log, fmt.Sprintln(len(secret)), "/opt/venv/bin/python", "activated: yes")
 	r.keepsSecret(secret)
 
 	p.date = "2026-12-26"
 	p.commit("src/sample_ext/more.py", "")
 	next := p.run(report.Passed, "run")
-	equal(t, "the image after a change of source and date", next.log(next.Jobs[0], 0), log)
-	equal(t, "the compiler cache's misses", next.Builds[0].CacheMisses, 0)
+	expect.Equal(t, "the image after a change of source and date", next.log(next.Jobs[0], 0), log)
+	expect.Equal(t, "the compiler cache's misses", next.Builds[0].CacheMisses, 0)
 }

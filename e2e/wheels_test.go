@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -25,7 +26,7 @@ packages = ["flat"]
 // entries lists the files in a lane's first wheel.
 func (r *run) entries(lane int) (names string) {
 	archive, err := zip.OpenReader(r.dir + "/dist/" + r.Builds[lane].Wheels[0].File)
-	must(r.t, err)
+	expect.NoError(r.t, err)
 	defer archive.Close()
 	for _, file := range archive.File {
 		names += file.Name + "\n"
@@ -59,18 +60,18 @@ run = ['cd "$(python -c "import flat; print(flat.__path__[0])")"; cat described.
 	p.write("py thön/build/lib/flat/stale.py", "", "py thön/dist/flat-0.1-py3-none-any.whl", "old", "py thön/flat/untracked.py", "")
 
 	r := p.run(report.Passed, "run")
-	equal(t, "version", r.Version, p.version())
-	contains(t, r.log(r.Jobs[0], 0), "v1.1.1-1-g", "ANSWER 42", "1796126400 lane py311 costs $5", "tracked all the same")
-	lacks(t, r.entries(0), "stale", "untracked")
-	equal(t, "the old wheel", r.has("dist/flat-0.1*"), false)
-	contains(t, strings.Join(r.Warnings, "\n"), "untracked.py")
+	expect.Equal(t, "version", r.Version, p.version())
+	expect.Contains(t, r.log(r.Jobs[0], 0), "v1.1.1-1-g", "ANSWER 42", "1796126400 lane py311 costs $5", "tracked all the same")
+	expect.Lacks(t, r.entries(0), "stale", "untracked")
+	expect.Equal(t, "the old wheel", r.has("dist/flat-0.1*"), false)
+	expect.Contains(t, strings.Join(r.Warnings, "\n"), "untracked.py")
 
 	p.write("py thön/flat/__init__.py", "# edited\n")
 	dirty := p.run(report.Passed, "run", "--site", r.dir+"/site")
-	equal(t, "version", dirty.Version, p.version()+".dirty")
-	equal(t, "promoted", dirty.Promoted, false)
-	equal(t, "the dirty wheel on the site", dirty.has("site/nightly/files/*/*dirty*"), false)
-	contains(t, dirty.read("site/nightly/latest/index.html"), p.version())
+	expect.Equal(t, "version", dirty.Version, p.version()+".dirty")
+	expect.Equal(t, "promoted", dirty.Promoted, false)
+	expect.Equal(t, "the dirty wheel on the site", dirty.has("site/nightly/files/*/*dirty*"), false)
+	expect.Contains(t, dirty.read("site/nightly/latest/index.html"), p.version())
 }
 
 func TestLanesShareAPureWheelAndTestTheInstalledPackage(t *testing.T) {
@@ -85,25 +86,25 @@ sources = ["flat"]
 required = false
 `, "pyproject.toml", pure, "flat/__init__.py", "")
 	r := p.run(report.Passed, "run")
-	equal(t, "the lanes' wheels", r.Builds[1].Wheels, r.Builds[0].Wheels)
+	expect.Equal(t, "the lanes' wheels", r.Builds[1].Wheels, r.Builds[0].Wheels)
 	for _, lane := range []string{"py311", "py313"} {
 		whole := r.job(lane+"/local/whole", report.Passed)
-		equal(t, "tested", whole.Tested, []string{r.Builds[0].Wheels[0].SHA256})
-		contains(t, r.log(whole, 0), "site-packages/flat/__init__.py")
+		expect.Equal(t, "tested", whole.Tested, []string{r.Builds[0].Wheels[0].SHA256})
+		expect.Contains(t, r.log(whole, 0), "site-packages/flat/__init__.py")
 		r.job(lane+"/local/shadowed", report.Failed, "imports")
 	}
-	contains(t, r.read("summary.md"), "comes from the checkout")
+	expect.Contains(t, r.read("summary.md"), "comes from the checkout")
 }
 
 func TestProjectThatIgnoresThePretendVersion(t *testing.T) {
 	shareLab(t)
 	static := strings.NewReplacer(`dynamic = ["version"]`, `version = "0.5"`, "[tool.setuptools_scm]", "").Replace(pure)
 	p := newProject(t, py311, "pyproject.toml", static, "flat/__init__.py", "")
-	contains(t, p.fails("wheels"), "0.5", p.version(), "version.restamp = true")
+	expect.Contains(t, p.fails("wheels"), "0.5", p.version(), "version.restamp = true")
 
 	p.configure(py311 + "[version]\nrestamp = true\n[suites.unit]\nrun = [\"pip show flat\"]\n")
 	r := p.run(report.Passed, "run")
-	contains(t, r.log(r.Jobs[0], 0), "Version: "+p.version())
+	expect.Contains(t, r.log(r.Jobs[0], 0), "Version: "+p.version())
 }
 
 func TestDependencyBuiltFromSourceKeepsItsVersion(t *testing.T) {
@@ -116,8 +117,8 @@ before = ["pip install --no-build-isolation ./dependency", "pip show flat"]
 `, "dependency/pyproject.toml", strings.Replace(pure, "[tool.setuptools_scm]", "[tool.setuptools_scm]\nfallback_version = \"9.9\"", 1),
 		"dependency/flat/__init__.py", "")
 	r := p.run(report.Passed, "run")
-	contains(t, r.read(r.Builds[0].Log), "Version: 9.9\n")
-	contains(t, r.Builds[0].Wheels[0].File, p.version()+"-7-")
+	expect.Contains(t, r.read(r.Builds[0].Log), "Version: 9.9\n")
+	expect.Contains(t, r.Builds[0].Wheels[0].File, p.version()+"-7-")
 }
 
 func TestClearCacheAndVerify(t *testing.T) {
@@ -125,14 +126,14 @@ func TestClearCacheAndVerify(t *testing.T) {
 	const lane = "[lanes.cleared]\nimage = \"debian:12\"\npython = \"3.11\"\n"
 	p := sample(t, lane)
 	cleared := p.run(report.Passed, "--clear-cache", "run").Builds[0]
-	equal(t, "hits and misses after clearing", [2]int{cleared.CacheHits, cleared.CacheMisses}, [2]int{0, 1})
+	expect.Equal(t, "hits and misses after clearing", [2]int{cleared.CacheHits, cleared.CacheMisses}, [2]int{0, 1})
 
 	p.date = "2026-12-26"
 	next := p.run(report.Passed, "run")
-	equal(t, "hits and misses the next night", [2]int{next.Builds[0].CacheHits, next.Builds[0].CacheMisses}, [2]int{1, 0})
-	contains(t, next.read("summary.md"), "cache hits 100%", "Time: ")
-	contains(t, p.succeeds("verify").stdout, "the same files")
+	expect.Equal(t, "hits and misses the next night", [2]int{next.Builds[0].CacheHits, next.Builds[0].CacheMisses}, [2]int{1, 0})
+	expect.Contains(t, next.read("summary.md"), "cache hits 100%", "Time: ")
+	expect.Contains(t, p.succeeds("verify").stdout, "the same files")
 
 	p.configure(lane + `before = ["cat /proc/sys/kernel/random/uuid >src/sample_ext/greeting.txt"]`)
-	contains(t, p.fails("verify"), "sample_ext/greeting.txt")
+	expect.Contains(t, p.fails("verify"), "sample_ext/greeting.txt")
 }

@@ -16,24 +16,18 @@ import (
 	"testing/fstest"
 
 	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/report"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestConfigInEachDocstringLoads(t *testing.T) {
 	for _, script := range []string{"callback.py", "mariadb.py"} {
 		text, err := os.ReadFile(script)
-		must(t, err)
+		expect.NoError(t, err)
 		snippet := regexp.MustCompile(`(?s)\[hooks\..*?\n\n`).Find(text)
 		cfg, err := config.Load(fstest.MapFS{"ci/" + script: {}}, &config.File{Name: script, Text: snippet}, config.Options{})
-		must(t, err)
+		expect.NoError(t, err)
 		if len(cfg.Hooks) != 1 || cfg.Hooks[0].Run != "python ci/"+script {
 			t.Errorf("%s gives the hooks %+v", script, cfg.Hooks)
 		}
@@ -72,9 +66,9 @@ func callback(t *testing.T, env ...string) error {
 		Jobs:   []report.Job{{JobID: plan.JobID{Lane: "py313", Platform: "box", Suite: "unit"}, Required: true, Outcome: failed}},
 	}
 	text, err := run.JSON()
-	must(t, err)
+	expect.NoError(t, err)
 	results := filepath.Join(t.TempDir(), "results.json")
-	must(t, os.WriteFile(results, text, 0o600))
+	expect.NoError(t, os.WriteFile(results, text, 0o600))
 
 	hook := exec.Command("python3", "callback.py")
 	hook.Env = append(slices.Clone(env), "PATH="+os.Getenv("PATH"), "NIGHTWHEEL_RESULTS="+results, "NIGHTWHEEL_EVENT=job", "NIGHTWHEEL_RUN_ID=42")
@@ -86,7 +80,7 @@ func callback(t *testing.T, env ...string) error {
 
 func TestCallbackPostsTheResults(t *testing.T) {
 	url, posts := relay(t)
-	must(t, callback(t, "CALLBACK_URL="+url+"/results", "CALLBACK_TOKEN=hunter2\n"))
+	expect.NoError(t, callback(t, "CALLBACK_URL="+url+"/results", "CALLBACK_TOKEN=hunter2\n"))
 	want := post{"Bearer hunter2", `{"event": "job", "run_id": "r1", "ci_run_id": "42", "status": "failed", ` +
 		`"version": "1.1.2.dev20261225+g1a2b3c4", "commit": "1a2b3c4", "builds": [{"lane": "py313", "status": "passed"}], ` +
 		`"jobs": [{"lane": "py313", "platform": "box", "suite": "unit", "required": true, "status": "failed"}]}`}
@@ -97,7 +91,7 @@ func TestCallbackPostsTheResults(t *testing.T) {
 
 func TestCallbackPrefersAnOIDCTokenForItsOwnAddress(t *testing.T) {
 	url, posts := relay(t)
-	must(t, callback(t, "CALLBACK_URL="+url+"/results", "CALLBACK_TOKEN=hunter2",
+	expect.NoError(t, callback(t, "CALLBACK_URL="+url+"/results", "CALLBACK_TOKEN=hunter2",
 		"ACTIONS_ID_TOKEN_REQUEST_URL="+url+"/oidc?api-version=2.0", "ACTIONS_ID_TOKEN_REQUEST_TOKEN=request-token"))
 	if got := (<-posts).authorization; got != "Bearer for-"+url+"/results" {
 		t.Errorf("got %q", got)

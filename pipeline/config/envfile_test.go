@@ -3,6 +3,8 @@ package config
 import (
 	"strings"
 	"testing"
+
+	"nightwheel/pipeline/expect"
 )
 
 const savedEnv = "\ufeff# tonight\r" +
@@ -20,8 +22,8 @@ const savedEnv = "\ufeff# tonight\r" +
 
 func TestEnvFileAsPeopleSaveIt(t *testing.T) {
 	opts, err := ReadOptions(&File{"ci.env", []byte(savedEnv)}, Options{})
-	equal(t, err, nil)
-	equal(t, opts, Options{
+	expect.Same(t, err, nil)
+	expect.Same(t, opts, Options{
 		Date: "2026-12-25", Lanes: []string{"py310", "py312"}, Swap: []string{"sglang=#123"}, Tier: "full", KeepDays: new(7), Local: true,
 		CI: CI{Ref: "refs/heads/main$X"},
 	})
@@ -29,8 +31,8 @@ func TestEnvFileAsPeopleSaveIt(t *testing.T) {
 
 func TestFlagsThatAreSetWin(t *testing.T) {
 	opts, err := ReadOptions(&File{"ci.env", []byte(savedEnv)}, Options{Tier: "quick", Lanes: []string{}, KeepDays: new(0), CI: CI{Event: "push"}})
-	equal(t, err, nil)
-	equal(t, []any{opts.Tier, opts.Lanes, *opts.KeepDays, opts.CI}, []any{"quick", []string{"py310", "py312"}, 0, CI{Ref: "refs/heads/main$X", Event: "push"}})
+	expect.Same(t, err, nil)
+	expect.Same(t, []any{opts.Tier, opts.Lanes, *opts.KeepDays, opts.CI}, []any{"quick", []string{"py310", "py312"}, 0, CI{Ref: "refs/heads/main$X", Event: "push"}})
 }
 
 func TestEnvFileMistakesComeTogetherWithoutSecrets(t *testing.T) {
@@ -42,7 +44,7 @@ GITHUB_SERVER_URL=https://me:hunter2@example.com
 NIGHTWHEEL_DATE=2026-02-30`)}, Options{})
 	mentions(t, err, `ci.env:1: unknown setting "NIGHTWHEEL_LANE"; the nearest is "NIGHTWHEEL_LANES"`, `ci.env:2: NIGHTWHEEL_LOCAL`,
 		`ci.env:3: unknown setting "PYPI_TOKEN"`, "ci.env:4: want NAME=VALUE", "GITHUB_SERVER_URL", `date "2026-02-30"`)
-	equal(t, strings.Contains(err.Error(), "hunter2"), false)
+	expect.Same(t, strings.Contains(err.Error(), "hunter2"), false)
 
 	_, err = ReadOptions(nil, Options{Date: "25/12/2026"})
 	mentions(t, err, "YYYY-MM-DD")

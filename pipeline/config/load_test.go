@@ -2,11 +2,12 @@ package config
 
 import (
 	"fmt"
-	"reflect"
 	"strings"
 	"testing"
 	"testing/fstest"
 	"time"
+
+	"nightwheel/pipeline/expect"
 )
 
 // checkout has the files given as name, text, name, text and so on.
@@ -27,13 +28,6 @@ func load(t *testing.T, text string) *Config {
 	return cfg
 }
 
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got  %+v\nwant %+v", got, want)
-	}
-}
-
 func mentions(t *testing.T, err error, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
@@ -45,14 +39,14 @@ func mentions(t *testing.T, err error, parts ...string) {
 
 func TestNoConfigGivesTheDefaults(t *testing.T) {
 	cfg, err := Load(checkout(projectFile, "[project]\nname = 'kern'"), nil, Options{})
-	equal(t, err, nil)
+	expect.Same(t, err, nil)
 	lane := func(name, image, python string) Lane {
 		return Lane{
 			Name: name, Image: image, Python: python, Wheel: true, Isolation: true, Ccache: true, Timeout: 6 * time.Hour,
 			Tools: map[string]string{"build": "1.6.1", "auditwheel": "6.8.2", "patchelf": "0.19.3.0", "twine": "7.0.0"},
 		}
 	}
-	equal(t, *cfg, Config{
+	expect.Same(t, *cfg, Config{
 		Source:   Source{Dir: "."},
 		Version:  Version{Format: "{next}.dev{date}+g{sha}"},
 		Site:     Site{Channel: "nightly", KeepDays: 30, Tries: 40, Pause: 15 * time.Second},
@@ -76,8 +70,8 @@ func TestWhichFileHoldsTheConfig(t *testing.T) {
 		"py/pyproject.toml project": {both, &File{"py/pyproject.toml", []byte(pyproject)}},
 	} {
 		cfg, err := Load(test.dir, test.override, Options{})
-		equal(t, err, nil)
-		equal(t, cfg.File+" "+cfg.Site.Channel, want)
+		expect.Same(t, err, nil)
+		expect.Same(t, cfg.File+" "+cfg.Site.Channel, want)
 	}
 	_, err := Load(both, &File{projectFile, []byte("[project]")}, Options{})
 	mentions(t, err, "no [tool.nightwheel]")
@@ -87,8 +81,8 @@ func TestWhichFileHoldsTheConfig(t *testing.T) {
 
 func TestFileAsWindowsSavesItReadsTheSame(t *testing.T) {
 	const text = "[suites.unit]\nrun = ['''\ncd tests\npytest''']\n"
-	equal(t, load(t, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n")), load(t, text))
-	equal(t, load(t, "\xff\xfe"+strings.Join(strings.Split(text, ""), "\x00")+"\x00"), load(t, text))
+	expect.Same(t, load(t, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n")), load(t, text))
+	expect.Same(t, load(t, "\xff\xfe"+strings.Join(strings.Split(text, ""), "\x00")+"\x00"), load(t, text))
 }
 
 func TestNumbersStayAsTheyWereWritten(t *testing.T) {
@@ -100,9 +94,9 @@ dockerfile = "Dockerfile"
 build-args = { PYTHON = 3.10 }
 env = { JOBS = 1_000, DEBUG = true }
 config-settings = { "cmake.define.CUDA" = 12.0 }`).Lanes[0]
-	equal(t, []string{lane.Name, lane.Python, lane.BuildArgs["PYTHON"]}, []string{"py310", "3.10", "3.10"})
-	equal(t, lane.Env, map[string]string{"JOBS": "1000", "DEBUG": "true"})
-	equal(t, lane.ConfigSettings, map[string]string{"cmake.define.CUDA": "12.0"})
+	expect.Same(t, []string{lane.Name, lane.Python, lane.BuildArgs["PYTHON"]}, []string{"py310", "3.10", "3.10"})
+	expect.Same(t, lane.Env, map[string]string{"JOBS": "1000", "DEBUG": "true"})
+	expect.Same(t, lane.ConfigSettings, map[string]string{"cmake.define.CUDA": "12.0"})
 }
 
 func TestTablesMergeAndListsReplace(t *testing.T) {
@@ -124,12 +118,12 @@ requires = ["pytest"]
 z = { gpus = 0, requires = ["torch"] }
 a = {}`)
 	z, a := cfg.Lanes[0], cfg.Lanes[1]
-	equal(t, slicesOf(cfg.LaneNames(), cfg.SuiteNames(), z.Apt, a.Apt), slicesOf([]string{"z", "a"}, []string{"z", "a"}, []string{}, []string{"cmake"}))
-	equal(t, z.Env, map[string]string{"A": "build", "B": "lane"})
-	equal(t, []string{a.Env["B"], z.Tools["build"], z.Tools["twine"], a.Tools["build"]}, []string{"build", "1.2.2", "7.0.0", "1.6.1"})
+	expect.Same(t, slicesOf(cfg.LaneNames(), cfg.SuiteNames(), z.Apt, a.Apt), slicesOf([]string{"z", "a"}, []string{"z", "a"}, []string{}, []string{"cmake"}))
+	expect.Same(t, z.Env, map[string]string{"A": "build", "B": "lane"})
+	expect.Same(t, []string{a.Env["B"], z.Tools["build"], z.Tools["twine"], a.Tools["build"]}, []string{"build", "1.2.2", "7.0.0", "1.6.1"})
 	first, second := cfg.Suites[0], cfg.Suites[1]
-	equal(t, []int{*first.GPUs, *second.GPUs}, []int{0, 2})
-	equal(t, slicesOf(first.Requires, second.Requires, second.Imports, second.Sources), slicesOf([]string{"torch"}, []string{"pytest"}, []string{}, nil))
+	expect.Same(t, []int{*first.GPUs, *second.GPUs}, []int{0, 2})
+	expect.Same(t, slicesOf(first.Requires, second.Requires, second.Imports, second.Sources), slicesOf([]string{"torch"}, []string{"pytest"}, []string{}, nil))
 }
 
 func slicesOf(lists ...[]string) [][]string { return lists }
@@ -137,11 +131,11 @@ func slicesOf(lists ...[]string) [][]string { return lists }
 func TestOwnImageAndInheritedDockerfileDisplaceEachOther(t *testing.T) {
 	lanes := load(t, `build = { python = "3.12", dockerfile = "./Dockerfile", build-args.A = "py{py}" }
 lanes = { a = {}, b.image = "debian:13" }`).Lanes
-	equal(t, []string{lanes[0].Image, lanes[0].Dockerfile, lanes[0].BuildArgs["A"]}, []string{"", "Dockerfile", "py312"})
-	equal(t, []any{lanes[1].Image, lanes[1].Dockerfile, len(lanes[1].BuildArgs)}, []any{"debian:13", "", 0})
+	expect.Same(t, []string{lanes[0].Image, lanes[0].Dockerfile, lanes[0].BuildArgs["A"]}, []string{"", "Dockerfile", "py312"})
+	expect.Same(t, []any{lanes[1].Image, lanes[1].Dockerfile, len(lanes[1].BuildArgs)}, []any{"debian:13", "", 0})
 
 	lane := load(t, "build.image = 'debian:13'\nlanes.a = { python = '3.13', dockerfile = 'Dockerfile' }").Lanes[0]
-	equal(t, []string{lane.Image, lane.Dockerfile}, []string{"", "Dockerfile"})
+	expect.Same(t, []string{lane.Image, lane.Dockerfile}, []string{"", "Dockerfile"})
 }
 
 func TestMatrixIsRefinedByValueAndByName(t *testing.T) {
@@ -158,16 +152,16 @@ with."3.12".env = { B = "312" }
 python = "3.13"
 [lanes."rocm7.2-py312"]
 env.C = "own"`)
-	equal(t, cfg.LaneNames(), []string{"rocm7.2-py310", "rocm7.2-py312", "cu128-py312", "extra"})
-	equal(t, cfg.Lanes[2].Image, "base:cu128-3.12")
-	equal(t, cfg.Lanes[1].Env, map[string]string{"A": "rocm", "B": "312", "C": "own"})
-	equal(t, cfg.Platforms[0].Lanes, []string{"rocm7.2-py312", "cu128-py312", "extra"})
+	expect.Same(t, cfg.LaneNames(), []string{"rocm7.2-py310", "rocm7.2-py312", "cu128-py312", "extra"})
+	expect.Same(t, cfg.Lanes[2].Image, "base:cu128-3.12")
+	expect.Same(t, cfg.Lanes[1].Env, map[string]string{"A": "rocm", "B": "312", "C": "own"})
+	expect.Same(t, cfg.Platforms[0].Lanes, []string{"rocm7.2-py312", "cu128-py312", "extra"})
 }
 
 func TestBuildAndTestTablesAloneDescribeALaneAndASuite(t *testing.T) {
 	cfg := load(t, "build = { image = 'debian:13', python = '3.13' }\ntest.run = ['pytest']")
-	equal(t, []any{cfg.LaneNames(), cfg.DefaultLanes, cfg.SuiteNames()}, []any{[]string{"py313"}, false, []string{"tests"}})
-	equal(t, load(t, "build = { image = 'debian:13', wheel = false }").LaneNames(), []string{"default"})
+	expect.Same(t, []any{cfg.LaneNames(), cfg.DefaultLanes, cfg.SuiteNames()}, []any{[]string{"py313"}, false, []string{"tests"}})
+	expect.Same(t, load(t, "build = { image = 'debian:13', wheel = false }").LaneNames(), []string{"default"})
 }
 
 func TestHostsGetTheirDefaults(t *testing.T) {
@@ -182,10 +176,10 @@ slurm.login = "login"
 registry.image = "r.example.com/tests"
 ssh = { user = "ci", check-host-keys = false }`).Platforms
 	rack, cluster := platforms[0], platforms[1]
-	equal(t, rack.Nodes, []Node{{"a", 22, ""}, {"a", 2222, "eth1"}, {"fd00::2", 22, ""}})
-	equal(t, rack.SSH, SSH{User: "ci", Port: 22, Key: "SSH_KEY", KnownHosts: "ci/known_hosts", CheckHostKeys: true})
-	equal(t, []string{rack.Runtime, rack.Network, rack.IPC, cluster.IPC}, []string{"docker", "host", "host", "private"})
-	equal(t, []any{cluster.Remote(), cluster.ShmSize, cluster.Slurm.QueueTimeout}, []any{true, Size(32 << 30), 2 * time.Hour})
+	expect.Same(t, rack.Nodes, []Node{{"a", 22, ""}, {"a", 2222, "eth1"}, {"fd00::2", 22, ""}})
+	expect.Same(t, rack.SSH, SSH{User: "ci", Port: 22, Key: "SSH_KEY", KnownHosts: "ci/known_hosts", CheckHostKeys: true})
+	expect.Same(t, []string{rack.Runtime, rack.Network, rack.IPC, cluster.IPC}, []string{"docker", "host", "host", "private"})
+	expect.Same(t, []any{cluster.Remote(), cluster.ShmSize, cluster.Slurm.QueueTimeout}, []any{true, Size(32 << 30), 2 * time.Hour})
 }
 
 func TestTargetsDependenciesAndHooksGetTheirDefaults(t *testing.T) {
@@ -205,11 +199,11 @@ hooks.h.run = "true"`)
 	}
 	for i, target := range want {
 		target.Required, target.Branches = true, []string{"main", "master"}
-		equal(t, cfg.Targets[i], target)
-		equal(t, target.IsSite(), i < 2)
+		expect.Same(t, cfg.Targets[i], target)
+		expect.Same(t, target.IsSite(), i < 2)
 	}
-	equal(t, cfg.Dependencies, []Dependency{{Name: "d", Repo: "https://example.com/d", Line: "ci-d", Install: "python -m pip install --no-deps --force-reinstall ."}})
-	equal(t, cfg.Hooks, []Hook{{Name: "h", Run: "true", After: []string{"run"}, Timeout: 10 * time.Minute, Required: true}})
+	expect.Same(t, cfg.Dependencies, []Dependency{{Name: "d", Repo: "https://example.com/d", Line: "ci-d", Install: "python -m pip install --no-deps --force-reinstall ."}})
+	expect.Same(t, cfg.Hooks, []Hook{{Name: "h", Run: "true", After: []string{"run"}, Timeout: 10 * time.Minute, Required: true}})
 }
 
 func TestOptionsReplaceKeysUnderTheSameRules(t *testing.T) {
@@ -217,10 +211,10 @@ func TestOptionsReplaceKeysUnderTheSameRules(t *testing.T) {
 	cfg, err := Load(dir, nil, Options{
 		Ref: "v1", VersionFormat: "{base}.dev{date}", VersionBase: "1.0", Channel: "canary", SiteURL: "https://example.com", KeepDays: new(0), Parallel: 4,
 	})
-	equal(t, err, nil)
-	equal(t, cfg.Source, Source{Dir: ".", Ref: "v1"})
-	equal(t, cfg.Version, Version{Format: "{base}.dev{date}", Base: "1.0"})
-	equal(t, []any{cfg.Site.Channel, cfg.Site.KeepDays, cfg.Parallel, cfg.Targets[0].URL}, []any{"canary", 0, 4, "https://example.com"})
+	expect.Same(t, err, nil)
+	expect.Same(t, cfg.Source, Source{Dir: ".", Ref: "v1"})
+	expect.Same(t, cfg.Version, Version{Format: "{base}.dev{date}", Base: "1.0"})
+	expect.Same(t, []any{cfg.Site.Channel, cfg.Site.KeepDays, cfg.Parallel, cfg.Targets[0].URL}, []any{"canary", 0, 4, "https://example.com"})
 
 	_, err = Load(dir, nil, Options{Ref: "--help", Channel: "../up", KeepDays: new(-1)})
 	mentions(t, err, "NIGHTWHEEL_REF", "NIGHTWHEEL_CHANNEL", "NIGHTWHEEL_KEEP_DAYS: -1 is less than 0")

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"nightwheel/pipeline/expect"
 )
 
 func refusal(text string) error {
@@ -27,7 +29,7 @@ run = [
   "pytest",
   { run = "bench", timeout = 60 },
 ]`)
-	equal(t, fmt.Sprint(err), `nightwheel.toml:2: build.imgae: unknown key "imgae"; the nearest is "image"
+	expect.Same(t, fmt.Sprint(err), `nightwheel.toml:2: build.imgae: unknown key "imgae"; the nearest is "image"
 nightwheel.toml:3: build.retries: want a whole number, got text
 nightwheel.toml:6: platforms.box.gpu: "nvida" is not one of amd, nvidia, auto; the nearest is "nvidia"
 nightwheel.toml:7: platforms.box.lanes: unknown lane "py3.12"; the nearest is "py312"

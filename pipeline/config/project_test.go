@@ -3,26 +3,28 @@ package config
 import (
 	"errors"
 	"testing"
+
+	"nightwheel/pipeline/expect"
 )
 
 func TestProjectDeclaresItsNameAndBackend(t *testing.T) {
 	project, err := ReadProject(checkout(projectFile, "\ufeff[build-system]\r\nrequires = ['meson-python']\r\nbuild-backend = 'mesonpy'\r\n"+
 		"[project]\r\nname = 'Kern.Ops'\r\nrequires-python = '>=3.11'\r\nauthors = [{ name = 'x' }]"))
-	equal(t, err, nil)
-	equal(t, project, Project{Name: "Kern.Ops", RequiresPython: ">=3.11", Backend: "mesonpy", BuildRequires: []string{"meson-python"}})
+	expect.Same(t, err, nil)
+	expect.Same(t, project, Project{Name: "Kern.Ops", RequiresPython: ">=3.11", Backend: "mesonpy", BuildRequires: []string{"meson-python"}})
 }
 
 func TestProjectWithoutABuildSystemUsesSetuptools(t *testing.T) {
 	for _, file := range []string{"setup.py", projectFile} {
 		project, err := ReadProject(checkout(file, ""))
-		equal(t, err, nil)
-		equal(t, project, Project{Backend: "setuptools.build_meta:__legacy__", BuildRequires: []string{"setuptools>=40.8.0"}})
+		expect.Same(t, err, nil)
+		expect.Same(t, project, Project{Backend: "setuptools.build_meta:__legacy__", BuildRequires: []string{"setuptools>=40.8.0"}})
 	}
 }
 
 func TestMissingOrBrokenProjectIsNamed(t *testing.T) {
 	_, err := ReadProject(checkout())
-	equal(t, errors.Is(err, ErrNoProject), true)
+	expect.Same(t, errors.Is(err, ErrNoProject), true)
 	mentions(t, err, "source.dir")
 
 	_, err = ReadProject(checkout(projectFile, "[project]\nrequires-python = 3.10"))

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -16,13 +17,13 @@ func gpuTrial(t *testing.T, nodes int, vendor string, gpus int, tools map[string
 	bin := t.TempDir()
 	for _, name := range []string{"bash", "sleep"} {
 		path, err := exec.LookPath(name)
-		must(t, err)
-		must(t, os.Symlink(path, filepath.Join(bin, name)))
+		expect.NoError(t, err)
+		expect.NoError(t, os.Symlink(path, filepath.Join(bin, name)))
 	}
 	// Written by another process, or a child that a parallel test forks would hold them busy.
 	for name, script := range tools {
 		install := exec.Command("install", writeFile(t, t.TempDir(), name, "#!/bin/sh\n"+script), bin)
-		must(t, install.Run())
+		expect.NoError(t, install.Run())
 	}
 	tr := newTrial(t, nodes, "echo $NIGHTWHEEL_GPUS")
 	tr.GPU, tr.GPUs, tr.Env = vendor, gpus, map[string]string{"PATH": bin}
@@ -41,7 +42,7 @@ func TestSuiteThatNeedsNoGPUGoesOnWithoutADriver(t *testing.T) {
 	tr := gpuTrial(t, 1, "nvidia", 0, nil)
 	tr.run()
 	tr.ends(report.Passed, "", report.Passed)
-	contains(t, strings.Join(tr.result.Warnings, "\n"), "going on without GPUs")
+	expect.Contains(t, strings.Join(tr.result.Warnings, "\n"), "going on without GPUs")
 }
 
 func TestSlowDriverIsAwaited(t *testing.T) {
@@ -51,8 +52,8 @@ func TestSlowDriverIsAwaited(t *testing.T) {
 		echo "0, 1, 81559"; echo "1, 1, 81559"`})
 	tr.run()
 	tr.ends(report.Passed, "", report.Passed)
-	equal(t, "NIGHTWHEEL_GPUS", tr.log(0, 0), "2\n")
-	equal(t, "warnings", tr.result.Warnings, nil)
+	expect.Equal(t, "NIGHTWHEEL_GPUS", tr.log(0, 0), "2\n")
+	expect.Equal(t, "warnings", tr.result.Warnings, nil)
 }
 
 func TestDriverThatNeverAnswersIsAnError(t *testing.T) {
@@ -68,7 +69,7 @@ func TestTooFewGPUsOnOneNodeIsASkip(t *testing.T) {
 	tr := gpuTrial(t, 2, "nvidia", 2, map[string]string{"nvidia-smi": `echo "0, 1, 81559"; [ $NODE_RANK = 1 ] || echo "1, 1, 81559"`})
 	tr.run()
 	tr.ends(report.Skipped, "node1 has 1 of the 2 GPUs that the suite needs")
-	equal(t, "GPUs", []int{tr.result.Ranks[0].GPUs, tr.result.Ranks[1].GPUs}, []int{2, 1})
+	expect.Equal(t, "GPUs", []int{tr.result.Ranks[0].GPUs, tr.result.Ranks[1].GPUs}, []int{2, 1})
 }
 
 func TestVRAMInUseIsAWarning(t *testing.T) {
@@ -78,5 +79,5 @@ func TestVRAMInUseIsAWarning(t *testing.T) {
 	})
 	tr.run()
 	tr.ends(report.Passed, "", report.Passed)
-	contains(t, strings.Join(tr.result.Warnings, "\n"), "node0: VRAM is already in use on GPU 0 (8192 of 65536 MiB)")
+	expect.Contains(t, strings.Join(tr.result.Warnings, "\n"), "node0: VRAM is already in use on GPU 0 (8192 of 65536 MiB)")
 }

@@ -3,6 +3,7 @@ package job
 import (
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/report"
 	"nightwheel/pipeline/supervisor/supervisortest"
@@ -39,7 +40,7 @@ func TestImportCheck(t *testing.T) {
 	}
 	tr.run()
 	for i, c := range cases {
-		equal(t, c.modules, tr.result.Commands[i].Status, c.status)
-		contains(t, tr.log(i, 0), c.says)
+		expect.Equal(t, c.modules, tr.result.Commands[i].Status, c.status)
+		expect.Contains(t, tr.log(i, 0), c.says)
 	}
 }

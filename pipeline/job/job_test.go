@@ -11,6 +11,7 @@ import (
 
 	"nightwheel/pipeline/artifacts"
 	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/report"
 	"nightwheel/pipeline/supervisor/supervisortest"
@@ -77,7 +78,7 @@ func (tr *trial) ends(status report.Status, reason string, commands ...report.St
 func (tr *trial) read(name string) string {
 	tr.t.Helper()
 	text, err := os.ReadFile(tr.Artifacts.Path(name))
-	must(tr.t, err)
+	expect.NoError(tr.t, err)
 	return string(text)
 }
 
@@ -86,32 +87,11 @@ func (tr *trial) log(command, rank int) string {
 	return tr.read(tr.result.Commands[command].Ranks[rank].Log)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %+v, want %+v", what, got, want)
-	}
-}
-
-func contains(t *testing.T, text, part string) {
-	t.Helper()
-	if !strings.Contains(text, part) {
-		t.Errorf("%q is missing from %q", part, text)
-	}
-}
-
 func writeFile(t *testing.T, dir, name, text string) string {
 	t.Helper()
 	path := filepath.Join(dir, name)
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, []byte(text), 0o755))
+	expect.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	expect.NoError(t, os.WriteFile(path, []byte(text), 0o755))
 	return path
 }
 
@@ -121,8 +101,8 @@ func TestCommandsShareAFolderAndAllRunDespiteFailures(t *testing.T) {
 	tr.Files = map[string]string{"tests/write.sh": writeFile(t, t.TempDir(), "write.sh", "echo from a > note")}
 	tr.run()
 	tr.ends(report.Failed, "a: exit code 3", report.Failed, report.Failed, report.Passed)
-	equal(t, "log", tr.read("logs/py/box/unit/03-c.rank0.log"), "from a\n")
-	equal(t, "ranks", tr.result.Ranks, []report.Rank{{Host: "node0", Address: "127.0.0.1"}})
+	expect.Equal(t, "log", tr.read("logs/py/box/unit/03-c.rank0.log"), "from a\n")
+	expect.Equal(t, "ranks", tr.result.Ranks, []report.Rank{{Host: "node0", Address: "127.0.0.1"}})
 	tr.ranks[0].AwaitExit()
 }
 
@@ -132,7 +112,7 @@ func TestFailFast(t *testing.T) {
 	tr.Suite.FailFast = true
 	tr.run()
 	tr.ends(report.Failed, "b: exit code 1", report.Passed, report.Failed, report.Skipped)
-	contains(t, tr.result.Commands[2].Reason, "fail-fast")
+	expect.Contains(t, tr.result.Commands[2].Reason, "fail-fast")
 }
 
 func TestSetUpFailureEndsTheJob(t *testing.T) {
@@ -141,8 +121,8 @@ func TestSetUpFailureEndsTheJob(t *testing.T) {
 	tr.Before = []plan.Step{{Name: "install", Run: "echo no space; exit 2"}, {Name: "imports", Run: "true"}}
 	tr.run()
 	tr.ends(report.Failed, "install: exit code 2", report.Failed, report.Skipped, report.Skipped)
-	equal(t, "tail", tr.result.Commands[0].Ranks[0].Tail, "no space")
-	equal(t, "set-up", []bool{tr.result.Commands[1].Setup, tr.result.Commands[2].Setup}, []bool{true, false})
+	expect.Equal(t, "tail", tr.result.Commands[0].Ranks[0].Tail, "no space")
+	expect.Equal(t, "set-up", []bool{tr.result.Commands[1].Setup, tr.result.Commands[2].Setup}, []bool{true, false})
 }
 
 func TestTimeoutIsNoPassEvenWithExitCodeZero(t *testing.T) {
@@ -167,7 +147,7 @@ func TestSegfaultKeepsItsLog(t *testing.T) {
 	tr.Env = map[string]string{"PYTHON": supervisortest.Script(t, "supervisor.py")[0]}
 	tr.run()
 	tr.ends(report.Failed, "exit code 139 (segmentation fault)", report.Failed, report.Passed)
-	equal(t, "log", tr.log(0, 0), "last words\n")
+	expect.Equal(t, "log", tr.log(0, 0), "last words\n")
 }
 
 func TestInterruptedRunIsAnError(t *testing.T) {
@@ -179,7 +159,7 @@ func TestInterruptedRunIsAnError(t *testing.T) {
 	interrupt()
 	wait()
 	tr.ends(report.Error, "a: was stopped", report.Error, report.Skipped)
-	equal(t, "reason", tr.result.Commands[1].Reason, "the run was interrupted")
+	expect.Equal(t, "reason", tr.result.Commands[1].Reason, "the run was interrupted")
 }
 
 func TestFileThatCannotBePutIsAnErrorBeforeAnyCommand(t *testing.T) {
@@ -200,6 +180,6 @@ func TestFloodKeepsHeadAndTailAndNoPartOfASecret(t *testing.T) {
 	tr.run()
 	tr.ends(report.Passed, "", report.Passed)
 	log := tr.log(0, 0)
-	equal(t, "zeros", strings.Count(log, "\x00"), 7<<20)
-	equal(t, "log", strings.ReplaceAll(log, "\x00", ""), "first\n***\n[nightwheel: the middle of 64768876 bytes of output is left out]\nend of ***\nlast\n")
+	expect.Equal(t, "zeros", strings.Count(log, "\x00"), 7<<20)
+	expect.Equal(t, "log", strings.ReplaceAll(log, "\x00", ""), "first\n***\n[nightwheel: the middle of 64768876 bytes of output is left out]\nend of ***\nlast\n")
 }

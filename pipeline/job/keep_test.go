@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -16,10 +17,10 @@ func TestFilesAreKeptFromEveryRankAfterAFailure(t *testing.T) {
 	tr.Suite.Keep, tr.Suite.JUnit = []string{"out"}, []string{"*.xml"}
 	tr.run()
 	tr.ends(report.Failed, "b: ", report.Passed, report.Failed)
-	equal(t, "rank 0's file", tr.read("kept/py/box/unit/rank0/out/rank.txt"), "0\n")
-	equal(t, "rank 1's file", tr.read("kept/py/box/unit/rank1/out/rank.txt"), "1\n")
-	equal(t, "cases", tr.result.Cases, &report.Cases{Total: 4, Failed: []string{"bad0", "bad1"}})
-	equal(t, "warnings", tr.result.Warnings, nil)
+	expect.Equal(t, "rank 0's file", tr.read("kept/py/box/unit/rank0/out/rank.txt"), "0\n")
+	expect.Equal(t, "rank 1's file", tr.read("kept/py/box/unit/rank1/out/rank.txt"), "1\n")
+	expect.Equal(t, "cases", tr.result.Cases, &report.Cases{Total: 4, Failed: []string{"bad0", "bad1"}})
+	expect.Equal(t, "warnings", tr.result.Warnings, nil)
 }
 
 func TestWhatCannotBeKeptIsAWarning(t *testing.T) {
@@ -28,8 +29,8 @@ func TestWhatCannotBeKeptIsAWarning(t *testing.T) {
 	tr.Suite.Keep, tr.Suite.JUnit = []string{"out"}, []string{"*.xml"}
 	tr.run()
 	tr.ends(report.Passed, "", report.Passed)
-	equal(t, "small file", tr.read("kept/py/box/unit/rank0/out/notes"), "small\n")
-	equal(t, "warnings", tr.result.Warnings, []string{
+	expect.Equal(t, "small file", tr.read("kept/py/box/unit/rank0/out/notes"), "small\n")
+	expect.Equal(t, "warnings", tr.result.Warnings, []string{
 		"nothing to keep matches *.xml",
 		"keep out from rank 0 on node0: out/core.1 is not kept: its 2147483648 bytes pass the limit of 1 GiB for each rank (and 1 more)",
 	})
@@ -42,16 +43,16 @@ func TestSecretsAreInNoLogOrKeptFile(t *testing.T) {
 		printf ${TOKEN:0:9}; sleep 0.1; echo ${TOKEN:9}; printf $TOKEN | base64; false`)
 	tr.Steps[0].Name, tr.Suite.Keep = "log in with "+secret, []string{"out"}
 	tr.run()
-	equal(t, "tail", tr.result.Commands[0].Ranks[0].Tail, "***\n***")
+	expect.Equal(t, "tail", tr.result.Commands[0].Ranks[0].Tail, "***\n***")
 
 	files := map[string]string{}
-	must(t, fs.WalkDir(os.DirFS(tr.Artifacts.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	expect.NoError(t, fs.WalkDir(os.DirFS(tr.Artifacts.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			files[name] = strings.TrimLeft(tr.read(name), "\x00")
 		}
 		return err
 	}))
-	equal(t, "artifacts", files, map[string]string{
+	expect.Equal(t, "artifacts", files, map[string]string{
 		"logs/py/box/unit/01-log-in-with-.rank0.log": "***\n***\n",
 		"kept/py/box/unit/rank0/out/***.txt":         "***\n",
 	})

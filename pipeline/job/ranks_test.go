@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
 )
 
@@ -17,7 +18,7 @@ func TestRankOneFailsWhileRankZeroHangs(t *testing.T) {
 	tr.Env = map[string]string{"MEET": t.TempDir()}
 	tr.run()
 	tr.ends(report.Failed, "a: rank 1 on node1: exit code 7", report.Failed, report.Passed)
-	equal(t, "ranks", tr.result.Commands[0].Ranks, []report.Exit{
+	expect.Equal(t, "ranks", tr.result.Commands[0].Ranks, []report.Exit{
 		{Rank: 0, Code: 130, Stopped: true, Log: "logs/py/box/unit/01-a.rank0.log", Tail: "waiting"},
 		{Rank: 1, Code: 7, Log: "logs/py/box/unit/01-a.rank1.log", Tail: "broken"},
 	})
@@ -40,15 +41,15 @@ func TestLostRankIsAnErrorInBoundedTime(t *testing.T) {
 			tr.Platform.LinkTimeout = 2 * time.Second
 			wait := tr.begin(t.Context())
 			tr.ranks[1].AwaitFile("started")
-			must(t, tr.ranks[1].Process.Signal(signal))
+			expect.NoError(t, tr.ranks[1].Process.Signal(signal))
 			wait()
 			_ = tr.ranks[1].Process.Signal(syscall.SIGCONT)
 
 			tr.ends(report.Error, "a: rank 1 on node1: lost the connection: "+reason, report.Error, report.Skipped)
 			exits := tr.result.Commands[0].Ranks
-			equal(t, "rank 0 was stopped", exits[0].Stopped, true)
-			equal(t, "rank 1's code", exits[1].Code, -1)
-			contains(t, exits[1].Tail, "the rank was lost")
+			expect.Equal(t, "rank 0 was stopped", exits[0].Stopped, true)
+			expect.Equal(t, "rank 1's code", exits[1].Code, -1)
+			expect.Contains(t, exits[1].Tail, "the rank was lost")
 		})
 	}
 }
@@ -70,11 +71,11 @@ func TestRanksGetTheirVariablesAndAFreePort(t *testing.T) {
 		"echo $MASTER_PORT", "echo $MASTER_PORT", "echo $MASTER_PORT")
 	tr.Facts = map[string]string{"NIGHTWHEEL_LANE": "py"}
 	tr.run()
-	equal(t, "rank 0", tr.log(0, 0), "0/2 127.0.0.1 127.0.0.1 lo lo lo unit box py 0\n")
-	equal(t, "rank 1", tr.log(0, 1), "1/2 127.0.0.1 127.0.0.1 lo lo lo unit box py 0\n")
+	expect.Equal(t, "rank 0", tr.log(0, 0), "0/2 127.0.0.1 127.0.0.1 lo lo lo unit box py 0\n")
+	expect.Equal(t, "rank 1", tr.log(0, 1), "1/2 127.0.0.1 127.0.0.1 lo lo lo unit box py 0\n")
 	ports := map[string]bool{}
 	for command := 1; command <= 3; command++ {
-		equal(t, "rank 1's port", tr.log(command, 1), tr.log(command, 0))
+		expect.Equal(t, "rank 1's port", tr.log(command, 1), tr.log(command, 0))
 		ports[tr.log(command, 0)] = true
 	}
 	if len(ports) == 1 || ports["0\n"] {
@@ -90,5 +91,5 @@ func TestValuesAreExpandedOnceAndNeverByTheShell(t *testing.T) {
 	tr.Steps[0].Env = map[string]string{"FROM_IMAGE": "/step:$FROM_IMAGE", "OUT": "out-$tokens", "tokens": "loses"}
 	tr.Steps[0].Sweep = map[string]string{"tokens": "64 $NNODES"}
 	tr.run()
-	equal(t, "values", strings.Split(tr.log(0, 0), "\n"), []string{"/step:/job:/image", "127.0.0.1:0", odd, "out-64 $NNODES", "64 $NNODES", "ib0", ""})
+	expect.Equal(t, "values", strings.Split(tr.log(0, 0), "\n"), []string{"/step:/job:/image", "127.0.0.1:0", odd, "out-64 $NNODES", "64 $NNODES", "ib0", ""})
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
 )
 
@@ -38,17 +39,17 @@ required = false
 
 func TestJobsCrossLanesPlatformsAndSuitesInOrder(t *testing.T) {
 	p := nightly(cluster).plan(t)
-	equal(t, jobNames(p), "py310/rack/unit; py310/rack/ring; py312/box/unit; py312/box/bench; py312/rack/unit; py312/rack/ring")
-	equal(t, len(p.Required), 5)
-	equal(t, job(t, p, "py310/rack/unit").Env, map[string]string{"NIC": "rdma0", "LEVEL": "suite"})
-	equal(t, fmt.Sprint(job(t, p, "py312/rack/ring").Needs), "[py312/rack/unit]")
-	equal(t, fmt.Sprint(job(t, p, "py312/box/bench").Needs), "[py312/rack/ring]")
+	expect.Same(t, jobNames(p), "py310/rack/unit; py310/rack/ring; py312/box/unit; py312/box/bench; py312/rack/unit; py312/rack/ring")
+	expect.Same(t, len(p.Required), 5)
+	expect.Same(t, job(t, p, "py310/rack/unit").Env, map[string]string{"NIC": "rdma0", "LEVEL": "suite"})
+	expect.Same(t, fmt.Sprint(job(t, p, "py312/rack/ring").Needs), "[py312/rack/unit]")
+	expect.Same(t, fmt.Sprint(job(t, p, "py312/box/bench").Needs), "[py312/rack/ring]")
 }
 
 func TestJobThatCannotRunIsSkippedAndStillRequired(t *testing.T) {
 	p := nightly(cluster).plan(t)
-	equal(t, job(t, p, "py310/rack/ring").Skip, "needs 2 nodes, and platform rack lists 1")
-	equal(t, job(t, p, "py312/box/bench").Skip, "needs 1 GPU, and platform box has no gpu setting")
+	expect.Same(t, job(t, p, "py310/rack/ring").Skip, "needs 2 nodes, and platform rack lists 1")
+	expect.Same(t, job(t, p, "py312/box/bench").Skip, "needs 1 GPU, and platform box has no gpu setting")
 	mentions(t, []string{fmt.Sprint(p.Required)}, "py310/rack/ring")
 }
 
@@ -56,14 +57,14 @@ func TestPartOfARunPromotesNothing(t *testing.T) {
 	c := nightly(cluster)
 	c.opts.Lanes, c.opts.Platforms, c.opts.Suites = []string{"*12"}, []string{"rack"}, []string{"ring"}
 	p := c.plan(t)
-	equal(t, jobNames(p), "py312/rack/ring")
-	equal(t, p.Jobs[0].Needs, nil)
-	equal(t, []int{len(p.Required), len(p.Withheld)}, []int{5, 3})
+	expect.Same(t, jobNames(p), "py312/rack/ring")
+	expect.Same(t, p.Jobs[0].Needs, nil)
+	expect.Same(t, []int{len(p.Required), len(p.Withheld)}, []int{5, 3})
 	mentions(t, p.LeftOut, "lane py310: not selected", "platform box: not selected", "suite unit: not selected")
 
 	c = nightly(cluster)
 	c.opts.Lanes = []string{"py*"}
-	equal(t, c.plan(t).Withheld, nil)
+	expect.Same(t, c.plan(t).Withheld, nil)
 }
 
 func TestSelectingUnknownNamesOrNothingIsRefused(t *testing.T) {
@@ -79,13 +80,13 @@ func TestLocalRunsEverySuiteHereAndKeepsNothingOfTheHosts(t *testing.T) {
 	c := nightly(cluster)
 	c.opts.Local, c.opts.Lanes = true, []string{"py310"}
 	p := c.plan(t)
-	equal(t, jobNames(p), "py310/local/unit; py310/local/ring; py310/local/bench")
+	expect.Same(t, jobNames(p), "py310/local/unit; py310/local/ring; py310/local/bench")
 	ring := p.Jobs[1]
-	equal(t, ring.Platform, config.LocalPlatform())
-	equal(t, []any{ring.GPU, ring.GPUs, ring.Skip, len(ring.Env)}, []any{"auto", 8, "", 0})
+	expect.Same(t, ring.Platform, config.LocalPlatform())
+	expect.Same(t, []any{ring.GPU, ring.GPUs, ring.Skip, len(ring.Env)}, []any{"auto", 8, "", 0})
 	mentions(t, p.LeftOut, "platform rack: --local")
 	mentions(t, p.Withheld, "--local")
-	equal(t, p.MissingSecrets(plan.ForTest), nil)
+	expect.Same(t, p.MissingSecrets(plan.ForTest), nil)
 }
 
 func TestSettingsThatTheEngineCannotHonourAreRefused(t *testing.T) {
@@ -146,7 +147,7 @@ func TestJobsHaveALimit(t *testing.T) {
 		return nightly(text.String())
 	}
 	p := sized(50).plan(t)
-	equal(t, len(p.Jobs), plan.MaxJobs)
+	expect.Same(t, len(p.Jobs), plan.MaxJobs)
 	mentions(t, []string{p.String()}, "py312/p49/s99")
 	sized(51).refused(t, "limit of 10000 jobs")
 }

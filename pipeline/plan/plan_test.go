@@ -2,13 +2,13 @@ package plan_test
 
 import (
 	"io/fs"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
 
 	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
 )
 
@@ -65,13 +65,6 @@ func (c call) refused(t *testing.T, parts ...string) {
 	mentions(t, []string{err.Error()}, parts...)
 }
 
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got  %+v\nwant %+v", got, want)
-	}
-}
-
 func mentions(t *testing.T, lines []string, parts ...string) {
 	t.Helper()
 	text := strings.Join(lines, "\n")
@@ -113,10 +106,10 @@ func TestRequiresPythonNarrowsOnlyTheDefaultLanes(t *testing.T) {
 	c := nightly("")
 	c.facts.Project.RequiresPython = ">=3.11"
 	p := c.plan(t)
-	equal(t, laneNames(p), "py312")
-	equal(t, p.LeftOut, []string{"lane py310: requires-python is >=3.11"})
-	equal(t, len(p.Required), 1)
-	equal(t, p.Withheld, nil)
+	expect.Same(t, laneNames(p), "py312")
+	expect.Same(t, p.LeftOut, []string{"lane py310: requires-python is >=3.11"})
+	expect.Same(t, len(p.Required), 1)
+	expect.Same(t, p.Withheld, nil)
 
 	c.facts.Project.RequiresPython = ">=3.13"
 	c.refused(t, "forbids the default Pythons")
@@ -130,21 +123,21 @@ func TestVariantGoesIntoTheLanesVersionAndVariables(t *testing.T) {
 	c.facts.Previous = "0882121"
 	p := c.plan(t)
 	lane, found := p.Lane("rocm7.2-py312")
-	equal(t, found, true)
-	equal(t, p.Env(lane), map[string]string{
+	expect.Same(t, found, true)
+	expect.Same(t, p.Env(lane), map[string]string{
 		"NIGHTWHEEL_PROJECT": "kern", "NIGHTWHEEL_VERSION": "1.1.2.dev20261225+rocm7.2.g1a2b3c4", "NIGHTWHEEL_DATE": "2026-12-25",
 		"NIGHTWHEEL_COMMIT": c.facts.Commit, "NIGHTWHEEL_PREVIOUS_COMMIT": "0882121", "NIGHTWHEEL_BRANCH": "main",
 		"NIGHTWHEEL_LANE": "rocm7.2-py312", "NIGHTWHEEL_PYTHON": "3.12", "NIGHTWHEEL_VARIANT": "rocm7.2",
 		"NIGHTWHEEL_TIER": "", "NIGHTWHEEL_RUN_ID": "42",
 	})
 	_, found = p.Lane("py312")
-	equal(t, found, false)
+	expect.Same(t, found, false)
 }
 
 func TestBuildsThatMayShareANameAreWarnedOf(t *testing.T) {
 	mentions(t, nightly(`version.format = "{next}.dev0+g{sha}"`).plan(t).Warnings, "no {date} or {distance}")
 	mentions(t, nightly(`lanes = { a.python = "3.12", b.python = "3.12" }`).plan(t).Warnings, "lanes a and b")
-	equal(t, nightly("").plan(t).Warnings, nil)
+	expect.Same(t, nightly("").plan(t).Warnings, nil)
 }
 
 func TestExpandReplacesOnlyFactsAndTheVariableItself(t *testing.T) {
@@ -154,7 +147,7 @@ func TestExpandReplacesOnlyFactsAndTheVariableItself(t *testing.T) {
 		"ONCE":   "$TRICK",
 		"OTHERS": `$HOME $PATH $MASTER_PORTS ${MASTER_PORT $(id) $$ $ 5$`,
 	}, map[string]string{"MASTER_ADDR": "10.0.0.1", "MASTER_PORT": "29500", "TRICK": "$MASTER_PORT"}, func(string) string { return "/bin" })
-	equal(t, got, map[string]string{
+	expect.Same(t, got, map[string]string{
 		"PATH":   "/x:/bin:/bin",
 		"ADDR":   "tcp://10.0.0.1:29500",
 		"ONCE":   "$MASTER_PORT",

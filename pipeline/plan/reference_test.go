@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
 )
 
@@ -52,10 +53,10 @@ func TestNoConfig(t *testing.T) {
 	c.file, c.facts.Publish = nil, false
 	p := c.plan(t)
 	golden(t, "default", p)
-	equal(t, jobNames(p), "py310/local/imports; py312/local/imports")
-	equal(t, each(p.Lanes, func(l plan.Lane) string { return l.Image }), "ubuntu:22.04; ubuntu:24.04")
-	equal(t, p.Jobs[0].GPU, config.AutoGPU)
-	equal(t, p.Jobs[0].GPUs, 0)
+	expect.Same(t, jobNames(p), "py310/local/imports; py312/local/imports")
+	expect.Same(t, each(p.Lanes, func(l plan.Lane) string { return l.Image }), "ubuntu:22.04; ubuntu:24.04")
+	expect.Same(t, p.Jobs[0].GPU, config.AutoGPU)
+	expect.Same(t, p.Jobs[0].GPUs, 0)
 }
 
 func TestMori(t *testing.T) {
@@ -64,54 +65,54 @@ func TestMori(t *testing.T) {
 	p := c.plan(t)
 	golden(t, "mori", p)
 
-	equal(t, p.Lanes[0].Dockerfile, "docker/Dockerfile.dev")
+	expect.Same(t, p.Lanes[0].Dockerfile, "docker/Dockerfile.dev")
 	mentions(t, []string{p.Lanes[0].BuildArgs["BASE_IMAGE"]}, "ubuntu22.04_py3.10")
 	mentions(t, []string{p.Lanes[1].BuildArgs["BASE_IMAGE"]}, "ubuntu24.04_py3.12")
-	equal(t, p.Config.Version.Format, "{base}.dev{date}+{sha}")
-	equal(t, p.Config.Source.Submodules, nil)
-	equal(t, p.Config.Site, config.Site{Channel: "nightly", URL: "https://pages.example.com/mori", KeepDays: 30, Tries: 15, Pause: 15 * time.Second})
+	expect.Same(t, p.Config.Version.Format, "{base}.dev{date}+{sha}")
+	expect.Same(t, p.Config.Source.Submodules, nil)
+	expect.Same(t, p.Config.Site, config.Site{Channel: "nightly", URL: "https://pages.example.com/mori", KeepDays: 30, Tries: 15, Pause: 15 * time.Second})
 
-	equal(t, len(p.Required), 6)
+	expect.Same(t, len(p.Required), 6)
 	mentions(t, p.LeftOut, "lane py310 on mi300x-bnxt")
 	ainic, bnxt := job(t, p, "py310/mi355x-ainic/intranode"), job(t, p, "py312/mi300x-bnxt/internode")
-	equal(t, []string{ainic.Platform.Runtime, bnxt.Platform.Runtime}, []string{"podman", "docker"})
-	equal(t, []string{bnxt.GPU, bnxt.Platform.Network, bnxt.Platform.IPC, bnxt.Platform.ArgsFrom}, []string{"amd", "host", "host", "ci/nic-mounts.sh"})
-	equal(t, bnxt.Platform.Devices, []string{"/dev/infiniband"})
-	equal(t, bnxt.Platform.Privileged, true)
-	equal(t, bnxt.Env["MORI_RDMA_TC"], "104")
-	equal(t, plan.Expand(bnxt.Env, map[string]string{"NODE_IFNAME": bnxt.Platform.Nodes[1].Ifname}, nil)["MORI_SOCKET_IFNAME"], "enp159s0np0")
-	equal(t, ainic.Steps[3].Env, map[string]string{"MORI_ENABLE_SDMA": "1"})
-	equal(t, []time.Duration{ainic.Steps[1].Timeout, ainic.Steps[6].Timeout, bnxt.Suite.JobTimeout}, []time.Duration{5 * time.Minute, time.Minute, 45 * time.Minute})
-	equal(t, []int{bnxt.Suite.Nodes, len(bnxt.Before), len(bnxt.Steps), len(bnxt.Suite.Keep), len(p.Hooks)}, []int{2, 1, 10, 1, 1})
+	expect.Same(t, []string{ainic.Platform.Runtime, bnxt.Platform.Runtime}, []string{"podman", "docker"})
+	expect.Same(t, []string{bnxt.GPU, bnxt.Platform.Network, bnxt.Platform.IPC, bnxt.Platform.ArgsFrom}, []string{"amd", "host", "host", "ci/nic-mounts.sh"})
+	expect.Same(t, bnxt.Platform.Devices, []string{"/dev/infiniband"})
+	expect.Same(t, bnxt.Platform.Privileged, true)
+	expect.Same(t, bnxt.Env["MORI_RDMA_TC"], "104")
+	expect.Same(t, plan.Expand(bnxt.Env, map[string]string{"NODE_IFNAME": bnxt.Platform.Nodes[1].Ifname}, nil)["MORI_SOCKET_IFNAME"], "enp159s0np0")
+	expect.Same(t, ainic.Steps[3].Env, map[string]string{"MORI_ENABLE_SDMA": "1"})
+	expect.Same(t, []time.Duration{ainic.Steps[1].Timeout, ainic.Steps[6].Timeout, bnxt.Suite.JobTimeout}, []time.Duration{5 * time.Minute, time.Minute, 45 * time.Minute})
+	expect.Same(t, []int{bnxt.Suite.Nodes, len(bnxt.Before), len(bnxt.Steps), len(bnxt.Suite.Keep), len(p.Hooks)}, []int{2, 1, 10, 1, 1})
 
 	pages, pypi := p.Targets[0], p.Targets[1]
-	equal(t, []bool{pages.Promotes, pages.RewriteHistory, pypi.Promotes}, []bool{true, true, true})
-	equal(t, []string{pages.Repo, pages.Branch}, []string{"https://git.example.com/team/mori.git", "gh-pages"})
-	equal(t, pypi.PackageName("amd_mori", p.Lanes[0]), "amd_mori_nightly")
+	expect.Same(t, []bool{pages.Promotes, pages.RewriteHistory, pypi.Promotes}, []bool{true, true, true})
+	expect.Same(t, []string{pages.Repo, pages.Branch}, []string{"https://git.example.com/team/mori.git", "gh-pages"})
+	expect.Same(t, pypi.PackageName("amd_mori", p.Lanes[0]), "amd_mori_nightly")
 
 	c.opts.CI.Event, c.opts.BuildOnly = "pull_request", true
 	p = c.plan(t)
-	equal(t, []int{len(p.Lanes), len(p.Jobs), len(p.Hooks)}, []int{2, 0, 0})
-	equal(t, p.Targets[0].Stages, false)
+	expect.Same(t, []int{len(p.Lanes), len(p.Jobs), len(p.Hooks)}, []int{2, 0, 0})
+	expect.Same(t, p.Targets[0].Stages, false)
 }
 
 func TestRocmJax(t *testing.T) {
 	p := reference(t, "rocm-jax", "jax_rocm_plugin").plan(t)
 	golden(t, "rocm-jax", p)
 
-	equal(t, []int{len(p.Lanes), len(p.Jobs)}, []int{8, 16})
+	expect.Same(t, []int{len(p.Lanes), len(p.Jobs)}, []int{8, 16})
 	lane, _ := p.Lane("rocm7.1.1-py314")
-	equal(t, lane.Interpreter, "/opt/python/cp314-cp314/bin/python")
-	equal(t, lane.RuntimeImage, "ghcr.io/rocm/jax-base-ubu24.rocm711:latest")
-	equal(t, lane.Secrets, []config.Secret{{Name: "RBE_CI_CERT"}, {Name: "RBE_CI_KEY"}})
+	expect.Same(t, lane.Interpreter, "/opt/python/cp314-cp314/bin/python")
+	expect.Same(t, lane.RuntimeImage, "ghcr.io/rocm/jax-base-ubu24.rocm711:latest")
+	expect.Same(t, lane.Secrets, []config.Secret{{Name: "RBE_CI_CERT"}, {Name: "RBE_CI_KEY"}})
 	single, multi := job(t, p, "rocm7.2.0-py311/one-gpu/single-gpu"), job(t, p, "rocm7.2.0-py311/four-gpus/multi-gpu")
-	equal(t, []int{single.GPUs, multi.GPUs}, []int{1, 4})
-	equal(t, multi.Suite.InRuntimeImage, true)
+	expect.Same(t, []int{single.GPUs, multi.GPUs}, []int{1, 4})
+	expect.Same(t, multi.Suite.InRuntimeImage, true)
 
 	images := p.Targets[0]
-	equal(t, images.Lanes, []string{"rocm7.1.1-py312", "rocm7.2.0-py312"})
-	equal(t, images.ImageTags(images.MovingTags, lane, p.Facts), []string{"rocm7.1.1-nightly"})
-	equal(t, p.Hooks[0].After, []string{"job"})
+	expect.Same(t, images.Lanes, []string{"rocm7.1.1-py312", "rocm7.2.0-py312"})
+	expect.Same(t, images.ImageTags(images.MovingTags, lane, p.Facts), []string{"rocm7.1.1-nightly"})
+	expect.Same(t, p.Hooks[0].After, []string{"job"})
 	mentions(t, []string{p.MissingSecrets(plan.ForPublish).Error()}, "DB_PASSWORD is missing, for hook database")
 }
 
@@ -121,18 +122,18 @@ func TestOneFlow(t *testing.T) {
 	p := c.plan(t)
 	golden(t, "oneflow", p)
 
-	equal(t, laneNames(p), "canary.cu117-py37; canary.cu117-py38; profiler.cu117-py37; profiler.cu117-py38")
+	expect.Same(t, laneNames(p), "canary.cu117-py37; canary.cu117-py38; profiler.cu117-py37; profiler.cu117-py38")
 	lane := p.Lanes[2]
-	equal(t, lane.Env["ONEFLOW_CI_CMAKE_INIT_CACHE"], "cmake/caches/ci/profiler/cuda.cmake")
-	equal(t, []string{lane.Interpreter, p.Lanes[3].Interpreter}, []string{"/opt/python/cp37-cp37m/bin/python", "/opt/python/cp38-cp38/bin/python"})
-	equal(t, lane.Version, "0.9.1.dev57+profiler.cu117.g1a2b3c4")
-	equal(t, []any{p.Config.Parallel, lane.Timeout, lane.Retries, lane.Ccache}, []any{1, 2 * time.Hour, 1, true})
-	equal(t, []any{p.Targets[0].Addressing, p.Targets[0].Promotes}, []any{"virtual", true})
+	expect.Same(t, lane.Env["ONEFLOW_CI_CMAKE_INIT_CACHE"], "cmake/caches/ci/profiler/cuda.cmake")
+	expect.Same(t, []string{lane.Interpreter, p.Lanes[3].Interpreter}, []string{"/opt/python/cp37-cp37m/bin/python", "/opt/python/cp38-cp38/bin/python"})
+	expect.Same(t, lane.Version, "0.9.1.dev57+profiler.cu117.g1a2b3c4")
+	expect.Same(t, []any{p.Config.Parallel, lane.Timeout, lane.Retries, lane.Ccache}, []any{1, 2 * time.Hour, 1, true})
+	expect.Same(t, []any{p.Targets[0].Addressing, p.Targets[0].Promotes}, []any{"virtual", true})
 
 	c.opts.CI.Repository, c.opts.Ref = "fork/oneflow", "v0.9.0"
 	p = c.plan(t)
-	equal(t, p.Config.Source.Ref, "v0.9.0")
-	equal(t, p.Targets[0].Stages, false)
+	expect.Same(t, p.Config.Source.Ref, "v0.9.0")
+	expect.Same(t, p.Targets[0].Stages, false)
 }
 
 func TestPyTorch(t *testing.T) {
@@ -141,30 +142,30 @@ func TestPyTorch(t *testing.T) {
 	p := c.plan(t)
 	golden(t, "pytorch", p)
 
-	equal(t, []string{p.Config.Source.Ref, p.Config.Source.Follow}, []string{"nightly", `\(([0-9a-f]{40})\)`})
+	expect.Same(t, []string{p.Config.Source.Ref, p.Config.Source.Follow}, []string{"nightly", `\(([0-9a-f]{40})\)`})
 	lane := p.Lanes[0]
-	equal(t, []any{lane.Wheel, len(lane.Secrets)}, []any{false, 2})
+	expect.Same(t, []any{lane.Wheel, len(lane.Secrets)}, []any{false, 2})
 	mentions(t, []string{lane.ShellInit}, "conda activate")
-	equal(t, plan.Expand(lane.BuildArgs, p.Env(lane), nil)["PYTORCH_COMMIT"], c.facts.Commit)
+	expect.Same(t, plan.Expand(lane.BuildArgs, p.Env(lane), nil)["PYTORCH_COMMIT"], c.facts.Commit)
 	image := p.Targets[0]
-	equal(t, []any{image.ImageTags(image.Tags, lane, p.Facts)[0], image.Required}, []any{"1a2b3c4-cuda12.8", false})
+	expect.Same(t, []any{image.ImageTags(image.Tags, lane, p.Facts)[0], image.Required}, []any{"1a2b3c4-cuda12.8", false})
 
-	equal(t, jobNames(p), "rhel9/rhel/cpu; rhel9/rhel/inductor; rhel9/rhel/sgpu; rhel9/rhel/mgpu")
+	expect.Same(t, jobNames(p), "rhel9/rhel/cpu; rhel9/rhel/inductor; rhel9/rhel/sgpu; rhel9/rhel/mgpu")
 	cpu, sgpu, mgpu := p.Jobs[0], p.Jobs[2], p.Jobs[3]
-	equal(t, []any{cpu.GPU, sgpu.GPUs, mgpu.GPUs, len(mgpu.Needs), mgpu.Suite.FailFast}, []any{"", 1, 2, 0, false})
-	equal(t, stepNames(cpu.Before), "quick check")
-	equal(t, []time.Duration{sgpu.Steps[0].Timeout, mgpu.Steps[0].Timeout}, []time.Duration{2 * time.Hour, 12 * time.Hour})
-	equal(t, []string{mgpu.Platform.Runtime, mgpu.Platform.RunArgs[0], mgpu.Env["OMP_NUM_THREADS"]}, []string{"podman", "--pids-limit=-1", "4"})
-	equal(t, []any{p.Hooks[0].After, p.Hooks[0].Required}, []any{[]string{"build", "job"}, false})
+	expect.Same(t, []any{cpu.GPU, sgpu.GPUs, mgpu.GPUs, len(mgpu.Needs), mgpu.Suite.FailFast}, []any{"", 1, 2, 0, false})
+	expect.Same(t, stepNames(cpu.Before), "quick check")
+	expect.Same(t, []time.Duration{sgpu.Steps[0].Timeout, mgpu.Steps[0].Timeout}, []time.Duration{2 * time.Hour, 12 * time.Hour})
+	expect.Same(t, []string{mgpu.Platform.Runtime, mgpu.Platform.RunArgs[0], mgpu.Env["OMP_NUM_THREADS"]}, []string{"podman", "--pids-limit=-1", "4"})
+	expect.Same(t, []any{p.Hooks[0].After, p.Hooks[0].Required}, []any{[]string{"build", "job"}, false})
 
 	const critical = "python test/run_test.py -i test_cuda_primary_ctx; python test/run_test.py -i test_cuda"
-	equal(t, listed(t, sgpu, ""), critical)
-	equal(t, listed(t, sgpu, "python test/run_test.py -i test_cuda\npytest test/test_fx.py\n"), critical+"; pytest test/test_fx.py")
+	expect.Same(t, listed(t, sgpu, ""), critical)
+	expect.Same(t, listed(t, sgpu, "python test/run_test.py -i test_cuda\npytest test/test_fx.py\n"), critical+"; pytest test/test_fx.py")
 
 	c.opts.Ref, c.opts.Tier, c.opts.Suites = c.facts.Commit, "sanity", []string{"mgpu"}
 	p = c.plan(t)
-	equal(t, p.Config.Source.Follow, "")
-	equal(t, stepNames(job(t, p, "rhel9/rhel/mgpu").Steps), "python test/run_test.py -i distributed/test_store")
+	expect.Same(t, p.Config.Source.Follow, "")
+	expect.Same(t, stepNames(job(t, p, "rhel9/rhel/mgpu").Steps), "python test/run_test.py -i distributed/test_store")
 }
 
 func TestMiles(t *testing.T) {
@@ -175,14 +176,14 @@ func TestMiles(t *testing.T) {
 	p := c.plan(t)
 	golden(t, "miles", p)
 
-	equal(t, []any{p.Lanes[0].Wheel, p.Lanes[0].Command}, []any{false, "python -m pip install --no-deps ."})
+	expect.Same(t, []any{p.Lanes[0].Wheel, p.Lanes[0].Command}, []any{false, "python -m pip install --no-deps ."})
 	e2e := p.Jobs[0]
-	equal(t, listed(t, e2e, "\n"), "")
-	equal(t, []any{e2e.Platform.Privileged, e2e.Platform.ShmSize, e2e.Platform.GPUWait}, []any{true, config.Size(32 << 30), 2 * time.Minute})
-	equal(t, e2e.Platform.Ulimits, map[string]int64{"memlock": -1, "stack": 64 << 20, "nofile": 65535})
-	equal(t, e2e.Platform.RunArgs, []string{"--env", "HIP_VISIBLE_DEVICES"})
-	equal(t, []int{len(e2e.Platform.Mounts), len(e2e.Before)}, []int{3, 1})
-	equal(t, swaps(p), "sglang=refs/pull/123/head; megatron=core_v0.14.0")
-	equal(t, e2e.Suite.Secrets, []config.Secret{{Name: "WANDB_API_KEY", Optional: true}})
-	equal(t, p.MissingSecrets(plan.ForBuild|plan.ForTest|plan.ForPublish), nil)
+	expect.Same(t, listed(t, e2e, "\n"), "")
+	expect.Same(t, []any{e2e.Platform.Privileged, e2e.Platform.ShmSize, e2e.Platform.GPUWait}, []any{true, config.Size(32 << 30), 2 * time.Minute})
+	expect.Same(t, e2e.Platform.Ulimits, map[string]int64{"memlock": -1, "stack": 64 << 20, "nofile": 65535})
+	expect.Same(t, e2e.Platform.RunArgs, []string{"--env", "HIP_VISIBLE_DEVICES"})
+	expect.Same(t, []int{len(e2e.Platform.Mounts), len(e2e.Before)}, []int{3, 1})
+	expect.Same(t, swaps(p), "sglang=refs/pull/123/head; megatron=core_v0.14.0")
+	expect.Same(t, e2e.Suite.Secrets, []config.Secret{{Name: "WANDB_API_KEY", Optional: true}})
+	expect.Same(t, p.MissingSecrets(plan.ForBuild|plan.ForTest|plan.ForPublish), nil)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
 )
 
@@ -22,16 +23,16 @@ func listed(t *testing.T, job plan.Job, output string) string {
 
 func TestSweepGivesAStepForEachCombination(t *testing.T) {
 	steps := nightly(`suites.s.run = [{ name = "bench", run = "b $tokens", sweep = { tokens = [64, 0.10], kernel = ["a", "b c"] } }]`).plan(t).Jobs[0].Steps
-	equal(t, stepNames(steps), `bench [kernel=a tokens=64]; bench [kernel=a tokens=0.10]; bench [kernel="b c" tokens=64]; bench [kernel="b c" tokens=0.10]`)
-	equal(t, steps[2], plan.Step{Name: steps[2].Name, Run: "b $tokens", Sweep: map[string]string{"kernel": "b c", "tokens": "64"}, Timeout: 30 * time.Minute})
+	expect.Same(t, stepNames(steps), `bench [kernel=a tokens=64]; bench [kernel=a tokens=0.10]; bench [kernel="b c" tokens=64]; bench [kernel="b c" tokens=0.10]`)
+	expect.Same(t, steps[2], plan.Step{Name: steps[2].Name, Run: "b $tokens", Sweep: map[string]string{"kernel": "b c", "tokens": "64"}, Timeout: 30 * time.Minute})
 }
 
 func TestRepeatsGoAndNamesStayUnique(t *testing.T) {
 	job := nightly(`[suites.s]
 before = ["a", "a"]
 run = ["a", "b", "b", { run = "b", env = { X = 1 } }, { name = "again", run = "b" }, "b (2)", "one\ntwo", "one\nthree"]`).plan(t).Jobs[0]
-	equal(t, stepNames(job.Before), "a; a (2)")
-	equal(t, stepNames(job.Steps), "a (3); b; b (2); again; b (2) (2); one ...; one ... (2)")
+	expect.Same(t, stepNames(job.Before), "a; a (2)")
+	expect.Same(t, stepNames(job.Steps), "a (3); b; b (2); again; b (2) (2); one ...; one ... (2)")
 }
 
 const tiered = `
@@ -48,15 +49,15 @@ tiers.full = ["soak"]
 func TestTiersMergeWithoutRepeats(t *testing.T) {
 	c := nightly(tiered)
 	p := c.plan(t)
-	equal(t, stepNames(p.Jobs[0].Steps), "always; f; q; m")
-	equal(t, p.Withheld, nil)
+	expect.Same(t, stepNames(p.Jobs[0].Steps), "always; f; q; m")
+	expect.Same(t, p.Withheld, nil)
 
 	c.opts.Tier = "quick"
 	p = c.plan(t)
-	equal(t, jobNames(p), "py310/local/unit; py312/local/unit")
-	equal(t, stepNames(p.Jobs[0].Steps), "always; q")
-	equal(t, len(p.Required), 4)
-	equal(t, p.LeftOut, []string{"suite soak: has no commands in tier quick"})
+	expect.Same(t, jobNames(p), "py310/local/unit; py312/local/unit")
+	expect.Same(t, stepNames(p.Jobs[0].Steps), "always; q")
+	expect.Same(t, len(p.Required), 4)
+	expect.Same(t, p.LeftOut, []string{"suite soak: has no commands in tier quick"})
 	mentions(t, p.Withheld, "tier quick")
 
 	c.opts.Tier = "quik"
@@ -68,16 +69,16 @@ func TestListedCommandsTakeTheirListersPlace(t *testing.T) {
 	steps, err := job.Listed(func(step plan.Step) (string, error) {
 		return map[string]string{"pick": "# chosen\r\n  x \r\n\r\nfirst\nlast\nx\ny", "more": "z 'a b' $HOME"}[step.Run], nil
 	})
-	equal(t, err, nil)
-	equal(t, stepNames(steps), "first; x (2); y; x; z 'a b' $HOME")
-	equal(t, steps[4], plan.Step{Name: "z 'a b' $HOME", Run: "z 'a b' $HOME", Env: map[string]string{"A": "1"}, Timeout: time.Minute})
+	expect.Same(t, err, nil)
+	expect.Same(t, stepNames(steps), "first; x (2); y; x; z 'a b' $HOME")
+	expect.Same(t, steps[4], plan.Step{Name: "z 'a b' $HOME", Run: "z 'a b' $HOME", Env: map[string]string{"A": "1"}, Timeout: time.Minute})
 }
 
 func TestAListThatFailsOrOverflowsIsAnError(t *testing.T) {
 	job := nightly(`suites.s.run = [{ list = "pick" }]`).plan(t).Jobs[0]
 	failure := errors.New("exit code 3")
 	_, err := job.Listed(func(plan.Step) (string, error) { return "", failure })
-	equal(t, errors.Is(err, failure), true)
+	expect.Same(t, errors.Is(err, failure), true)
 
 	var flood strings.Builder
 	for i := range config.MaxCommands + 1 {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
 )
 
@@ -18,13 +19,13 @@ func TestPullRequestTextSwapsOnlyDeclaredDependencies(t *testing.T) {
 	c := nightly(swappable)
 	c.facts.PullRequestText = "ci-other: main\nsee ci-sglang: no\nci-sglang:\n ci-sglang: fix/a-1.2 \nci-sglang: later"
 	p := c.plan(t)
-	equal(t, swaps(p), "sglang=fix/a-1.2")
-	equal(t, p.Withheld, []string{"dependency sglang is swapped for fix/a-1.2"})
+	expect.Same(t, swaps(p), "sglang=fix/a-1.2")
+	expect.Same(t, p.Withheld, []string{"dependency sglang is swapped for fix/a-1.2"})
 
 	c.opts.Swap = []string{"sglang=#9"}
-	equal(t, swaps(c.plan(t)), "sglang=refs/pull/9/head")
+	expect.Same(t, swaps(c.plan(t)), "sglang=refs/pull/9/head")
 	c.opts.Swap = []string{"sglang="}
-	equal(t, swaps(c.plan(t)), "sglang=fix/a-1.2")
+	expect.Same(t, swaps(c.plan(t)), "sglang=fix/a-1.2")
 }
 
 func TestInvalidRefInTextIsAWarningThatDoesNotEchoIt(t *testing.T) {
@@ -32,8 +33,8 @@ func TestInvalidRefInTextIsAWarningThatDoesNotEchoIt(t *testing.T) {
 		c := nightly(swappable)
 		c.facts.PullRequestText = "Hello\nci-sglang: " + ref
 		p := c.plan(t)
-		equal(t, swaps(p), "")
-		equal(t, p.Warnings, []string{"line 2 of the pull request's text is ignored: ci-sglang takes a branch, tag, commit or #NUMBER"})
+		expect.Same(t, swaps(p), "")
+		expect.Same(t, p.Warnings, []string{"line 2 of the pull request's text is ignored: ci-sglang takes a branch, tag, commit or #NUMBER"})
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
 )
 
@@ -39,7 +40,7 @@ hooks.notify.run = "true"`
 			test.change(&c)
 			p := c.plan(t)
 			target := p.Targets[0]
-			equal(t, []bool{target.Stages, target.Promotes, len(p.Hooks) == 1}, []bool{test.stages, test.promotes, test.hooks})
+			expect.Same(t, []bool{target.Stages, target.Promotes, len(p.Hooks) == 1}, []bool{test.stages, test.promotes, test.hooks})
 			mentions(t, []string{target.Reason}, test.reason)
 		})
 	}
@@ -50,7 +51,7 @@ func TestGitTargetNeedsARepoOnlyToWrite(t *testing.T) {
 	c.opts.CI = config.CI{}
 	c.refused(t, "publish.pages.repo: is required")
 	c.facts.Publish = false
-	equal(t, c.plan(t).Targets[0].Repo, "")
+	expect.Same(t, c.plan(t).Targets[0].Repo, "")
 }
 
 const variants = `matrix = { variant = ["rocm7.2", "cu128"], python = ["3.12"] }` + "\n"
@@ -60,8 +61,8 @@ func TestEachVariantNeedsItsOwnNameOnAnIndex(t *testing.T) {
 	nightly(variants+`publish = { a = { type = "pypi", lanes = ["cu*"] }, b = { type = "pypi", name = "Kern", lanes = ["rocm*"] } }`).refused(t, "publish.b.name")
 
 	p := nightly(variants + `publish.index = { type = "pypi", name = "{name}-{variant}" }`).plan(t)
-	equal(t, p.Targets[0].PackageName("kern", p.Lanes[1]), "kern-cu128")
-	equal(t, p.Targets[0].PackageName("kern", plan.Lane{}), "kern")
+	expect.Same(t, p.Targets[0].PackageName("kern", p.Lanes[1]), "kern-cu128")
+	expect.Same(t, p.Targets[0].PackageName("kern", plan.Lane{}), "kern")
 	mentions(t, p.Warnings, "no manylinux tag is set for rocm7.2-py312, cu128-py312")
 }
 
@@ -69,14 +70,14 @@ func TestImageTagsAreValidAndBelongToOneLane(t *testing.T) {
 	const registry = variants + "[publish.images]\ntype = 'registry'\nimage = 'r.example.com:5000/kern'\n"
 	p := nightly(registry).plan(t)
 	target, lane := p.Targets[0], p.Lanes[0]
-	equal(t, target.ImageTags(target.Tags, lane, p.Facts), []string{"1.1.2.dev20261225-rocm7.2.g1a2b3c4-py3.12"})
-	equal(t, target.ImageTags([]string{"{date}-{sha}-{py}", "{lane}", "{variant}-py{py}"}, lane, p.Facts), []string{"20261225-1a2b3c4-312", "rocm7.2-py312"})
-	equal(t, target.ImageTags([]string{"{variant}-nightly", "{variant}"}, plan.Lane{}, p.Facts), []string{"nightly"})
-	equal(t, len(target.ImageTags([]string{strings.Repeat("{commit}", 4)}, lane, p.Facts)[0]), 128)
+	expect.Same(t, target.ImageTags(target.Tags, lane, p.Facts), []string{"1.1.2.dev20261225-rocm7.2.g1a2b3c4-py3.12"})
+	expect.Same(t, target.ImageTags([]string{"{date}-{sha}-{py}", "{lane}", "{variant}-py{py}"}, lane, p.Facts), []string{"20261225-1a2b3c4-312", "rocm7.2-py312"})
+	expect.Same(t, target.ImageTags([]string{"{variant}-nightly", "{variant}"}, plan.Lane{}, p.Facts), []string{"nightly"})
+	expect.Same(t, len(target.ImageTags([]string{strings.Repeat("{commit}", 4)}, lane, p.Facts)[0]), 128)
 
 	nightly(registry+`moving-tags = ["nightly"]`).refused(t, "rocm7.2-py312 and cu128-py312", "kern:nightly")
 	target = nightly(registry + "moving-tags = ['nightly']\nlanes = ['cu*']").plan(t).Targets[0]
-	equal(t, []bool{target.Takes("cu128-py312"), target.Takes("rocm7.2-py312")}, []bool{true, false})
+	expect.Same(t, []bool{target.Takes("cu128-py312"), target.Takes("rocm7.2-py312")}, []bool{true, false})
 }
 
 func TestMissingSecretsAreThoseOfTheStagesCalled(t *testing.T) {
@@ -92,10 +93,10 @@ hooks.chat = { run = "true", secrets = ["CHAT"], required = false }`)
 	c.facts.Secrets = []string{"AWS_ACCESS_KEY_ID"}
 	missing := func(needs plan.Needs) string { return fmt.Sprint(c.plan(t).MissingSecrets(needs)) }
 
-	equal(t, missing(plan.ForBuild), "secret CERT is missing, for lane py310, lane py312; add with-secret --name CERT --value env://CERT to the call")
-	equal(t, missing(plan.ForTest), "secret SSH_KEY is missing, for platform rack; add with-secret --name SSH_KEY --value env://SSH_KEY to the call, or --local to test on this machine\n"+
+	expect.Same(t, missing(plan.ForBuild), "secret CERT is missing, for lane py310, lane py312; add with-secret --name CERT --value env://CERT to the call")
+	expect.Same(t, missing(plan.ForTest), "secret SSH_KEY is missing, for platform rack; add with-secret --name SSH_KEY --value env://SSH_KEY to the call, or --local to test on this machine\n"+
 		"secret HUB is missing, for suite unit; add with-secret --name HUB --value env://HUB to the call")
-	equal(t, each(strings.Split(missing(plan.ForPublish), "\n"), func(line string) string { return strings.Fields(line)[1] }), "AWS_SECRET_ACCESS_KEY; DB")
+	expect.Same(t, each(strings.Split(missing(plan.ForPublish), "\n"), func(line string) string { return strings.Fields(line)[1] }), "AWS_SECRET_ACCESS_KEY; DB")
 	c.facts.Publish = false
-	equal(t, missing(plan.ForPublish), "<nil>")
+	expect.Same(t, missing(plan.ForPublish), "<nil>")
 }

@@ -7,18 +7,20 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"nightwheel/pipeline/expect"
 )
 
 func TestJSONHasNoNullsAndReadsBack(t *testing.T) {
 	for _, run := range []*Run{{}, goodNight(), badNight()} {
 		run.Warnings = []string{"a <b> & c"}
 		data, err := run.JSON()
-		check(t, err)
+		expect.NoError(t, err)
 		if text := string(data); strings.Contains(text, "null") || !strings.Contains(text, "a <b> & c") {
 			t.Errorf("got %s", text)
 		}
 		read, err := Read(data)
-		check(t, err)
+		expect.NoError(t, err)
 		if run.Format = Format; !reflect.DeepEqual(read, run.clone()) {
 			t.Errorf("wrote %+v\nread %+v", run, read)
 		}
@@ -30,13 +32,13 @@ func TestReadRefusesWhatItDoesNotKnow(t *testing.T) {
 		`{"jobs": {}, "commit_time": 5, "format": 2}`: "update nightwheel", `{}`: "no format number", `{"format": 1, "jo`: "read run.json",
 	} {
 		_, err := Read([]byte(data))
-		wantError(t, err, want)
+		expect.Error(t, err, want)
 	}
 }
 
 func TestJUnitHasACaseForEachCommand(t *testing.T) {
 	data, err := badNight().Jobs[1].JUnit()
-	check(t, err)
+	expect.NoError(t, err)
 	golden(t, "ring.xml", string(data))
 }
 
@@ -54,7 +56,7 @@ func TestJUnitShowsHowAJobEndedOutsideItsCommands(t *testing.T) {
 	} {
 		c.job.JobID = jobID("py312", "unit")
 		data, err := c.job.JUnit()
-		check(t, err)
+		expect.NoError(t, err)
 		if got, err := CountCases(data); err != nil || !reflect.DeepEqual(*got, c.want) {
 			t.Errorf("%s: got %v, %v from\n%s", name, got, err, data)
 		}
@@ -75,7 +77,7 @@ const gtestXML = `<testsuite name="All" skipped=""><testsuite name="Ring">
 
 func TestCasesAreCountedDespiteAFileThatWasCutShort(t *testing.T) {
 	cases, err := CountCases([]byte(pytestXML), []byte(pytestXML[:200]), []byte(gtestXML))
-	wantError(t, err, "file 2 of 3")
+	expect.Error(t, err, "file 2 of 3")
 	if cases.Total != 6 || cases.Skipped != 2 || !slices.Equal(cases.Failed, []string{"test_ops.test_mul[a<b]", "test_broken", "Ring.Sums"}) {
 		t.Errorf("got %+v", cases)
 	}

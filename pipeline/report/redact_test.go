@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"nightwheel/pipeline/expect"
 )
 
 func TestSecretsAreHiddenHoweverTheWritesFall(t *testing.T) {
@@ -40,9 +42,9 @@ func stream(t *testing.T, redactor *Redactor, data []byte, size int) string {
 	w := redactor.Writer(&out)
 	for chunk := range slices.Chunk(data, size) {
 		_, err := w.Write(chunk)
-		check(t, err)
+		expect.NoError(t, err)
 	}
-	check(t, w.Close())
+	expect.NoError(t, w.Close())
 	return out.String()
 }
 
@@ -56,7 +58,7 @@ print(json.dumps(s)[1:-1], json.dumps(s, ensure_ascii=False)[1:-1], url.quote(s)
 	python := exec.CommandContext(t.Context(), "python3", "-X", "utf8", "-c", script)
 	python.Stdin = strings.NewReader(secret)
 	out, err := python.Output()
-	check(t, err)
+	expect.NoError(t, err)
 	if got := NewRedactor(secret).String(string(out)); got != strings.Repeat("*** ", 8)+"***\n" {
 		t.Errorf("%s became %s", out, got)
 	}
@@ -81,7 +83,7 @@ func TestWriterHoldsBackOnlyTheStartOfASecret(t *testing.T) {
 	w := NewRedactor("hunter2").Writer(&out)
 	for _, step := range [][2]string{{"ok, no newline.", "ok, no newline."}, {" hun", " "}, {"gry.", "hungry."}, {"hunter2", "***"}} {
 		_, err := io.WriteString(w, step[0])
-		check(t, err)
+		expect.NoError(t, err)
 		if got := string(out.Next(out.Len())); got != step[1] {
 			t.Errorf("after %q: got %q, want %q", step[0], got, step[1])
 		}
@@ -102,7 +104,7 @@ func TestARedactedErrorKeepsItsKindButNotItsCause(t *testing.T) {
 	if err.Error() != "log in with ***: permission denied" || !errors.Is(err, fs.ErrPermission) || errors.Unwrap(err) != nil {
 		t.Errorf("got %#v", err)
 	}
-	check(t, redactor.Error(nil))
+	expect.NoError(t, redactor.Error(nil))
 }
 
 func TestRedactCleansFreeTextAndLeavesIdentities(t *testing.T) {
@@ -119,7 +121,7 @@ func TestRedactCleansFreeTextAndLeavesIdentities(t *testing.T) {
 	}
 	run.Redact(NewRedactor(secret))
 	data, err := run.JSON()
-	check(t, err)
+	expect.NoError(t, err)
 	if bytes.Count(data, []byte(secret)) != 3 || run.Version != "1+g"+secret || run.Builds[0].Wheels[0].SHA256 != secret || run.Jobs[0].Tested[0] != secret {
 		t.Errorf("got %s", data)
 	}

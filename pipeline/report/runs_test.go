@@ -4,10 +4,10 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
 )
 
@@ -17,26 +17,12 @@ func golden(t *testing.T, name, got string) {
 	t.Helper()
 	path := filepath.Join("testdata", name)
 	if *update {
-		check(t, os.WriteFile(path, []byte(got), 0o644))
+		expect.NoError(t, os.WriteFile(path, []byte(got), 0o644))
 	}
 	want, err := os.ReadFile(path)
-	check(t, err)
+	expect.NoError(t, err)
 	if got != string(want) {
 		t.Errorf("%s differs; if that is meant, run with -update. Got:\n%s", path, got)
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got error %v, want one with %q", err, text)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
 )
 
@@ -66,7 +67,7 @@ func TestMergeJoinsPartsAndDropsWhatTheyPublished(t *testing.T) {
 	a, b := goodNight(), goodNight()
 	a.Jobs, b.Jobs, b.Builds, b.Withheld = a.Jobs[:1], b.Jobs[1:], b.Builds[1:], []string{"a part"}
 	got, err := Merge([]*Run{a, b})
-	check(t, err)
+	expect.NoError(t, err)
 	want := goodNight()
 	want.ID, want.Seconds, want.Promoted, want.Install, want.Stages, want.Publishes, want.Hooks = "", 0, false, nil, nil, nil, nil
 	if !reflect.DeepEqual(got.clone(), want.clone()) {
@@ -85,7 +86,7 @@ func TestMergeNeverLosesAFailure(t *testing.T) {
 		spoil(bad)
 		for _, runs := range [][]*Run{{goodNight(), bad}, {bad, goodNight()}} {
 			merged, err := Merge(runs)
-			check(t, err)
+			expect.NoError(t, err)
 			if merged.Status != want || len(merged.Jobs) != 2 || merged.Jobs[0].Status != bad.Jobs[0].Status || merged.Builds[1].Status != bad.Builds[1].Status {
 				t.Errorf("want %s, got %+v", want, merged)
 			}
@@ -107,8 +108,8 @@ func TestMergeRefusesRunsThatDoNotBelongTogether(t *testing.T) {
 		other := goodNight()
 		spoil(other)
 		_, err := Merge([]*Run{goodNight(), other})
-		wantError(t, err, want)
+		expect.Error(t, err, want)
 	}
 	_, err := Merge(nil)
-	wantError(t, err, "no runs")
+	expect.Error(t, err, "no runs")
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/site"
 	"nightwheel/pipeline/site/sitetest"
 )
@@ -81,7 +82,7 @@ func TestPipAndUvInstallFromEveryKindOfPage(t *testing.T) {
 				dir := t.TempDir()
 				output, err := run(t, dir, nil, args...)
 				if c.want == "" {
-					wantText(t, strings.ToLower(output), "hash", "expected")
+					expect.Contains(t, strings.ToLower(output), "hash", "expected")
 					return
 				}
 				if err != nil {
@@ -89,7 +90,7 @@ func TestPipAndUvInstallFromEveryKindOfPage(t *testing.T) {
 				}
 				module, err := os.ReadFile(filepath.Join(dir, "demo_lib.py"))
 				must(t, err)
-				wantText(t, string(module), c.want)
+				expect.Contains(t, string(module), c.want)
 			})
 		}
 	}
@@ -109,7 +110,7 @@ func TestThePrintedCommandReplacesAReleaseAndBringsDependencies(t *testing.T) {
 	r.Files[0].Wheel = sitetest.Wheel(t, r.Project, r.Files[0].Version, "nightly", "Requires-Dist: needed")
 	must(t, r.Publish(t, served, promote))
 	command := served.InstallCommand("latest/", r.Files)
-	wantText(t, html.UnescapeString(get(t, served, "index.html")), "<pre>"+command+"</pre>")
+	expect.Contains(t, html.UnescapeString(get(t, served, "index.html")), "<pre>"+command+"</pre>")
 
 	local := site.Site{Channel: "nightly"}
 	for _, command := range []string{command, local.InstallCommand("nightly/cu128/2026-12-25/", r.Files)} {

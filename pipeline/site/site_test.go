@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/site"
 	"nightwheel/pipeline/site/sitetest"
 )
@@ -50,15 +51,6 @@ func wantPresent(t testing.TB, s site.Site, want bool, paths ...string) {
 	}
 }
 
-func wantText(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("no %q in:\n%s", part, text)
-		}
-	}
-}
-
 func get(t testing.TB, s site.Site, path string) string {
 	t.Helper()
 	content, err := s.Store.Get(t.Context(), "nightly/"+path)
@@ -91,12 +83,12 @@ func TestSimplePagesCarryWhatThePEPsAsk(t *testing.T) {
 	s := newSite(t)
 	w := night(t, s, "2026-12-25", "1a2b3c4", promote).Files[0]
 	link := "../../files/" + w.SHA256 + "/demo_lib-1.2.dev20261225%2Bg1a2b3c4-py3-none-any.whl"
-	wantText(t, get(t, s, "simple/demo-lib/index.html"), `href="`+link+"#sha256="+w.SHA256+`"`,
+	expect.Contains(t, get(t, s, "simple/demo-lib/index.html"), `href="`+link+"#sha256="+w.SHA256+`"`,
 		`data-requires-python="&gt;=3.8"`, `data-core-metadata="sha256=`, `data-upload-time="2026-12-25T12:00:00Z"`, ">"+w.File+"<")
-	wantText(t, get(t, s, "simple/demo-lib/index.json"), `"url":"`+link+`"`, `"versions":["1.2.dev20261225+g1a2b3c4"]`,
+	expect.Contains(t, get(t, s, "simple/demo-lib/index.json"), `"url":"`+link+`"`, `"versions":["1.2.dev20261225+g1a2b3c4"]`,
 		`"api-version":"1.1"`, `"name":"demo-lib"`, `"upload-time":"2026-12-25T12:00:00Z"`)
-	wantText(t, get(t, s, "simple/index.json"), `"projects":[{"name":"demo-lib"}]`)
-	wantText(t, get(t, s, "files/"+w.SHA256+"/"+w.File+".metadata"), string(w.Metadata))
+	expect.Contains(t, get(t, s, "simple/index.json"), `"projects":[{"name":"demo-lib"}]`)
+	expect.Contains(t, get(t, s, "files/"+w.SHA256+"/"+w.File+".metadata"), string(w.Metadata))
 }
 
 func TestARerunReplacesStagedBytesButNotPromotedOnes(t *testing.T) {
@@ -115,7 +107,7 @@ func TestARerunReplacesStagedBytesButNotPromotedOnes(t *testing.T) {
 	}
 	_, notes, err := s.Conclude(t.Context(), third.Build, promote, early)
 	must(t, err)
-	wantText(t, strings.Join(notes, "\n"), third.Files[0].File+" was promoted before and keeps its bytes")
+	expect.Contains(t, strings.Join(notes, "\n"), third.Files[0].File+" was promoted before and keeps its bytes")
 	for _, dir := range []string{"2026-12-25/", "latest/", "ref/main/", "simple/demo-lib/"} {
 		wantLinks(t, s, dir, second.Path())
 	}
@@ -160,10 +152,10 @@ func TestLanesShareAWheelOrClash(t *testing.T) {
 	r.Files[0].Python = "3.9"
 	must(t, r.Publish(t, s, promote))
 	wantLinks(t, s, "latest/", r.Path())
-	wantText(t, get(t, s, "index.html"), "Python 3.9, 3.12")
+	expect.Contains(t, get(t, s, "index.html"), "Python 3.9, 3.12")
 
 	_, err = s.Stage(t.Context(), r.Build, newRun(t, "2026-12-25", "1a2b3c4", "other").Files, now)
-	wantText(t, err.Error(), "two lanes give "+r.Files[0].File)
+	expect.Contains(t, err.Error(), "two lanes give "+r.Files[0].File)
 }
 
 func TestRetentionKeepsTheLatestPromotedBuild(t *testing.T) {
@@ -187,7 +179,7 @@ func TestAMissingWheelIsNotPromoted(t *testing.T) {
 	must(t, err)
 	must(t, s.Store.Delete(t.Context(), r.Path()))
 	_, _, err = s.Conclude(t.Context(), r.Build, promote, now)
-	wantText(t, err.Error(), "no longer on the site")
+	expect.Contains(t, err.Error(), "no longer on the site")
 	night(t, s, "2026-12-26", "bbbbbbb", fail)
 	sitetest.CheckLinks(t, s.Store)
 }
@@ -197,15 +189,15 @@ func TestYankMovesLatestBackAndOutlastsARerun(t *testing.T) {
 	good := night(t, s, "2026-12-24", "aaaaaaa", promote)
 	bad := night(t, s, "2026-12-25", "bbbbbbb", promote)
 	must(t, s.Yank(t.Context(), "V"+bad.Version, `hangs on "gfx950"`, now))
-	wantText(t, get(t, s, "simple/demo-lib/index.html"), `data-yanked="hangs on &#34;gfx950&#34;"`)
-	wantText(t, get(t, s, "simple/demo-lib/index.json"), `"yanked":"hangs on \"gfx950\""`)
+	expect.Contains(t, get(t, s, "simple/demo-lib/index.html"), `data-yanked="hangs on &#34;gfx950&#34;"`)
+	expect.Contains(t, get(t, s, "simple/demo-lib/index.json"), `"yanked":"hangs on \"gfx950\""`)
 
 	promoted, notes, err := s.Conclude(t.Context(), bad.Build, promote, now)
 	must(t, err)
 	if promoted {
 		t.Error("a yanked version was promoted")
 	}
-	wantText(t, notes[0], "stays yanked")
+	expect.Contains(t, notes[0], "stays yanked")
 	wantLinks(t, s, "latest/", good.Path())
 	wantLinks(t, s, "ref/main/", good.Path())
 
@@ -213,7 +205,7 @@ func TestYankMovesLatestBackAndOutlastsARerun(t *testing.T) {
 	if !errors.Is(err, site.ErrNoSuchBuild) {
 		t.Fatal(err)
 	}
-	wantText(t, err.Error(), bad.Version+", "+good.Version)
+	expect.Contains(t, err.Error(), bad.Version+", "+good.Version)
 }
 
 func TestYankingAVariantLeavesTheOthers(t *testing.T) {
@@ -228,7 +220,7 @@ func TestYankingAVariantLeavesTheOthers(t *testing.T) {
 
 func TestAVariantCannotTakeAFolderOfTheSite(t *testing.T) {
 	r := newRun(t, "2026-12-25", "1a2b3c4", "", "latest")
-	wantText(t, r.Publish(t, newSite(t), promote).Error(), `variant "latest"`)
+	expect.Contains(t, r.Publish(t, newSite(t), promote).Error(), `variant "latest"`)
 }
 
 func TestBranchNamesStayText(t *testing.T) {
@@ -247,7 +239,7 @@ func TestBranchNamesStayText(t *testing.T) {
 		must(t, r.Publish(t, s, site.Verdict{Passed: true}))
 		wantLinks(t, s, "ref/"+dir+"/", r.Path())
 	}
-	wantText(t, get(t, s, "index.html"), "&lt;script&gt;alert(1)&lt;/script&gt;")
+	expect.Contains(t, get(t, s, "index.html"), "&lt;script&gt;alert(1)&lt;/script&gt;")
 }
 
 func TestFoldersFromBeforeTheRecordsAreKept(t *testing.T) {
@@ -263,9 +255,9 @@ func TestFoldersFromBeforeTheRecordsAreKept(t *testing.T) {
 	wantLinks(t, s, "2026-10-01/", shared.Path(), "nightly/2026-10-01/"+wheel)
 	night(t, s, "2026-12-25", "bbbbbbb", promote)
 	wantLinks(t, s, "2026-10-01/", "nightly/2026-10-01/"+wheel)
-	wantText(t, get(t, s, "2025-01-01/index.html"), page)
-	wantText(t, get(t, s, "notes/index.html"), "someone else's")
-	wantText(t, get(t, s, "index.html"), `href="2025-01-01/"`)
+	expect.Contains(t, get(t, s, "2025-01-01/index.html"), page)
+	expect.Contains(t, get(t, s, "notes/index.html"), "someone else's")
+	expect.Contains(t, get(t, s, "index.html"), `href="2025-01-01/"`)
 	sitetest.CheckLinks(t, s.Store)
 }
 
@@ -281,7 +273,7 @@ func TestARecordThatCannotBeReadStopsEveryWrite(t *testing.T) {
 		before := sitetest.Paths(t, s.Store)
 		_, _, concluded := s.Conclude(t.Context(), r.Build, promote, now)
 		for _, err := range []error{s.Check(t.Context()), r.Publish(t, s, promote), concluded, s.Yank(t.Context(), r.Version, "", now)} {
-			wantText(t, err.Error(), want)
+			expect.Contains(t, err.Error(), want)
 		}
 		if !maps.Equal(before, sitetest.Paths(t, s.Store)) {
 			t.Error("the site was written to")
@@ -296,10 +288,10 @@ func TestASiteInFormat1Opens(t *testing.T) {
 	s := site.Site{Store: site.Folder(dir), Channel: "nightly", KeepDays: 30}
 	night(t, s, "2026-12-25", "1a2b3c4", fail)
 
-	wantText(t, get(t, s, "latest/index.html"), ">demo_lib-1.2.dev20261221+gaaaaaaa-py3-none-any.whl<", `data-requires-python="&gt;=3.8"`)
-	wantText(t, get(t, s, "rocm7.2/latest/index.html"), ">demo_lib-1.2.dev20261222+rocm7.2.gddddddd-py3-none-any.whl<")
-	wantText(t, get(t, s, "simple/demo-lib/index.html"), `data-yanked="hangs at exit">demo_lib-1.2.dev20261222+gbbbbbbb-`, `data-upload-time="2026-12-25T12:00:00Z"`)
-	wantText(t, get(t, s, "ref/feature/x/index.html"), "+gccccccc")
-	wantText(t, get(t, s, "index.html"), `box <span class="passed">`, "Python 3.12")
+	expect.Contains(t, get(t, s, "latest/index.html"), ">demo_lib-1.2.dev20261221+gaaaaaaa-py3-none-any.whl<", `data-requires-python="&gt;=3.8"`)
+	expect.Contains(t, get(t, s, "rocm7.2/latest/index.html"), ">demo_lib-1.2.dev20261222+rocm7.2.gddddddd-py3-none-any.whl<")
+	expect.Contains(t, get(t, s, "simple/demo-lib/index.html"), `data-yanked="hangs at exit">demo_lib-1.2.dev20261222+gbbbbbbb-`, `data-upload-time="2026-12-25T12:00:00Z"`)
+	expect.Contains(t, get(t, s, "ref/feature/x/index.html"), "+gccccccc")
+	expect.Contains(t, get(t, s, "index.html"), `box <span class="passed">`, "Python 3.12")
 	sitetest.CheckLinks(t, s.Store)
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"testing"
 	"time"
+
+	"nightwheel/pipeline/expect"
 )
 
 func TestCleanCheckout(t *testing.T) {
@@ -23,7 +25,7 @@ func TestCleanCheckout(t *testing.T) {
 	if c.Commit != head || c.Branch != "main" || c.Dirty || c.CommitTime.Format(time.RFC3339) != "2026-12-24T16:00:00Z" {
 		t.Errorf("got %+v", c)
 	}
-	wantList(t, c.Untracked, "build/", "notes é.txt")
+	expect.List(t, c.Untracked, "build/", "notes é.txt")
 
 	p.git("checkout", "--detach")
 	if c := p.open(nil); c.Branch != "" || c.Commit != head {
@@ -39,7 +41,7 @@ func TestTagsOfOtherBranchesCount(t *testing.T) {
 	p.git("switch", "main")
 	p.commit("third")
 	c := p.open(nil)
-	wantList(t, c.Tags, "v1.0.0", "v1.1.0")
+	expect.List(t, c.Tags, "v1.0.0", "v1.1.0")
 	for tag, want := range map[string]int{"v1.0.0": 2, "v1.1.0": 1, "": 3} {
 		if got, err := c.Distance(t.Context(), tag); got != want || err != nil {
 			t.Errorf("Distance(%q) = %d, %v; want %d", tag, got, err, want)
@@ -49,9 +51,9 @@ func TestTagsOfOtherBranchesCount(t *testing.T) {
 
 func TestShallowCloneHasNoDistance(t *testing.T) {
 	c := newProject(t).clone("--depth=1").open(nil)
-	wantList(t, c.Tags)
+	expect.List(t, c.Tags)
 	_, err := c.Distance(t.Context(), "")
-	wantError(t, err, "fetch-depth: 0")
+	expect.Error(t, err, "fetch-depth: 0")
 }
 
 func TestEditsMakeItDirty(t *testing.T) {
@@ -77,7 +79,7 @@ func TestEditsMakeItDirty(t *testing.T) {
 			if !c.Dirty {
 				t.Error("not dirty")
 			}
-			wantList(t, c.Edited, "lib.py")
+			expect.List(t, c.Edited, "lib.py")
 			p.must(c.Snapshot(t.Context(), t.TempDir()))
 		})
 	}
@@ -88,12 +90,12 @@ func TestEditsInSubmodulesMakeItDirty(t *testing.T) {
 	p.git("config", "diff.ignoreSubmodules", "all")
 	p.write("third/log/scratch", "")
 	c := p.open(nil)
-	wantList(t, c.Edited)
-	wantList(t, c.Untracked, "third/log/scratch")
+	expect.List(t, c.Edited)
+	expect.List(t, c.Untracked, "third/log/scratch")
 
 	p.write("third/log/fmt/lib.py", "edited")
 	p.in("docs").git("checkout", "v1.0.0")
-	wantList(t, p.open(nil).Edited, "docs", "third/log/fmt/lib.py")
+	expect.List(t, p.open(nil).Edited, "docs", "third/log/fmt/lib.py")
 }
 
 func TestLFSFilesNeedNoGitLFS(t *testing.T) {
@@ -107,12 +109,12 @@ func TestLFSFilesNeedNoGitLFS(t *testing.T) {
 	p.git("config", "filter.lfs.process", "git-lfs-that-is-not-installed filter-process")
 	p.git("config", "filter.lfs.required", "true")
 
-	wantList(t, p.open(nil).Edited)
+	expect.List(t, p.open(nil).Edited)
 	snapshot := p.snapshot(nil)
-	wantList(t, []string{snapshot.read("fetched.bin"), snapshot.git("status", "--porcelain")}, "weights", "")
+	expect.List(t, []string{snapshot.read("fetched.bin"), snapshot.git("status", "--porcelain")}, "weights", "")
 
 	p.write("fetched.bin", "retrained")
-	wantList(t, p.open(nil).Edited, "fetched.bin")
+	expect.List(t, p.open(nil).Edited, "fetched.bin")
 }
 
 func TestSubmodulesThatWereNotFetched(t *testing.T) {
@@ -121,26 +123,26 @@ func TestSubmodulesThatWereNotFetched(t *testing.T) {
 	p.must(os.Remove(p.path("docs")))
 
 	_, err := Open(t.Context(), p.dir, nil)
-	wantError(t, err, `["docs" "third/log/fmt"]`, "git submodule update --init --recursive", "source.submodules")
+	expect.Error(t, err, `["docs" "third/log/fmt"]`, "git submodule update --init --recursive", "source.submodules")
 	_, err = Open(t.Context(), p.dir, []string{"third/log/fmt"})
-	wantError(t, err, `["third/log/fmt"] were not fetched`)
+	expect.Error(t, err, `["third/log/fmt"] were not fetched`)
 	_, err = Open(t.Context(), p.dir, []string{"logging"})
-	wantError(t, err, `"logging"`, `"third/log"`)
-	wantList(t, p.open([]string{"./third/log/"}).Edited)
-	wantList(t, p.open([]string{}).Edited)
+	expect.Error(t, err, `"logging"`, `"third/log"`)
+	expect.List(t, p.open([]string{"./third/log/"}).Edited)
+	expect.List(t, p.open([]string{}).Edited)
 }
 
 func TestFoldersThatAreNoCheckout(t *testing.T) {
 	p := newProject(t)
 	p.write("python/setup.py", "")
 	_, err := Open(t.Context(), p.path("python"), nil)
-	wantError(t, err, "no .git", "--source")
+	expect.Error(t, err, "no .git", "--source")
 
 	p.git("worktree", "add", "linked")
 	_, err = Open(t.Context(), p.path("linked"), nil)
-	wantError(t, err, "worktree", "git clone")
+	expect.Error(t, err, "worktree", "git clone")
 
 	p.git("init", "empty")
 	_, err = Open(t.Context(), p.path("empty"), nil)
-	wantError(t, err, "no commit")
+	expect.Error(t, err, "no commit")
 }

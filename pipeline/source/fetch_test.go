@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"nightwheel/pipeline/expect"
 )
 
 const token = "s3cret-token"
@@ -77,8 +79,8 @@ func TestFetchEveryKindOfRef(t *testing.T) {
 		branch[:9]:             {branch, ""},
 	} {
 		c := p.fetch(Remote{URL: url, Token: token, Ref: ref})
-		wantList(t, []string{c.Commit, c.Branch}, want...)
-		wantList(t, c.Tags, "v1.0.0")
+		expect.List(t, []string{c.Commit, c.Branch}, want...)
+		expect.List(t, c.Tags, "v1.0.0")
 		if _, err := c.Distance(t.Context(), "v1.0.0"); err != nil || c.Dirty {
 			t.Errorf("ref %q: dirty is %v, and Distance gave %v", ref, c.Dirty, err)
 		}
@@ -89,7 +91,7 @@ func TestFetchRefusals(t *testing.T) {
 	url := newProject(t).on(serve(t, token))
 	for _, ref := range []string{"missing", "--upload-pack=false", "main:refs/heads/other", "ma*", "main~1"} {
 		_, err := Fetch(t.Context(), Remote{URL: url, Token: token, Ref: ref}, t.TempDir())
-		wantError(t, err, `no branch, tag or commit "`+ref+`"`, "source.ref")
+		expect.Error(t, err, `no branch, tag or commit "`+ref+`"`, "source.ref")
 	}
 	for want, remote := range map[string]Remote{
 		"source.token":             {URL: url},
@@ -101,7 +103,7 @@ func TestFetchRefusals(t *testing.T) {
 		"finds no commit hash":     {URL: url, Token: token, Follow: "second"},
 	} {
 		_, err := Fetch(t.Context(), remote, t.TempDir())
-		wantError(t, err, want)
+		expect.Error(t, err, want)
 		if err != nil && strings.Contains(err.Error(), token) {
 			t.Errorf("the token is in %q", err)
 		}
@@ -116,12 +118,12 @@ func TestFollowTheCommitThatAMessageNames(t *testing.T) {
 	p.commit("2026-12-24 nightly release (" + yesterday + ")")
 	remote := Remote{URL: p.on(serve(t, "")), Ref: "nightly", Follow: `[0-9a-f]{40}`}
 	c := p.fetch(remote)
-	wantList(t, []string{c.Commit, c.Previous}, yesterday, "")
+	expect.List(t, []string{c.Commit, c.Previous}, yesterday, "")
 
 	p.commit("2026-12-25 nightly release (" + today + ")")
 	remote.Follow = `\(([0-9a-f]{40})\)$`
 	c = p.fetch(remote)
-	wantList(t, []string{c.Commit, c.Previous, c.Branch}, today, yesterday, "nightly")
+	expect.List(t, []string{c.Commit, c.Previous, c.Branch}, today, yesterday, "nightly")
 }
 
 func TestTheTokenOpensSubmodulesOnItsOwnHostAlone(t *testing.T) {
@@ -131,7 +133,7 @@ func TestTheTokenOpensSubmodulesOnItsOwnHostAlone(t *testing.T) {
 	p.addSubmodule("log", log, log.on(".."))
 
 	fetched := project{t, p.fetch(Remote{URL: p.on(home), Token: token}).Dir}
-	wantList(t, []string{fetched.read("log/fmt/lib.py")}, "two")
+	expect.List(t, []string{fetched.read("log/fmt/lib.py")}, "two")
 	p.must(fs.WalkDir(os.DirFS(fetched.dir), ".", func(name string, file fs.DirEntry, err error) error {
 		if err == nil && !file.IsDir() && strings.Contains(fetched.read(name), token) {
 			t.Errorf("the token is in %s", name)
@@ -141,9 +143,9 @@ func TestTheTokenOpensSubmodulesOnItsOwnHostAlone(t *testing.T) {
 
 	p.addSubmodule("closed", leaf, leaf.on(private))
 	_, err := Fetch(t.Context(), Remote{URL: p.on(home), Token: token}, t.TempDir())
-	wantError(t, err, "closed", "source.submodules")
+	expect.Error(t, err, "closed", "source.submodules")
 	fetched = project{t, p.fetch(Remote{URL: p.on(home), Token: token, Submodules: []string{"log/fmt"}}).Dir}
-	wantList(t, []string{fetched.read("log/fmt/lib.py")}, "two")
+	expect.List(t, []string{fetched.read("log/fmt/lib.py")}, "two")
 }
 
 func TestFetchAnotherRefOfALocalCheckout(t *testing.T) {
@@ -160,7 +162,7 @@ func TestFetchAnotherRefOfALocalCheckout(t *testing.T) {
 		for _, ref := range []string{"next", "origin/next"} {
 			c := p.fetch(Remote{URL: p.dir, Token: token, Ref: ref})
 			fetched := project{t, c.Dir}
-			wantList(t, []string{c.Commit, c.Branch, fetched.read("lib.py"), fetched.read("log/lib.py")}, next, "next", "two", "two")
+			expect.List(t, []string{c.Commit, c.Branch, fetched.read("lib.py"), fetched.read("log/lib.py")}, next, "next", "two", "two")
 		}
 	}
 }
@@ -171,5 +173,5 @@ func TestCheckoutOfAnotherUser(t *testing.T) {
 	}
 	p := newProject(t)
 	p.must(filepath.WalkDir(p.dir, func(name string, _ fs.DirEntry, _ error) error { return os.Lchown(name, 4321, 4321) }))
-	wantList(t, []string{p.snapshot(nil).git("show", "HEAD:lib.py"), p.fetch(Remote{URL: p.dir}).Branch}, "two", "main")
+	expect.List(t, []string{p.snapshot(nil).git("show", "HEAD:lib.py"), p.fetch(Remote{URL: p.dir}).Branch}, "two", "main")
 }

@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"nightwheel/pipeline/git"
@@ -100,20 +99,4 @@ func newSuperproject(t *testing.T) project {
 	p.git("submodule", "update", "--init", "--recursive")
 	p.commit("add submodules")
 	return p
-}
-
-func wantList(t *testing.T, got []string, want ...string) {
-	t.Helper()
-	if !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func wantError(t *testing.T, err error, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if err == nil || !strings.Contains(err.Error(), phrase) {
-			t.Errorf("got error %v, want %q in it", err, phrase)
-		}
-	}
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"nightwheel/pipeline/expect"
 )
 
 // contents describes all that a content hash of the folder would cover.
@@ -54,9 +56,9 @@ func TestSnapshotHasTrackedFilesAsTheyStand(t *testing.T) {
 			files = append(files, strings.Join(strings.Split(line, " ")[:2], " "))
 		}
 	}
-	wantList(t, files, "lib.py -rw-r--r--", "link Lrwxrwxrwx", "run\tmé.sh -rwxr-xr-x", "staged.py -rw-r--r--", "table.dat -rw-r--r--")
-	wantList(t, []string{s.read("lib.py"), s.git("show", ":staged.py")}, "edited", "staged")
-	wantList(t, strings.Split(s.git("status", "--porcelain"), "\n"), " D gone.py", " M lib.py", " D moved/a.py", "A  staged.py")
+	expect.List(t, files, "lib.py -rw-r--r--", "link Lrwxrwxrwx", "run\tmé.sh -rwxr-xr-x", "staged.py -rw-r--r--", "table.dat -rw-r--r--")
+	expect.List(t, []string{s.read("lib.py"), s.git("show", ":staged.py")}, "edited", "staged")
+	expect.List(t, strings.Split(s.git("status", "--porcelain"), "\n"), " D gone.py", " M lib.py", " D moved/a.py", "A  staged.py")
 	if got := s.git("describe", "--tags", "--dirty"); !strings.HasSuffix(got, "-dirty") {
 		t.Errorf("describe = %q", got)
 	}
@@ -98,7 +100,7 @@ func TestBuildsOwnSubmoduleUpdateChangesNothing(t *testing.T) {
 	s.git("submodule", "update", "--init", "--recursive")
 	fetched, err := filepath.Glob(s.path("third/log/*"))
 	s.must(err)
-	wantList(t, append(fetched, s.read("docs/lib.py")), "one")
+	expect.List(t, append(fetched, s.read("docs/lib.py")), "one")
 }
 
 func TestEverydayGitKeepsTheSnapshotsBytes(t *testing.T) {
@@ -118,8 +120,8 @@ func TestEverydayGitKeepsTheSnapshotsBytes(t *testing.T) {
 		p.git(strings.Fields(command)...)
 	}
 	p.must(os.Chmod(p.path("lib.py"), 0o664))
-	wantList(t, p.snapshot(nil).contents(), want...)
-	wantList(t, upstream.snapshot(nil).contents(), want...)
+	expect.List(t, p.snapshot(nil).contents(), want...)
+	expect.List(t, upstream.snapshot(nil).contents(), want...)
 
 	p.git("tag", "v1.1.0")
 	if slices.Equal(p.snapshot(nil).contents(), want) {
@@ -134,5 +136,5 @@ func TestFetchingIntoAShallowCloneKeepsTheSnapshotsBytes(t *testing.T) {
 	upstream.commit("third")
 	upstream.commit("fourth")
 	p.git("fetch", "--depth=1")
-	wantList(t, p.snapshot(nil).contents(), want...)
+	expect.List(t, p.snapshot(nil).contents(), want...)
 }

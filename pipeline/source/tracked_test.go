@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"nightwheel/pipeline/expect"
 )
 
 // tracked gives Tracked a copy of the project that has its IndexFiles alone.
@@ -33,7 +35,7 @@ func TestTrackedFilesOfSubmodules(t *testing.T) {
 	p.git("submodule", "deinit", "docs")
 	p.in("third/log").git("branch", "index")
 	p.in("third/log").git("update-index", "--split-index")
-	wantList(t, p.tracked(), ".gitmodules", "embedded/lib.py", "lib.py", "third/log/.gitmodules", "third/log/fmt/lib.py", "third/log/lib.py")
+	expect.List(t, p.tracked(), ".gitmodules", "embedded/lib.py", "lib.py", "third/log/.gitmodules", "third/log/fmt/lib.py", "third/log/lib.py")
 }
 
 func TestTrackedFilesInEveryKindOfIndex(t *testing.T) {
@@ -48,7 +50,7 @@ func TestTrackedFilesInEveryKindOfIndex(t *testing.T) {
 			if strings.HasPrefix(command, "sparse") {
 				want = want[:2]
 			}
-			wantList(t, p.tracked(), want...)
+			expect.List(t, p.tracked(), want...)
 		})
 	}
 }

@@ -9,12 +9,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/supervisor/supervisortest"
 )
 
@@ -23,7 +23,7 @@ var settings = Settings{Ifname: "lo", Silence: 20 * time.Second, Grace: 500 * ti
 func connect(t *testing.T, stream io.ReadWriteCloser, s Settings) *Conn {
 	t.Helper()
 	c, err := Connect(stream, s)
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(c.Close)
 	return c
 }
@@ -55,20 +55,6 @@ func run(t *testing.T, c *Conn, script string) result {
 	return <-begin(t.Context(), c, script, time.Minute)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %+v, want %+v", what, got, want)
-	}
-}
-
 func fails(t *testing.T, err error, want string) {
 	t.Helper()
 	if err == nil || !strings.Contains(err.Error(), want) {
@@ -81,9 +67,9 @@ func TestGreetingTellsAddressAndEnvironmentAndSetsLimits(t *testing.T) {
 	s := settings
 	s.Ulimits = map[string]int64{"nofile": 200, "locks": 50, "core": 0}
 	c := connect(t, supervisortest.Start(t, "FROM_IMAGE=yes", "PYTHONUNBUFFERED=1"), s)
-	equal(t, "greeting", []string{c.Address, c.Ifname, c.Env["FROM_IMAGE"]}, []string{"127.0.0.1", "lo", "yes"})
-	equal(t, "limits", run(t, c, "ulimit -n; ulimit -x; ulimit -c"), result{output: "200\n50\n0\n"})
-	equal(t, "a name that pkill python spares", run(t, c, "cat /proc/$PPID/comm").output, "supervisor\n")
+	expect.Equal(t, "greeting", []string{c.Address, c.Ifname, c.Env["FROM_IMAGE"]}, []string{"127.0.0.1", "lo", "yes"})
+	expect.Equal(t, "limits", run(t, c, "ulimit -n; ulimit -x; ulimit -c"), result{output: "200\n50\n0\n"})
+	expect.Equal(t, "a name that pkill python spares", run(t, c, "cat /proc/$PPID/comm").output, "supervisor\n")
 }
 
 func TestUnknownInterfaceIsRefusedWithTheKnownOnes(t *testing.T) {
@@ -97,30 +83,30 @@ func TestUnknownInterfaceIsRefusedWithTheKnownOnes(t *testing.T) {
 func TestSupervisorCallsBackWithItsTicket(t *testing.T) {
 	t.Parallel()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	expect.NoError(t, err)
 	defer listener.Close()
 	script := supervisortest.Script(t, "supervisor.py")
 	cmd := exec.CommandContext(t.Context(), script[0], script[1], t.TempDir(), "127.0.0.1", fmt.Sprint(listener.Addr().(*net.TCPAddr).Port))
 	cmd.Env = append(os.Environ(), "NIGHTWHEEL_TICKET=1234")
-	must(t, cmd.Start())
-	must(t, listener.(*net.TCPListener).SetDeadline(time.Now().Add(settings.Silence)))
+	expect.NoError(t, cmd.Start())
+	expect.NoError(t, listener.(*net.TCPListener).SetDeadline(time.Now().Add(settings.Silence)))
 	stream, err := listener.Accept()
-	must(t, err)
+	expect.NoError(t, err)
 	ticket, err := io.ReadAll(io.LimitReader(stream, 4))
-	must(t, err)
-	equal(t, "ticket", string(ticket), "1234")
+	expect.NoError(t, err)
+	expect.Equal(t, "ticket", string(ticket), "1234")
 
 	c := connect(t, stream, settings)
-	equal(t, "result", run(t, c, "echo ${NIGHTWHEEL_TICKET-unset}"), result{output: "unset\n"})
+	expect.Equal(t, "result", run(t, c, "echo ${NIGHTWHEEL_TICKET-unset}"), result{output: "unset\n"})
 	c.Close()
-	must(t, cmd.Wait())
+	expect.NoError(t, cmd.Wait())
 }
 
 func TestLoginScriptsGreetingIsSkipped(t *testing.T) {
 	t.Parallel()
 	rank := supervisortest.Start(t)
 	rank.Reader = io.MultiReader(strings.NewReader("Welcome\n{}\nnull\nno newline"), rank.Reader)
-	equal(t, "result", run(t, connect(t, rank, settings), "echo hello"), result{output: "hello\n"})
+	expect.Equal(t, "result", run(t, connect(t, rank, settings), "echo hello"), result{output: "hello\n"})
 }
 
 func TestForeignTextInTheStreamIsAnErrorAndNoHang(t *testing.T) {
@@ -140,8 +126,8 @@ func TestHangingUpStopsTheCommandGently(t *testing.T) {
 	c.Close()
 	fails(t, (<-ended).err, "closed")
 	rank.AwaitExit()
-	equal(t, "signal", rank.AwaitFile("got"), "INT")
-	equal(t, "still runs", rank.Runs("pid"), false)
+	expect.Equal(t, "signal", rank.AwaitFile("got"), "INT")
+	expect.Equal(t, "still runs", rank.Runs("pid"), false)
 }
 
 func TestTerminatedSupervisorIsAnErrorThatKeepsTheLog(t *testing.T) {
@@ -149,10 +135,10 @@ func TestTerminatedSupervisorIsAnErrorThatKeepsTheLog(t *testing.T) {
 	c, rank := start(t)
 	ended := begin(t.Context(), c, obedient, time.Minute)
 	rank.AwaitFile("pid")
-	must(t, rank.Process.Signal(syscall.SIGTERM))
+	expect.NoError(t, rank.Process.Signal(syscall.SIGTERM))
 	got := <-ended
 	fails(t, got.err, "the container got SIGTERM")
-	equal(t, "output", got.output, "bye\n")
+	expect.Equal(t, "output", got.output, "bye\n")
 }
 
 // order writes to a supervisor as a caller that neither pings nor reads.
@@ -167,7 +153,7 @@ func TestSilentCallerThatReadsNothingIsGivenUp(t *testing.T) {
 	rank := supervisortest.Start(t)
 	order(rank, 1, "echo $$ > pid; exec yes")
 	rank.AwaitExit()
-	equal(t, "still runs", rank.Runs("pid"), false)
+	expect.Equal(t, "still runs", rank.Runs("pid"), false)
 }
 
 func TestCallerThatVanishesAsACommandStartsLeavesNothing(t *testing.T) {
@@ -175,7 +161,7 @@ func TestCallerThatVanishesAsACommandStartsLeavesNothing(t *testing.T) {
 	for range 5 {
 		rank := supervisortest.Start(t)
 		order(rank, 60, "exec sleep 10")
-		must(t, rank.Close())
+		expect.NoError(t, rank.Close())
 		rank.AwaitExit()
 		folders, _ := filepath.Glob("/proc/[0-9]*/cwd")
 		for _, link := range folders {
@@ -192,8 +178,8 @@ func TestFrozenSupervisorEndsABlockedPut(t *testing.T) {
 	s.Silence = 1500 * time.Millisecond
 	c := connect(t, rank, s)
 	local := filepath.Join(t.TempDir(), "wheel")
-	must(t, os.WriteFile(local, make([]byte, 1<<20), 0o644))
-	must(t, rank.Process.Signal(syscall.SIGSTOP))
+	expect.NoError(t, os.WriteFile(local, make([]byte, 1<<20), 0o644))
+	expect.NoError(t, rank.Process.Signal(syscall.SIGSTOP))
 	fails(t, c.Put(local, "wheel"), "lost the connection: no word for 1.5s")
-	must(t, rank.Process.Signal(syscall.SIGCONT))
+	expect.NoError(t, rank.Process.Signal(syscall.SIGCONT))
 }

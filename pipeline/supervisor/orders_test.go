@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"nightwheel/pipeline/expect"
 )
 
 func TestExitCodesAndOutput(t *testing.T) {
@@ -25,7 +27,7 @@ func TestExitCodesAndOutput(t *testing.T) {
 		"echo straggler > >(sleep 0.02; cat)":  {output: "straggler\n"},
 		"yes | head -n 1; echo ${PIPESTATUS}.": {output: "y\n141.\n"},
 	} {
-		equal(t, script, run(t, c, script), want)
+		expect.Equal(t, script, run(t, c, script), want)
 	}
 }
 
@@ -35,10 +37,10 @@ func TestProgramThatCannotStartSaysWhy(t *testing.T) {
 	for program, code := range map[string]int{"no-such-program": 127, rank.Dir: 126} {
 		var output strings.Builder
 		exit, err := c.Run(t.Context(), Command{Args: []string{program}, Timeout: time.Minute}, &output)
-		must(t, err)
-		equal(t, program, exit, Exit{Code: code})
+		expect.NoError(t, err)
+		expect.Equal(t, program, exit, Exit{Code: code})
 		said, _, _ := strings.Cut(output.String(), ":")
-		equal(t, "output", said, "cannot start "+program)
+		expect.Equal(t, "output", said, "cannot start "+program)
 	}
 }
 
@@ -52,13 +54,13 @@ func TestTimeoutEscalatesForTheGroupAndForOtherSessions(t *testing.T) {
 		env --default-signal setsid bash -c "$stubborn" worker &
 		env --default-signal setsid bash -c 'bash -c "$0" orphan & sleep 1' "$stubborn" &
 		exec bash -c "$stubborn" leader`, 1500*time.Millisecond)
-	must(t, got.err)
-	equal(t, "exit", got.Exit, Exit{Code: 137, TimedOut: true})
+	expect.NoError(t, got.err)
+	expect.Equal(t, "exit", got.Exit, Exit{Code: 137, TimedOut: true})
 	for _, name := range []string{"leader", "child", "worker"} {
-		equal(t, name+"'s signals", rank.AwaitFile(name+".got"), "INT\nTERM")
-		equal(t, name+" still runs", rank.Runs(name+".pid"), false)
+		expect.Equal(t, name+"'s signals", rank.AwaitFile(name+".got"), "INT\nTERM")
+		expect.Equal(t, name+" still runs", rank.Runs(name+".pid"), false)
 	}
-	equal(t, "the orphan still runs", rank.Runs("orphan.pid"), false)
+	expect.Equal(t, "the orphan still runs", rank.Runs("orphan.pid"), false)
 }
 
 func TestStoppedCommandGetsNoMoreThanItNeeds(t *testing.T) {
@@ -68,12 +70,12 @@ func TestStoppedCommandGetsNoMoreThanItNeeds(t *testing.T) {
 	ended := begin(ctx, c, obedient, time.Minute)
 	rank.AwaitFile("pid")
 	stop()
-	equal(t, "stopped", <-ended, result{Exit: Exit{Stopped: true}, output: "bye\n"})
+	expect.Equal(t, "stopped", <-ended, result{Exit: Exit{Stopped: true}, output: "bye\n"})
 
 	// However a stop races with the end of its command, the next one is spared.
 	for range 5 {
-		must(t, (<-begin(ctx, c, "true", time.Minute)).err)
-		equal(t, "next", run(t, c, "sleep 0.02"), result{})
+		expect.NoError(t, (<-begin(ctx, c, "true", time.Minute)).err)
+		expect.Equal(t, "next", run(t, c, "sleep 0.02"), result{})
 	}
 }
 
@@ -81,19 +83,19 @@ func TestBackgroundProcessLivesUntilTheJobEnds(t *testing.T) {
 	t.Parallel()
 	c, rank := start(t)
 	server := `(until [ -e go ]; do sleep 0.02; done; head -c 1000000 /dev/zero && echo yes > wrote; exec sleep 60) & echo $! > pid; echo started`
-	equal(t, "first", run(t, c, server), result{output: "started\n"})
-	equal(t, "second", run(t, c, "touch go; echo mine"), result{output: "mine\n"})
+	expect.Equal(t, "first", run(t, c, server), result{output: "started\n"})
+	expect.Equal(t, "second", run(t, c, "touch go; echo mine"), result{output: "mine\n"})
 	rank.AwaitFile("wrote")
-	equal(t, "runs between commands", rank.Runs("pid"), true)
+	expect.Equal(t, "runs between commands", rank.Runs("pid"), true)
 	c.Close()
 	rank.AwaitExit()
-	equal(t, "runs after the job", rank.Runs("pid"), false)
+	expect.Equal(t, "runs after the job", rank.Runs("pid"), false)
 }
 
 func TestOutputWithinTheLimitIsWhole(t *testing.T) {
 	t.Parallel()
 	c, _ := start(t)
-	equal(t, "size", len(run(t, c, "head -c 9M /dev/zero").output), 9<<20)
+	expect.Equal(t, "size", len(run(t, c, "head -c 9M /dev/zero").output), 9<<20)
 }
 
 func TestPutKeepsBytesModesAndLinks(t *testing.T) {
@@ -109,30 +111,30 @@ func TestPutKeepsBytesModesAndLinks(t *testing.T) {
 		{"large", large, 0o444}, {"one chunk", large[:256<<10], 0o600}, {"empty", nil, 0o644},
 		{`é "$x".sh`, []byte("echo hi"), 0o755}, {"there before", []byte("new"), 0o644},
 	}
-	must(t, run(t, c, "mkdir a; echo older and longer > 'a/there before'").err)
+	expect.NoError(t, run(t, c, "mkdir a; echo older and longer > 'a/there before'").err)
 	local := t.TempDir()
 	for _, f := range files {
-		must(t, os.WriteFile(filepath.Join(local, f.name), f.data, f.mode))
-		must(t, os.Chmod(filepath.Join(local, f.name), f.mode))
-		must(t, c.Put(filepath.Join(local, f.name), "a/"+f.name))
+		expect.NoError(t, os.WriteFile(filepath.Join(local, f.name), f.data, f.mode))
+		expect.NoError(t, os.Chmod(filepath.Join(local, f.name), f.mode))
+		expect.NoError(t, c.Put(filepath.Join(local, f.name), "a/"+f.name))
 	}
-	must(t, os.Symlink("../nowhere", filepath.Join(local, "link")))
-	must(t, c.Put(filepath.Join(local, "link"), filepath.Join(rank.Dir, "b/c/link")))
-	must(t, c.Flush())
+	expect.NoError(t, os.Symlink("../nowhere", filepath.Join(local, "link")))
+	expect.NoError(t, c.Put(filepath.Join(local, "link"), filepath.Join(rank.Dir, "b/c/link")))
+	expect.NoError(t, c.Flush())
 
 	for _, f := range files {
 		data, err := os.ReadFile(filepath.Join(rank.Dir, "a", f.name))
-		must(t, err)
+		expect.NoError(t, err)
 		info, err := os.Stat(filepath.Join(rank.Dir, "a", f.name))
-		must(t, err)
-		equal(t, f.name+" has its bytes", bytes.Equal(data, f.data), true)
-		equal(t, f.name+"'s mode", info.Mode(), f.mode)
+		expect.NoError(t, err)
+		expect.Equal(t, f.name+" has its bytes", bytes.Equal(data, f.data), true)
+		expect.Equal(t, f.name+"'s mode", info.Mode(), f.mode)
 	}
 	target, err := os.Readlink(filepath.Join(rank.Dir, "b/c/link"))
-	must(t, err)
-	equal(t, "link", target, "../nowhere")
+	expect.NoError(t, err)
+	expect.Equal(t, "link", target, "../nowhere")
 
-	must(t, c.Put(filepath.Join(local, "empty"), "a/large/below a file"))
+	expect.NoError(t, c.Put(filepath.Join(local, "empty"), "a/large/below a file"))
 	fails(t, c.Flush(), "a/large")
 }
 
@@ -148,15 +150,15 @@ func (s sizes) Close() error                { return nil }
 func TestCollectTakesGlobsAndFoldersUpToTheLimit(t *testing.T) {
 	t.Parallel()
 	c, _ := start(t)
-	equal(t, "set-up", run(t, c, `mkdir -p out/deep x/y; touch out/empty other; echo 1 > out/.hidden; echo 22 > x/y/a.log
+	expect.Equal(t, "set-up", run(t, c, `mkdir -p out/deep x/y; touch out/empty other; echo 1 > out/.hidden; echo 22 > x/y/a.log
 		head -c 600000 /dev/zero > out/deep/large; truncate -s 1G out/deep/too-much; mkfifo out/pipe; ln -s . out/loop`), result{})
 	got := map[string]int{}
 	err := c.Collect([]string{"out", "./out/empty", "x/**/*.log", "none*"}, func(path string) (io.WriteCloser, error) {
 		_, twice := got[path]
-		equal(t, path+" came twice", twice, false)
+		expect.Equal(t, path+" came twice", twice, false)
 		return sizes{got, path}, nil
 	})
 	fails(t, err, "out/deep/too-much is not kept: its 1073741824 bytes pass the limit of 1 GiB for each rank")
-	equal(t, "files", got, map[string]int{"out/.hidden": 2, "out/deep/large": 600000, "out/empty": 0, "x/y/a.log": 3})
-	equal(t, "afterwards", run(t, c, "true"), result{})
+	expect.Equal(t, "files", got, map[string]int{"out/.hidden": 2, "out/deep/large": 600000, "out/empty": 0, "x/y/a.log": 3})
+	expect.Equal(t, "afterwards", run(t, c, "true"), result{})
 }

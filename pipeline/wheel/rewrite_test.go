@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"nightwheel/pipeline/expect"
 )
 
 // TestMain fixes rapid's seed; -rapid.seed on the command line still wins.
@@ -26,15 +28,15 @@ func TestRewriteForPyPIChangesOnlyMetadata(t *testing.T) {
 	s := demo().put("Demo_Kit-1.2.dev1+g0a.data/scripts/tool", "#!python\n").seal()
 	old := s.put(s.distInfo+"/RECORD.jws", "{}").open(t)
 	w, err := old.Rewrite(t.TempDir(), Change{Name: "Demo.Nightly", Version: "1.2.dev1", Platform: "manylinux_2_17_x86_64.manylinux2014_x86_64"})
-	check(t, err)
-	wantList(t, []string{w.File, string(w.Metadata)},
+	expect.NoError(t, err)
+	expect.List(t, []string{w.File, string(w.Metadata)},
 		"demo_nightly-1.2.dev1-cp312-cp312-manylinux_2_17_x86_64.manylinux2014_x86_64.whl",
 		"Metadata-Version: 2.1\nName: Demo.Nightly\nVersion: 1.2.dev1\nRequires-Python: >=3.10\nRequires-Dist: numpy>=1.26\n\nName: in the description\n")
-	wantList(t, w.Platforms(), "manylinux2014_x86_64", "manylinux_2_17_x86_64")
+	expect.List(t, w.Platforms(), "manylinux2014_x86_64", "manylinux_2_17_x86_64")
 
 	archive, err := zip.OpenReader(w.Path)
-	check(t, err)
-	defer func() { check(t, archive.Close()) }()
+	expect.NoError(t, err)
+	defer func() { expect.NoError(t, archive.Close()) }()
 	var paths []string
 	for _, entry := range archive.File {
 		paths = append(paths, entry.Name)
@@ -43,7 +45,7 @@ func TestRewriteForPyPIChangesOnlyMetadata(t *testing.T) {
 		}
 	}
 	const stem = "demo_nightly-1.2.dev1"
-	wantList(t, paths, "demo/", "demo/__init__.py", stem+".dist-info/METADATA", stem+".dist-info/WHEEL", stem+".data/scripts/tool", stem+".dist-info/RECORD")
+	expect.List(t, paths, "demo/", "demo/__init__.py", stem+".dist-info/METADATA", stem+".dist-info/WHEEL", stem+".data/scripts/tool", stem+".dist-info/RECORD")
 }
 
 func TestRequirementsOnSiblingsFollowThem(t *testing.T) {
@@ -62,8 +64,8 @@ func TestRequirementsOnSiblingsFollowThem(t *testing.T) {
 	w, err := newSample("demo", "1.0+g0a", "py3-none-any", metadata).open(t).Rewrite(t.TempDir(), Change{
 		Name: "demo-nightly", Version: "2.0", Siblings: map[string]string{"demo": "demo-nightly", "demo-core": "core-nightly"},
 	})
-	check(t, err)
-	wantList(t, w.Requires, want...)
+	expect.NoError(t, err)
+	expect.List(t, w.Requires, want...)
 }
 
 func TestRewriteRefusesABadChangeAndWritesNothing(t *testing.T) {
@@ -72,7 +74,7 @@ func TestRewriteRefusesABadChangeAndWritesNothing(t *testing.T) {
 		`"../x"`: {Name: "../x"}, `"x\nY: z"`: {Name: "x\nY: z"}, `"soon"`: {Version: "soon"}, `"1.0-1"`: {Version: "1.0-1"}, `"a-b"`: {Platform: "a-b"},
 	} {
 		_, err := w.Rewrite(dir, change)
-		wantError(t, err, want)
+		expect.Error(t, err, want)
 	}
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
 		t.Errorf("left %v", left)
@@ -93,7 +95,7 @@ func TestRewritingKeepsAnyWheelValid(t *testing.T) {
 			s.put(path, rapid.String().Draw(t, "content"))
 		}
 		old, err := Open(s.put(strings.TrimSuffix(s.distInfo, "dist-info")+"data/data/x", "x").seal().write(t, dir))
-		check(t, err)
+		expect.NoError(t, err)
 
 		change := Change{
 			Name:     rapid.OneOf(unchanged, names).Draw(t, "new name"),
@@ -101,16 +103,16 @@ func TestRewritingKeepsAnyWheelValid(t *testing.T) {
 			Platform: rapid.OneOf(unchanged, platforms).Draw(t, "new platform"),
 		}
 		w, err := old.Rewrite(filepath.Join(dir, "once"), change)
-		check(t, err)
+		expect.NoError(t, err)
 		again, err := old.Rewrite(filepath.Join(dir, "twice"), change)
-		check(t, err)
+		expect.NoError(t, err)
 		if w.Name != cmp.Or(change.Name, old.Name) || w.Version != cmp.Or(change.Version, old.Version) || w.SHA256 != again.SHA256 {
 			t.Fatalf("got %+v, then %+v", w, again)
 		}
 		back, err := w.Rewrite(filepath.Join(dir, "back"), Change{Name: old.Name, Version: old.Version})
-		check(t, err)
+		expect.NoError(t, err)
 		changed, err := Diff(old, back)
-		check(t, err)
+		expect.NoError(t, err)
 		if string(back.Metadata) != string(old.Metadata) || strings.Contains(strings.Join(changed, "\n"), "pkg/") {
 			t.Fatalf("there and back changed %q; METADATA is %q", changed, back.Metadata)
 		}
@@ -125,7 +127,7 @@ func TestPipInstallsRewrittenSiblings(t *testing.T) {
 		"demo": newSample("demo", "1.0+g0a", "py3-none-any", "Requires-Dist: core==1.0+g0a\n", file{"demo.py", "from core import answer\n"}),
 	} {
 		_, err := s.open(t).Rewrite(dir, Change{Name: siblings[name], Version: "1.1.dev1", Siblings: siblings})
-		check(t, err)
+		expect.NoError(t, err)
 	}
 	python := func(args ...string) string {
 		cmd := exec.CommandContext(t.Context(), "python3", args...)
@@ -137,7 +139,7 @@ func TestPipInstallsRewrittenSiblings(t *testing.T) {
 		return strings.TrimSpace(string(out))
 	}
 	python("-m", "pip", "--isolated", "install", "--no-index", "--find-links", dir, "--target", target, "demo-nightly==1.1.dev1")
-	wantList(t, []string{python("-c", "import demo, importlib.metadata as m; print(demo.answer, m.version('core-nightly'))")}, "42 1.1.dev1")
+	expect.List(t, []string{python("-c", "import demo, importlib.metadata as m; print(demo.answer, m.version('core-nightly'))")}, "42 1.1.dev1")
 }
 
 func TestALargeEntryIsStreamed(t *testing.T) {
@@ -145,9 +147,9 @@ func TestALargeEntryIsStreamed(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	w, err := Open(path)
-	check(t, err)
+	expect.NoError(t, err)
 	_, err = w.Rewrite(t.TempDir(), Change{Name: "other"})
-	check(t, err)
+	expect.NoError(t, err)
 	runtime.ReadMemStats(&after)
 	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 4<<20 {
 		t.Errorf("allocated %d bytes for an entry of 48 MiB", allocated)

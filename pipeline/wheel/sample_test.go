@@ -13,34 +13,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"nightwheel/pipeline/expect"
 )
-
-// failer is what testing.T and rapid.T share.
-type failer interface {
-	Helper()
-	Fatal(args ...any)
-}
-
-func check(t failer, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantList(t *testing.T, got []string, want ...string) {
-	t.Helper()
-	if !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got error %v, want one with %q", err, text)
-	}
-}
 
 type file struct{ path, content string }
 
@@ -99,7 +74,7 @@ func (s *sample) seal() *sample {
 	return s.put(path, record.String())
 }
 
-func (s *sample) zipped(t failer) []byte {
+func (s *sample) zipped(t expect.Test) []byte {
 	t.Helper()
 	var data bytes.Buffer
 	out := zip.NewWriter(&data)
@@ -107,24 +82,24 @@ func (s *sample) zipped(t failer) []byte {
 		header := &zip.FileHeader{Name: f.path, Method: zip.Deflate}
 		header.SetMode(0o755)
 		w, err := out.CreateHeader(header)
-		check(t, err)
+		expect.NoError(t, err)
 		_, err = io.WriteString(w, f.content)
-		check(t, err)
+		expect.NoError(t, err)
 	}
-	check(t, out.Close())
+	expect.NoError(t, out.Close())
 	return data.Bytes()
 }
 
-func (s *sample) write(t failer, dir string) string {
+func (s *sample) write(t expect.Test, dir string) string {
 	t.Helper()
 	path := filepath.Join(dir, s.name)
-	check(t, os.WriteFile(path, s.zipped(t), 0o644))
+	expect.NoError(t, os.WriteFile(path, s.zipped(t), 0o644))
 	return path
 }
 
 func (s *sample) open(t *testing.T) *Wheel {
 	t.Helper()
 	w, err := Open(s.write(t, t.TempDir()))
-	check(t, err)
+	expect.NoError(t, err)
 	return w
 }

@@ -7,17 +7,19 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"nightwheel/pipeline/expect"
 )
 
 func TestOpenDescribesTheWheel(t *testing.T) {
 	w := demo().open(t)
 	data, err := os.ReadFile(w.Path)
-	check(t, err)
-	wantList(t, []string{w.File, w.Name, w.Version, w.RequiresPython, w.SHA256, fmt.Sprint(w.Size)},
+	expect.NoError(t, err)
+	expect.List(t, []string{w.File, w.Name, w.Version, w.RequiresPython, w.SHA256, fmt.Sprint(w.Size)},
 		"Demo_Kit-1.2.dev1+g0a-cp312-cp312-linux_x86_64.whl", "Demo-Kit", "1.2.dev1+g0a", ">=3.10",
 		fmt.Sprintf("%x", sha256.Sum256(data)), fmt.Sprint(len(data)))
-	wantList(t, w.Tags, "cp312-cp312-linux_x86_64")
-	wantList(t, w.Requires, "numpy>=1.26")
+	expect.List(t, w.Tags, "cp312-cp312-linux_x86_64")
+	expect.List(t, w.Requires, "numpy>=1.26")
 }
 
 func TestOpenAcceptsWhatBuildToolsVaryIn(t *testing.T) {
@@ -26,7 +28,7 @@ func TestOpenAcceptsWhatBuildToolsVaryIn(t *testing.T) {
 		put("demo/a,\"b\" é.txt", "x").seal().edit("RECORD", "\n", "\r\n")
 	s.put(s.distInfo+"/RECORD.jws", "{}").name = "demo_kit-1.2.dev1+g0a-7x-cp312-cp312-linux_x86_64.whl"
 	w := s.open(t)
-	wantList(t, append(w.Requires, w.Name), "numpy >=1.26", "demo.kit")
+	expect.List(t, append(w.Requires, w.Name), "numpy >=1.26", "demo.kit")
 }
 
 func TestOpenRefusesAWheelThatDisagreesWithItself(t *testing.T) {
@@ -71,8 +73,8 @@ func TestOpenRefusesAWheelThatDisagreesWithItself(t *testing.T) {
 			s := demo()
 			c.spoil(s)
 			_, err := Open(s.write(t, t.TempDir()))
-			wantError(t, err, c.want)
-			wantError(t, err, s.name)
+			expect.Error(t, err, c.want)
+			expect.Error(t, err, s.name)
 		})
 	}
 }
@@ -87,7 +89,7 @@ func TestImportsAreTheTopLevelPackagesAndModules(t *testing.T) {
 	} {
 		files = append(files, file{path: path})
 	}
-	wantList(t, newSample("p", "1", "py3-none-any", "", files...).open(t).Imports,
+	expect.List(t, newSample("p", "1", "py3-none-any", "", files...).open(t).Imports,
 		"_ext", "bare", "libcst", "moved", "namespace", "pkg", "single", "stable")
 }
 
@@ -121,20 +123,20 @@ func TestDependenciesLeaveOutTheWheelsBuiltTogether(t *testing.T) {
 	w := &Wheel{Name: "Demo-Kit", Requires: []string{
 		"demo_kit[io]; extra == 'all'", "Demo.Core (==1.0)", "demo-core-extras", "torch>=2; python_version < '3.13'",
 	}}
-	wantList(t, w.Dependencies([]*Wheel{{Name: "demo-core"}}), "demo-core-extras", "torch>=2; python_version < '3.13'")
+	expect.List(t, w.Dependencies([]*Wheel{{Name: "demo-core"}}), "demo-core-extras", "torch>=2; python_version < '3.13'")
 }
 
 func TestDiffNamesChangedAndUnmatchedFiles(t *testing.T) {
 	a := demo().put("demo/only_a.py", "").seal().open(t)
 	b := demo().put("demo/__init__.py", "answer = 43\n").put("demo/only_b.py", "").seal().open(t)
 	paths, err := Diff(a, b)
-	check(t, err)
-	wantList(t, paths, "demo/__init__.py", "demo/only_a.py", "demo/only_b.py")
+	expect.NoError(t, err)
+	expect.List(t, paths, "demo/__init__.py", "demo/only_a.py", "demo/only_b.py")
 
 	reordered := demo().put("demo/__init__.py", "answer = 42\n").seal().open(t)
 	paths, err = Diff(demo().open(t), reordered)
-	check(t, err)
-	wantList(t, paths)
+	expect.NoError(t, err)
+	expect.List(t, paths)
 }
 
 func FuzzOpen(f *testing.F) {
@@ -144,7 +146,7 @@ func FuzzOpen(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		path := filepath.Join(t.TempDir(), demo().name)
-		check(t, os.WriteFile(path, data, 0o644))
+		expect.NoError(t, os.WriteFile(path, data, 0o644))
 		if w, err := Open(path); err == nil && Normalize(w.Name) != "demo-kit" {
 			t.Errorf("opened as %q", w.Name)
 		}
@@ -162,7 +164,7 @@ func FuzzParsersKeepTheirInput(f *testing.F) {
 		h := parseHeaders(text)
 		h.set("Name", h.all("Name")...)
 		name, versions, rest := splitRequirement(text)
-		wantList(t, []string{string(h.bytes()), name + versions + rest}, text, text)
+		expect.List(t, []string{string(h.bytes()), name + versions + rest}, text, text)
 		if parsed, err := parseFileName(text); err == nil && parsed.String() != text {
 			t.Errorf("%q became %q", text, parsed)
 		}

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"nightwheel/pipeline/expect"
 )
 
 // patience is far more than any wait needs, even on a busy machine.
@@ -27,11 +29,11 @@ func Script(t *testing.T, name string) []string {
 		t.Skip("the containers' scripts need Linux")
 	}
 	python, err := findPython()
-	must(t, err)
+	expect.NoError(t, err)
 	path, err := filepath.Abs(filepath.Join("..", "..", "images", "scripts", name))
-	must(t, err)
+	expect.NoError(t, err)
 	_, err = os.Stat(path) // which also tells go test's cache to watch it
-	must(t, err)
+	expect.NoError(t, err)
 	return []string{string(python), path}
 }
 
@@ -55,12 +57,12 @@ func Start(t *testing.T, env ...string) *Rank {
 	cmd := exec.Command(script[0], script[1], r.Dir)
 	// Not StdoutPipe, which Wait closes before all is read.
 	reader, writer, err := os.Pipe()
-	must(t, err)
+	expect.NoError(t, err)
 	r.Reader, cmd.Stdout, cmd.Stderr, cmd.Env = reader, writer, os.Stderr, append(os.Environ(), env...)
 	r.WriteCloser, err = cmd.StdinPipe()
-	must(t, err)
-	must(t, cmd.Start())
-	must(t, writer.Close())
+	expect.NoError(t, err)
+	expect.NoError(t, cmd.Start())
+	expect.NoError(t, writer.Close())
 	r.Process = cmd.Process
 	go func() {
 		_ = cmd.Wait()
@@ -101,11 +103,4 @@ func (r *Rank) Runs(pidFile string) bool {
 	r.t.Helper()
 	stat, err := os.ReadFile("/proc/" + r.AwaitFile(pidFile) + "/stat")
 	return err == nil && !strings.Contains(string(stat), ") Z ")
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
