@@ -39,6 +39,11 @@ func (f *File) plain() ([]byte, error) {
 	if Size(len(f.Text)) > MaxFileSize {
 		return nil, fmt.Errorf("%s is larger than the limit of %v", f.Name, MaxFileSize)
 	}
+	return f.decoded()
+}
+
+// decoded is plain without the limit.
+func (f *File) decoded() ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), f.Text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Name, err)
