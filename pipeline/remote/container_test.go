@@ -63,3 +63,23 @@ func TestHostPathsAreFoundInEverySpelling(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func FuzzHostPathsFindAnyFolder(f *testing.F) {
+	for _, seed := range []string{"", "data", "a b", "d=1", "-v/x", "src=/x"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		if strings.ContainsAny(name, ":,") {
+			t.Skip("the runtimes' separators")
+		}
+		path := "/" + name
+		volume, mount := path+":/x", "type=bind,src="+path+",dst=/x"
+		c := Container{
+			Platform: config.Platform{Mounts: []string{path}, Devices: []string{path}},
+			Extra:    []string{"-v", volume, "-v" + volume, "--volume=" + volume, "--mount", mount, "--mount=" + mount, "--workdir", path, "-v", path},
+		}
+		if got := c.HostPaths(); !slices.Equal(got, slices.Repeat([]string{path}, 6)) {
+			t.Errorf("got %q, want %q six times", got, path)
+		}
+	})
+}

@@ -49,20 +49,33 @@ func (h *Host) Output(ctx context.Context, args ...string) (string, error) {
 	return h.Feed(ctx, strings.NewReader(""), args...)
 }
 
+// marker parts a program's output from what login scripts and launchers print before it.
+const marker = "nightwheel output follows"
+
+// marked runs its arguments after the marker. The exit keeps them a child of this
+// shell: a bash that took its place would read .bashrc, and greet, again.
+var marked = []string{"bash", "-c", `echo ` + marker + `; "$@"; exit`, "bash"}
+
 // Feed is Output for a program that reads input.
 func (h *Host) Feed(ctx context.Context, input io.Reader, args ...string) (string, error) {
-	p, err := h.Start(args...)
+	p, err := h.Start(slices.Concat(marked, args)...)
 	if err != nil {
 		return "", err
 	}
-	defer context.AfterFunc(ctx, func() { _ = p.stdout.CloseWithError(ctx.Err()) })()
+	defer context.AfterFunc(ctx, func() { _ = p.stdout.Close() })()
 	defer p.session.Close()
 	go func() {
 		_, _ = io.Copy(p, input) // the program's exit tells whether it got all that it needed
 		_ = p.stdin.Close()
 	}()
 	out, err := io.ReadAll(p)
-	return strings.TrimSpace(string(out)), err
+	if errors.Is(err, io.ErrClosedPipe) {
+		if err = context.Cause(ctx); errors.Is(err, context.DeadlineExceeded) {
+			err = fmt.Errorf("%s did not answer in time", h.Name)
+		}
+	}
+	_, own, _ := strings.Cut(string(out), marker)
+	return strings.TrimSpace(own), err
 }
 
 // Process is a running program, as a stream. At its end, Read tells how it failed, if it did.
