@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize"
+	"github.com/docker/go-units"
 
 	"nightwheel/pipeline/git"
 	"nightwheel/pipeline/site"
@@ -223,7 +223,7 @@ func (b *branch) checkSiteSize(ctx context.Context, t *tree) error {
 	}
 	if total > b.MaxSiteSize {
 		return fmt.Errorf("the site on %s would hold %s, over the limit of %s: lower site.keep-days, publish to an s3 target, or raise max-site-size if the host takes more",
-			b.Branch, humanize.Bytes(uint64(total)), humanize.Bytes(uint64(b.MaxSiteSize)))
+			b.Branch, units.BytesSize(float64(total)), units.BytesSize(float64(b.MaxSiteSize)))
 	}
 	return nil
 }

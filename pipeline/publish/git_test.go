@@ -188,8 +188,8 @@ func TestGitRefusesWhatIsTooLargeBeforeThePush(t *testing.T) {
 	size := first.Files[0].Size
 	must(t, publish(t, r.host(GitOptions{}), first))
 
-	wantError(t, publish(t, r.host(GitOptions{MaxFileSize: 500_000}), second), second.Files[0].File, "500 kB", "max-file-size")
-	wantError(t, publish(t, r.host(GitOptions{MaxSiteSize: size * 3 / 2}), second), "lower site.keep-days", "max-site-size")
+	wantError(t, publish(t, r.host(GitOptions{MaxFileSize: 500 << 10}), second), second.Files[0].File, "limit of 500KiB", "max-file-size")
+	wantError(t, publish(t, r.host(GitOptions{MaxSiteSize: 8 << 20}), second), "limit of 8MiB", "lower site.keep-days", "max-site-size")
 	r.wantGit("1", "rev-list", "--count", "HEAD")
 	must(t, publish(t, r.host(GitOptions{MaxSiteSize: size * 5 / 2}), second))
 }

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/dustin/go-humanize"
+	"github.com/docker/go-units"
 
 	"nightwheel/pipeline/site"
 )
@@ -142,7 +142,7 @@ func (t *tree) load(ctx context.Context, ids []string) error {
 func (t *tree) Put(_ context.Context, name string, content io.Reader, size int64) error {
 	if limit := t.branch.MaxFileSize; limit > 0 && size > limit {
 		return fmt.Errorf("%s is %s, over the limit of %s for a file on %s: publish to an s3 target, or raise max-file-size if the host takes more",
-			path.Base(name), humanize.Bytes(uint64(size)), humanize.Bytes(uint64(limit)), t.branch.Branch)
+			path.Base(name), units.BytesSize(float64(size)), units.BytesSize(float64(limit)), t.branch.Branch)
 	}
 	file, err := os.CreateTemp(t.spool, "")
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
+	"github.com/docker/go-units"
 )
 
 //go:embed front.html
@@ -50,11 +50,11 @@ type lane struct {
 	// Page lists the wheels of the lane's commit.
 	Page    string
 	Results []Result
-	bytes   uint64
+	bytes   int64
 }
 
 // Size is that of all the lane's wheels.
-func (l lane) Size() string { return humanize.Bytes(l.bytes) }
+func (l lane) Size() string { return units.BytesSize(float64(l.bytes)) }
 
 // frontPages returns index.html for each variant, and then for the channel.
 func (st *state) frontPages(flat listings, legacy []string) ([]page, error) {
@@ -157,7 +157,7 @@ func (st *state) describe(records []*record, only string, flat listings) *run {
 			})
 			shown.Lanes = append(shown.Lanes, l)
 		}
-		shown.Lanes[len(shown.Lanes)-1].bytes += uint64(f.Size)
+		shown.Lanes[len(shown.Lanes)-1].bytes += f.Size
 	}
 	if !slices.ContainsFunc(shown.Lanes, func(l lane) bool { return l.Yanked == "" }) {
 		shown.State = string(yanked)
