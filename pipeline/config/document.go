@@ -65,20 +65,38 @@ type node struct {
 	line   int
 }
 
-// parse gives the root table of a TOML file.
-func parse(file *File) (*node, error) {
-	text, err := file.plain()
+// ReadTOML fills target from a file, with the limit, encodings and line numbers of a config.
+func ReadTOML(dir fs.FS, name string, target any) error {
+	file, err := readFile(dir, name)
+	if err == nil {
+		_, err = file.unmarshal(target)
+	}
+	return err
+}
+
+// unmarshal fills target, and gives the plain text.
+func (f *File) unmarshal(target any) ([]byte, error) {
+	text, err := f.plain()
 	if err != nil {
 		return nil, err
 	}
-	// The parser below reads syntax alone; this also refuses keys that are given twice.
-	if err := toml.Unmarshal(text, new(any)); err != nil {
+	if err := toml.Unmarshal(text, target); err != nil {
 		var at *toml.DecodeError
 		if errors.As(err, &at) {
 			line, _ := at.Position()
-			return nil, fmt.Errorf("%s:%d: %w", file.Name, line, err)
+			return nil, fmt.Errorf("%s:%d: %w", f.Name, line, err)
 		}
-		return nil, fmt.Errorf("%s: %w", file.Name, err)
+		return nil, fmt.Errorf("%s: %w", f.Name, err)
+	}
+	return text, nil
+}
+
+// parse gives the root table of a TOML file.
+func parse(file *File) (*node, error) {
+	// The parser below reads syntax alone; this also refuses keys that are given twice.
+	text, err := file.unmarshal(new(any))
+	if err != nil {
+		return nil, err
 	}
 
 	root := &node{kind: unstable.Table, file: file.Name}

@@ -71,8 +71,10 @@ type build struct {
 	Parallel int `toml:"parallel" min:"1"`
 }
 
-// defaultImages are the Ubuntu releases whose own Python has these versions.
-var defaultImages = map[string]string{"3.10": "ubuntu:22.04", "3.12": "ubuntu:24.04"}
+// DefaultImage is the Ubuntu release whose own Python has this version, or "".
+func DefaultImage(python string) string {
+	return map[string]string{"3.10": "ubuntu:22.04", "3.12": "ubuntu:24.04"}[python]
+}
 
 func defaultBuild() build {
 	return build{Parallel: 2, Lane: Lane{
@@ -135,7 +137,7 @@ func (d *decoder) refine(lane draft, table *node) draft {
 // finish fills in what depends on the lane's Python and variant, and checks the whole.
 func (d *decoder) finish(lane draft) Lane {
 	if lane.Image == "" && lane.Dockerfile == "" {
-		lane.Image = defaultImages[lane.Python]
+		lane.Image = DefaultImage(lane.Python)
 	}
 	switch {
 	case lane.Python == "" && lane.Wheel:

@@ -10,15 +10,15 @@ import (
 	"github.com/agext/levenshtein"
 )
 
-// Nearest gives the valid name that is most like name, or "" if there are none.
-func Nearest(name string, valid []string) string {
-	nearest, best := "", -1.0
+// nearest gives the valid name that is most like name, or "" if there are none.
+func nearest(name string, valid []string) string {
+	found, best := "", -1.0
 	for _, candidate := range valid {
 		if score := levenshtein.Match(strings.ToLower(name), strings.ToLower(candidate), nil); score > best {
-			nearest, best = candidate, score
+			found, best = candidate, score
 		}
 	}
-	return nearest
+	return found
 }
 
 // Unknown is the error for a name that refers to no thing of its kind.
@@ -26,7 +26,7 @@ func Unknown(kind, name string, valid []string) error {
 	if len(valid) == 0 {
 		return fmt.Errorf("unknown %s %q; there are none", kind, name)
 	}
-	return fmt.Errorf("unknown %s %q; the nearest is %q", kind, name, Nearest(name, valid))
+	return fmt.Errorf("unknown %s %q; the nearest is %q", kind, name, nearest(name, valid))
 }
 
 // Select gives the valid names that any of the globs matches, in their own

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"nightwheel/pipeline/expect"
@@ -29,4 +30,25 @@ func TestMissingOrBrokenProjectIsNamed(t *testing.T) {
 
 	_, err = ReadProject(checkout(projectFile, "[project]\nrequires-python = 3.10"))
 	mentions(t, err, "pyproject.toml:2: project.requires-python: want text in quotes, got 3.10")
+}
+
+func FuzzProjectReadsTheSameFromWindows(f *testing.F) {
+	f.Add("[build-system]\nrequires = ['a', '''b\n''']\nbuild-backend = 'c'\n[project]\nname = 'kern'\n")
+	f.Add("project = { name = 'kern', requires-python = 3.10 }")
+	f.Add("[[project]]\n[project.name]\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		project, err := ReadProject(checkout(projectFile, text))
+		if err != nil {
+			expect.Error(t, err, projectFile)
+		} else if windows := "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"); isPlain(text) && Size(len(windows)) <= MaxFileSize {
+			again, err := ReadProject(checkout(projectFile, windows))
+			expect.NoError(t, err)
+			expect.Same(t, again, project)
+		}
+	})
+}
+
+func isPlain(text string) bool {
+	plain, err := (&File{Text: []byte(text)}).plain()
+	return err == nil && string(plain) == text
 }

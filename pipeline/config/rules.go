@@ -52,7 +52,7 @@ func (d *decoder) check(n *node, text string, tag reflect.StructTag) string {
 	}
 	if enum := tag.Get("enum"); enum != "" {
 		if valid := strings.Split(enum, ","); !slices.Contains(valid, text) {
-			d.fail(n, "%q is not one of %s; the nearest is %q", text, strings.Join(valid, ", "), Nearest(text, valid))
+			d.fail(n, "%q is not one of %s; the nearest is %q", text, strings.Join(valid, ", "), nearest(text, valid))
 		}
 	}
 	rule := tag.Get("is")

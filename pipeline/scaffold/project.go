@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/pelletier/go-toml/v2"
+	"nightwheel/pipeline/config"
 )
 
 // project is what a folder's pyproject.toml and setup.py say; either may be absent.
@@ -29,26 +29,14 @@ type project struct {
 }
 
 func readProject(checkout fs.FS, dir string) (p project, err error) {
-	if p.setupPy, err = readOptional(checkout, path.Join(dir, "setup.py")); err != nil {
-		return p, err
+	p.setupPy, err = fs.ReadFile(checkout, path.Join(dir, "setup.py"))
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		err = config.ReadTOML(checkout, path.Join(dir, "pyproject.toml"), &p)
 	}
-	name := path.Join(dir, "pyproject.toml")
-	text, err := readOptional(checkout, name)
-	if err != nil {
-		return p, err
-	}
-	if err := toml.Unmarshal(text, &p); err != nil {
-		return p, fmt.Errorf("%s: %w", name, err)
-	}
-	return p, nil
-}
-
-func readOptional(checkout fs.FS, name string) ([]byte, error) {
-	text, err := fs.ReadFile(checkout, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return p, nil
 	}
-	return text, err
+	return p, err
 }
 
 // builds is false for a pyproject.toml that only holds the settings of linters.

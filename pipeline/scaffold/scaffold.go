@@ -104,7 +104,7 @@ func (l lane) Name() string { return "py" + config.Lane{Python: l.Python}.Py() }
 
 // laneChoices are in order of preference. Each image's own Python is that of its lane.
 var laneChoices = [][]lane{
-	{{"3.10", "ubuntu:22.04"}, {"3.12", "ubuntu:24.04"}},
+	{{"3.10", config.DefaultImage("3.10")}, {"3.12", config.DefaultImage("3.12")}},
 	{{"3.11", "debian:12"}, {"3.13", "debian:13"}},
 	{{"3.14", "python:3.14-slim"}},
 	{{"3.9", "python:3.9-slim"}},

@@ -70,6 +70,7 @@ func TestConfigFitsTheProject(t *testing.T) {
 		want result
 	}{
 		"setuptools_scm with tests": {checkout("pyproject.toml", scm, "tests/test_a.py", ""), result{".", ubuntu, "tests", false}},
+		"saved on Windows":          {checkout("pyproject.toml", "\ufeff"+strings.ReplaceAll(scm, "\n", "\r\n")), result{".", ubuntu, "", false}},
 		"hatch-vcs":                 {checkout("pyproject.toml", named+"[tool.hatch.version]\nsource = 'vcs'"), result{".", ubuntu, "", false}},
 		"hatch with a version file": {checkout("pyproject.toml", named+"[tool.hatch.version]\npath = 'v.py'"), result{".", ubuntu, "", true}},
 		"setup.py alone":            {checkout("setup.py", setupPy, "test/test_a.py", ""), result{".", ubuntu, "test", true}},
@@ -136,9 +137,10 @@ func TestRefusals(t *testing.T) {
 	for want, tree := range map[string]fs.FS{
 		"nightwheel.toml exists already":    os.DirFS("../../testdata/sample"),
 		"has [tool.nightwheel] already":     checkout("pyproject.toml", scm+"[tool.nightwheel.build]\npython = '3.12'"),
+		"larger than the limit":             checkout("pyproject.toml", named+strings.Repeat("#", int(config.MaxFileSize))),
 		"both exist":                        checkout("pyproject.toml", scm, nightly, "", fallback, ""),
 		"names its folder in source.dir":    checkout("src/python/setup.py", setupPy),
-		"python/pyproject.toml: toml":       checkout("python/pyproject.toml", "[project"),
+		"python/pyproject.toml:1: toml":     checkout("python/pyproject.toml", "[project"),
 		"allows no Python from 3.9 to 3.14": checkout("pyproject.toml", named+"requires-python = '<3'"),
 		"is not a version specifier":        checkout("pyproject.toml", named+"requires-python = 'new'"),
 	} {
