@@ -113,7 +113,7 @@ func (p *planner) planLanes() {
 
 // checkVersions finds builds that would get the same file name.
 func (p *planner) checkVersions() {
-	if public, _, _ := strings.Cut(p.Config.Version.Format, "+"); !strings.Contains(public, "{date}") && !strings.Contains(public, "{distance}") {
+	if !version.Advances(p.Config.Version.Format) {
 		p.warn("version.format has no {date} or {distance} before its +, so an index such as PyPI takes only the first build after each release")
 	}
 	first := map[[2]string]string{}

@@ -9,6 +9,8 @@ import (
 
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/publish"
+	"nightwheel/pipeline/version"
+	"nightwheel/pipeline/wheel"
 )
 
 func (p *planner) planTargets() {
@@ -87,8 +89,6 @@ func (p *planner) findRepo(t *Target) {
 	}
 }
 
-var separators = regexp.MustCompile(`[._-]+`)
-
 // checkPackages refuses variants that an index could not tell apart, as uploads lose their local version.
 func (p *planner) checkPackages(t Target, owners map[string]Lane) {
 	var untagged []string
@@ -100,7 +100,7 @@ func (p *planner) checkPackages(t Target, owners map[string]Lane) {
 			untagged = append(untagged, lane.Name)
 		}
 		name := t.PackageName(cmp.Or(p.Facts.Project.Name, "PROJECT"), lane)
-		key := t.URL + " " + strings.ToLower(separators.ReplaceAllString(name, "-"))
+		key := t.URL + " " + wheel.Normalize(name)
 		if other, taken := owners[key]; taken && other.Variant != lane.Variant || name == "" {
 			p.refuse("publish."+t.Name+".name", `lane %s has no name of its own for its variant, and would go up as %q; `+
 				`use name = "{name}-{variant}", or list one variant's lanes`, lane.Name, name)
@@ -152,7 +152,7 @@ func (t Target) ImageTags(templates []string, lane Lane, facts Facts) []string {
 	fill := strings.NewReplacer(
 		"{version}", lane.Version,
 		"{commit}", facts.Commit,
-		"{sha}", shortCommit(facts.Commit),
+		"{sha}", version.ShortCommit(facts.Commit),
 		"{date}", strings.ReplaceAll(facts.Date, "-", ""),
 		"{variant}", lane.Variant,
 		"{python}", lane.Python,
@@ -168,5 +168,3 @@ func (t Target) ImageTags(templates []string, lane Lane, facts Facts) []string {
 	}
 	return tags
 }
-
-func shortCommit(commit string) string { return commit[:min(len(commit), 7)] }

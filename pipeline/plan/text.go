@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/version"
 )
 
 // String is the plan for people to read.
@@ -33,7 +34,7 @@ func (p *Plan) writeHead(pg *page) {
 	pg.WriteString(strings.TrimSpace(facts.Project.Name+" "+facts.Version) + "\n")
 	pg.field("config", cmp.Or(p.Config.File, "none, so the defaults"))
 	pg.field("source", commas(source.Repo, source.Ref, prefixed("following ", source.Follow), when(source.Dir != ".", "folder "+source.Dir)))
-	pg.field("commit", commas(shortCommit(facts.Commit)+prefixed(" on ", facts.Branch), prefixed("after ", shortCommit(facts.Previous))))
+	pg.field("commit", commas(version.ShortCommit(facts.Commit)+prefixed(" on ", facts.Branch), prefixed("after ", version.ShortCommit(facts.Previous))))
 	pg.field("date", facts.Date)
 	pg.field("tier", p.Tier)
 	for _, swap := range p.Swaps {

@@ -12,7 +12,8 @@ import (
 // DefaultFormat sorts above every release so far and below the next one.
 const DefaultFormat = "{next}.dev{date}+g{sha}"
 
-const shaDigits = 7
+// ShortCommit is a commit's hash as {sha} gives it.
+func ShortCommit(commit string) string { return commit[:min(len(commit), 7)] }
 
 // Inputs are the settings and facts that decide a nightly's version.
 type Inputs struct {
@@ -50,7 +51,7 @@ func Nightly(in Inputs) (string, error) {
 		next: last.next(),
 		base: last.base(),
 		date: in.Date.Format("20060102"),
-		sha:  in.Commit[:min(shaDigits, len(in.Commit))],
+		sha:  ShortCommit(in.Commit),
 	}
 	if strings.Contains(format, "{distance}") {
 		if values.distance, err = in.Distance(last.tag); err != nil {
@@ -72,6 +73,12 @@ func CheckFormat(format string) error {
 	sample := fields{next: "1.2.1", base: "1.2.0", date: "20261225", sha: "1a2b3c4", distance: 5}
 	_, err := sample.fill(cmp.Or(format, DefaultFormat))
 	return err
+}
+
+// Advances reports whether a format gives later builds of one release another public version.
+func Advances(format string) bool {
+	public := Public(cmp.Or(format, DefaultFormat))
+	return strings.Contains(public, "{date}") || strings.Contains(public, "{distance}")
 }
 
 // fields are the values that a format can name.

@@ -109,3 +109,11 @@ func FuzzNightlyIsNormalised(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlyADateOrDistanceInThePublicPartAdvances(t *testing.T) {
+	for format, want := range map[string]bool{"": true, "{base}.post{distance}": true, "{next}.dev0+{date}": false} {
+		if Advances(format) != want {
+			t.Errorf("Advances(%q) is not %v", format, want)
+		}
+	}
+}

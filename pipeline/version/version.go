@@ -41,8 +41,8 @@ func Equal(a, b string) bool {
 // lastPatch is well above the last patch release of any Python.
 const lastPatch = 99
 
-// Allows reports whether a requires-python specifier admits a Python. A series such as "3.10" is admitted if
-// one of its patch releases is. An empty specifier admits all.
+// Allows reports whether a requires-python specifier admits any patch release of a Python such as "3.10".
+// An empty specifier admits all.
 func Allows(specifier, python string) (bool, error) {
 	if strings.TrimSpace(specifier) == "" {
 		return true, nil
@@ -51,16 +51,12 @@ func Allows(specifier, python string) (bool, error) {
 	if err != nil {
 		return false, fmt.Errorf("requires-python %q is not a version specifier: write it like \">=3.10\"", specifier)
 	}
-	v, err := parse(python)
-	if err != nil {
-		return false, fmt.Errorf("python %q is not a version: write it like \"3.12\"", python)
-	}
-	series := v.BaseVersion()
-	if strings.Count(series, ".") != 1 {
-		return required.Check(v), nil
-	}
 	for patch := range lastPatch + 1 {
-		if required.Check(pep440.MustParse(fmt.Sprintf("%s.%d", series, patch))) {
+		v, err := parse(fmt.Sprintf("%s.%d", python, patch))
+		if err != nil {
+			return false, fmt.Errorf("python %q is not a version: write it like \"3.12\"", python)
+		}
+		if required.Check(v) {
 			return true, nil
 		}
 	}

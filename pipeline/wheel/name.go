@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	pep440 "github.com/aquasecurity/go-pep440-version"
+
+	"nightwheel/pipeline/version"
 )
 
 const projectName = `[A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?`
@@ -46,12 +48,6 @@ func (n fileName) stem() string { return n.project + "-" + n.version }
 func (n fileName) tag() string { return n.python + "-" + n.abi + "-" + n.platform }
 
 // is reports whether this is that release, however either is spelled.
-func (n fileName) is(project, version string) bool {
-	return Normalize(project) == Normalize(n.project) && sameVersion(version, n.version)
-}
-
-func sameVersion(a, b string) bool {
-	va, errA := pep440.Parse(a)
-	vb, errB := pep440.Parse(b)
-	return errA == nil && errB == nil && va.Public() == vb.Public() && Normalize(va.Local()) == Normalize(vb.Local())
+func (n fileName) is(project, release string) bool {
+	return Normalize(project) == Normalize(n.project) && version.Equal(release, n.version)
 }

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
-	"strings"
+
+	"nightwheel/pipeline/version"
 )
 
 var (
@@ -50,10 +51,9 @@ func (w *Wheel) requiresAfter(change Change) []string {
 // movePins changes the pins that select the version from. A pin with no local
 // part selects every local version.
 func movePins(versions, from, to string) string {
-	public, _, _ := strings.Cut(from, "+")
 	return pin.ReplaceAllStringFunc(versions, func(clause string) string {
 		m := pin.FindStringSubmatch(clause)
-		if to != "" && (sameVersion(m[2], from) || sameVersion(m[2], public)) {
+		if to != "" && (version.Equal(m[2], from) || version.Equal(m[2], version.Public(from))) {
 			return m[1] + to
 		}
 		return clause

@@ -2,7 +2,6 @@ package wheel
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,20 +29,17 @@ func splitTag(tag string) (python, abi, platform string) {
 	return python, abi, platform
 }
 
-var cpython = regexp.MustCompile(`^3\.(\d{1,2})(?:\.\d+)?(t?)$`)
-
-// Fits returns an error unless a tag suits that CPython, given as "3.12",
-// "3.12.4" or, if free-threaded, "3.13t". It does not judge the platform.
+// Fits returns an error unless a tag suits a CPython such as "3.13". It does not judge
+// the platform, nor free threading, as a lane's version does not say whether it has that.
 func (w *Wheel) Fits(python string) error {
-	m := cpython.FindStringSubmatch(python)
-	if m == nil {
+	minor, err := strconv.Atoi(strings.TrimPrefix(python, "3."))
+	if err != nil {
 		return fmt.Errorf("python %q is not a version such as \"3.12\"", python)
 	}
-	minor, _ := strconv.Atoi(m[1]) // the pattern admits only digits
-	own, threading := "cp3"+m[1], m[2]
-	accepted := []string{own + "-" + own + threading, own + "-none", "py3-none"}
+	own := fmt.Sprint("cp3", minor)
+	accepted := []string{own + "-" + own, own + "-" + own + "t", own + "-none", "py3-none"}
 	for older := range minor + 1 {
-		accepted = append(accepted, fmt.Sprintf("py3%d-none", older), fmt.Sprintf("cp3%d-abi3%s", older, threading))
+		accepted = append(accepted, fmt.Sprintf("py3%d-none", older), fmt.Sprintf("cp3%d-abi3", older), fmt.Sprintf("cp3%d-abi3t", older))
 	}
 	for _, tag := range w.Tags {
 		if interpreter, abi, _ := splitTag(tag); slices.Contains(accepted, interpreter+"-"+abi) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,6 +30,11 @@ func TestOpenAcceptsWhatBuildToolsVaryIn(t *testing.T) {
 	s.put(s.distInfo+"/RECORD.jws", "{}").name = "demo_kit-1.2.dev1+g0a-7x-cp312-cp312-linux_x86_64.whl"
 	w := s.open(t)
 	expect.List(t, append(w.Requires, w.Name), "numpy >=1.26", "demo.kit")
+}
+
+func TestOpenComparesVersionsAsPipDoes(t *testing.T) {
+	w := demo().edit("METADATA", "1.2.dev1", "1.2.0.dev1").seal().open(t)
+	expect.Same(t, w.Version, "1.2.0.dev1+g0a")
 }
 
 func TestOpenRefusesAWheelThatDisagreesWithItself(t *testing.T) {
@@ -79,6 +85,14 @@ func TestOpenRefusesAWheelThatDisagreesWithItself(t *testing.T) {
 	}
 }
 
+func TestAHugeDirectoryIsRefusedBeforeItIsLoaded(t *testing.T) {
+	const longest = 1<<16 - 1
+	s := demo()
+	s.files = append(s.files, slices.Repeat([]file{{path: strings.Repeat("x", longest-1) + "/"}}, MaxListing/longest+1)...)
+	_, err := Open(s.write(t, t.TempDir()))
+	expect.Error(t, err, "its directory is over the limit of 67108864 bytes")
+}
+
 func TestImportsAreTheTopLevelPackagesAndModules(t *testing.T) {
 	var files []file
 	for _, path := range []string{
@@ -98,17 +112,17 @@ func TestTagsDecideWhichPythonsAWheelServes(t *testing.T) {
 		pythons string
 		shared  bool
 	}{
-		"cp312-cp312-linux_x86_64":  {"3.12 3.12.4", false},
-		"cp313-cp313t-linux_x86_64": {"3.13t", false},
-		"cp312-none-any":            {"3.12 3.12.4", false},
-		"cp310-abi3-linux_x86_64":   {"3.10 3.12 3.12.4 3.13", true},
-		"py2.py3-none-any":          {"3.9 3.10 3.12 3.12.4 3.13 3.13t", true},
-		"py313-none-linux_x86_64":   {"3.13 3.13t", true},
+		"cp312-cp312-linux_x86_64":  {"3.12", false},
+		"cp313-cp313t-linux_x86_64": {"3.13", false},
+		"cp312-none-any":            {"3.12", false},
+		"cp310-abi3-linux_x86_64":   {"3.10 3.12 3.13", true},
+		"py2.py3-none-any":          {"3.9 3.10 3.12 3.13", true},
+		"py313-none-linux_x86_64":   {"3.13", true},
 		"pp310-pypy310_pp73-any":    {"", false},
 	} {
 		w := newSample("p", "1", tag, "").open(t)
 		var fits []string
-		for _, python := range []string{"3.9", "3.10", "3.12", "3.12.4", "3.13", "3.13t", "three"} {
+		for _, python := range []string{"3.9", "3.10", "3.12", "3.13", "three"} {
 			if w.Fits(python) == nil {
 				fits = append(fits, python)
 			}
