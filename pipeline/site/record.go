@@ -3,17 +3,14 @@ package site
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"strings"
 	"time"
 )
 
 // format is the number of the records' format. A field that older releases may
 // ignore can be added under the same number; a new kind or meaning cannot.
 const format = 1
-
-// ErrNewerFormat means that a later release of nightwheel has written to the site.
-var ErrNewerFormat = errors.New("the site has a newer format")
 
 type kind string
 
@@ -82,7 +79,7 @@ func decode(path string, raw []byte) (*record, error) {
 	// A field of an unexpected type does not stop Unmarshal, so Format is set even then.
 	err := json.Unmarshal(raw, r)
 	if r.Format > format {
-		return nil, fmt.Errorf("%w: %s has format %d and this release knows %d: update nightwheel", ErrNewerFormat, path, r.Format, format)
+		return nil, fmt.Errorf("the site has a newer format: %s has format %d and this release knows %d: update nightwheel", path, r.Format, format)
 	}
 	if err == nil {
 		err = r.check()
@@ -104,7 +101,7 @@ func (r *record) check() error {
 		return fmt.Errorf("kind %q does not exist", r.Kind)
 	}
 	for _, f := range r.Files {
-		if !IsWheelFile(f.path()) || !plainName.MatchString(f.Project) {
+		if !IsWheelFile(f.path()) || strings.Contains(f.SHA256+f.Name, "/") || !plainName.MatchString(f.Project) {
 			return fmt.Errorf("%q of project %q is not a wheel's path", f.path(), f.Project)
 		}
 		if err := CheckVariant(f.Variant); err != nil {
