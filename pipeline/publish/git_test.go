@@ -2,6 +2,7 @@ package publish
 
 import (
 	"crypto/rand"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/cgi"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/git"
 	"nightwheel/pipeline/site"
 	"nightwheel/pipeline/site/sitetest"
@@ -192,4 +194,41 @@ func TestGitRefusesWhatIsTooLargeBeforeThePush(t *testing.T) {
 	wantError(t, publish(t, r.host(GitOptions{MaxSiteSize: 8 << 20}), second), "limit of 8MiB", "lower site.keep-days", "max-site-size")
 	r.wantGit("1", "rev-list", "--count", "HEAD")
 	must(t, publish(t, r.host(GitOptions{MaxSiteSize: size * 5 / 2}), second))
+}
+
+func FuzzBlobsAreWholeOrRefused(f *testing.F) {
+	for _, seed := range []string{"", "\n", "1\na\n0\n", "9\nshort", "-1\n", "a missing"} {
+		f.Add(seed, "last\n")
+	}
+	f.Fuzz(func(t *testing.T, a, b string) {
+		ids := []string{"a", "b"}
+		_, _ = parseBlobs(a, ids) // no text makes it panic
+		output := fmt.Sprintf("%d\n%s\n%d\n%s", len(a), a, len(b), b)
+		blobs, err := parseBlobs(output, ids)
+		expect.NoError(t, err)
+		expect.List(t, []string{string(blobs["a"]), string(blobs["b"])}, a, b)
+		if b != "" {
+			_, err = parseBlobs(output[:len(output)-1], ids)
+			expect.Error(t, err, "no whole blob b")
+		}
+	})
+}
+
+func FuzzLogIsWholeCommitsOrRefused(f *testing.F) {
+	const commit = "id\x00\x00tree\x00author\x00committer\x00"
+	for _, seed := range []string{"", commit, commit + "message\n\x00" + commit} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, log string) {
+		commits, err := parseLog(log + "\x00")
+		expect.Equal(t, "accepted", err == nil, strings.Count(log, "\x00")%6 == 5)
+		var joined []string
+		for _, fields := range commits {
+			expect.Equal(t, "fields", len(fields), 6)
+			joined = append(joined, fields...)
+		}
+		if err == nil {
+			expect.Same(t, strings.Join(joined, "\x00"), log)
+		}
+	})
 }

@@ -73,18 +73,19 @@ func (b *branch) prunedWheels(ctx context.Context, tip string) (map[string][]str
 // copyHistory makes again each commit from the first that has a pruned wheel, with the same people,
 // times, message and other files. It returns the copy of tip and the commits that it replaced.
 func (b *branch) copyHistory(ctx context.Context, tip string, pruned map[string][]string) (copied string, replaced []string, err error) {
-	const (
-		ref    = "refs/nightwheel/copy"
-		fields = "%H%x00%P%x00%T%x00%an <%ae> %ad%x00%cn <%ce> %cd%x00%B"
-	)
-	log, err := b.repo.Run(ctx, "log", "-z", "--reverse", "--topo-order", "--date=raw", "--format="+fields, tip)
+	const ref = "refs/nightwheel/copy"
+	log, err := b.repo.Run(ctx, "log", "-z", "--reverse", "--topo-order", "--date=raw", "--format="+logFormat, tip)
+	if err != nil {
+		return "", nil, err
+	}
+	commits, err := parseLog(log)
 	if err != nil {
 		return "", nil, err
 	}
 	var script strings.Builder
 	marks := map[string]string{}
 	drops := map[string]map[string]bool{} // the pruned wheels that a commit or its ancestors added
-	for commit := range slices.Chunk(strings.Split(strings.TrimSuffix(log, "\x00"), "\x00"), 6) {
+	for _, commit := range commits {
 		id, parents, root, author, committer, message := commit[0], strings.Fields(commit[1]), commit[2], commit[3], commit[4], commit[5]
 		drop := map[string]bool{}
 		for _, name := range pruned[id] {
@@ -116,6 +117,20 @@ func (b *branch) copyHistory(ctx context.Context, tip string, pruned map[string]
 	}
 	copied, err = b.repo.Run(ctx, "rev-parse", ref)
 	return copied, replaced, err
+}
+
+const (
+	logFormat = "%H%x00%P%x00%T%x00%an <%ae> %ad%x00%cn <%ce> %cd%x00%B"
+	logFields = 6
+)
+
+// parseLog returns the fields of each commit in logFormat.
+func parseLog(log string) ([][]string, error) {
+	fields := strings.Split(strings.TrimSuffix(log, "\x00"), "\x00")
+	if len(fields)%logFields != 0 {
+		return nil, fmt.Errorf("git log gave %d fields, not %d for each commit", len(fields), logFields)
+	}
+	return slices.Collect(slices.Chunk(fields, logFields)), nil
 }
 
 var quotePath = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)

@@ -124,19 +124,27 @@ func (t *tree) load(ctx context.Context, ids []string) error {
 		"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--filter=blob:none", "--stdin", "origin"); err != nil {
 		return err
 	}
-	rest, err := repo.Feed(ctx, wanted, "cat-file", "--buffer", "--batch=%(objectsize)")
+	output, err := repo.Feed(ctx, wanted, "cat-file", "--buffer", "--batch=%(objectsize)")
 	if err != nil {
 		return err
 	}
+	blobs, err := parseBlobs(output, ids)
+	maps.Copy(t.read, blobs)
+	return err
+}
+
+// parseBlobs reads, for each id, a line with a size and then that many bytes.
+func parseBlobs(output string, ids []string) (map[string][]byte, error) {
+	blobs := map[string][]byte{}
 	for _, id := range ids {
-		header, body, _ := strings.Cut(rest, "\n")
+		header, body, _ := strings.Cut(output, "\n")
 		size, err := strconv.Atoi(header)
-		if err != nil {
-			return fmt.Errorf("git cat-file: %s", header)
+		if err != nil || size < 0 || size > len(body) {
+			return nil, fmt.Errorf("git cat-file gave no whole blob %s after %q", id, header)
 		}
-		t.read[id], rest = []byte(body[:size]), strings.TrimPrefix(body[size:], "\n")
+		blobs[id], output = []byte(body[:size]), strings.TrimPrefix(body[size:], "\n")
 	}
-	return nil
+	return blobs, nil
 }
 
 func (t *tree) Put(_ context.Context, name string, content io.Reader, size int64) error {
