@@ -3,6 +3,7 @@ package supervisor
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -182,4 +183,34 @@ func TestFrozenSupervisorEndsABlockedPut(t *testing.T) {
 	expect.NoError(t, rank.Process.Signal(syscall.SIGSTOP))
 	fails(t, c.Put(local, "wheel"), "lost the connection: no word for 1.5s")
 	expect.NoError(t, rank.Process.Signal(syscall.SIGCONT))
+}
+
+// recording is a supervisor that says what it was given and hears nothing.
+type recording struct{ io.Reader }
+
+func (recording) Write(b []byte) (int, error) { return len(b), nil }
+func (recording) Close() error                { return nil }
+
+func FuzzOnlyAWholeFrameEndsACommand(f *testing.F) {
+	const done = `{"op":"done"}` + "\n"
+	for _, seed := range []string{"", done, done[:len(done)-1], "noise\n" + done, `{"op":"ping"}` + "\n" + done, `{"op":"error"}` + "\n" + done} {
+		f.Add([]byte("a\n\x00\xff"+done), seed)
+	}
+	f.Fuzz(func(t *testing.T, printed []byte, rest string) {
+		frame, err := json.Marshal(message{Op: "output", Data: printed})
+		expect.NoError(t, err)
+		got := run(t, connect(t, recording{strings.NewReader(done + string(frame) + "\n" + rest)}, settings), "")
+		if !strings.HasPrefix(got.output, string(printed)) {
+			t.Errorf("%q arrived as %q", printed, got.output)
+		}
+		ended := false
+		for line := range strings.Lines(rest) {
+			var m message
+			if !strings.HasSuffix(line, "\n") || json.Unmarshal([]byte(line), &m) != nil || m.Op == "" || m.Op == "error" {
+				break
+			}
+			ended = ended || m.Op == "done"
+		}
+		expect.Equal(t, "ended without an error", got.err == nil, ended)
+	})
 }
