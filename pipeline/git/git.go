@@ -43,8 +43,7 @@ var isolation = []string{
 	"LC_ALL=C",
 }
 
-// Command prepares a git command, for callers that stream its input or output.
-func (r Repo) Command(ctx context.Context, args ...string) *exec.Cmd {
+func (r Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "GIT_") && !strings.HasPrefix(variable, "GIT_SSL_")
 	})
@@ -63,7 +62,7 @@ func (r Repo) Run(ctx context.Context, args ...string) (string, error) {
 // Feed is Run with text for the command's standard input.
 func (r Repo) Feed(ctx context.Context, input string, args ...string) (string, error) {
 	var stdout, stderr bytes.Buffer
-	cmd := r.Command(ctx, args...)
+	cmd := r.command(ctx, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
 	if err := cmd.Run(); err != nil {
 		return "", fmt.Errorf("git %s: %s (%w)", subcommand(args), bytes.TrimSpace(stderr.Bytes()), cmp.Or(ctx.Err(), err))

@@ -32,7 +32,7 @@ const (
 // Wait asks the vendor's tools in turn, with a pause between rounds, until one
 // answers or the budget is spent. That there are no GPUs is an answer.
 func Wait(ctx context.Context, vendor string, exec Exec, budget, pause time.Duration) ([]Device, error) {
-	queries := Queries(vendor)
+	queries := queriesFor(vendor)
 	if len(queries) == 0 {
 		return nil, fmt.Errorf("unknown GPU vendor %q; use \"amd\" or \"nvidia\"", vendor)
 	}
@@ -43,9 +43,9 @@ func Wait(ctx context.Context, vendor string, exec Exec, budget, pause time.Dura
 	said := make([]string, len(queries))
 	for limited.Err() == nil {
 		var absent []string
-		for i, query := range queries {
-			tool := query.Args[0]
-			stdout, code, err := exec(limited, query.Args)
+		for i, q := range queries {
+			tool := q.args[0]
+			stdout, code, err := exec(limited, q.args)
 			if limited.Err() != nil {
 				if said[i] == "" {
 					said[i] = tool + " did not return"
@@ -60,7 +60,7 @@ func Wait(ctx context.Context, vendor string, exec Exec, budget, pause time.Dura
 				continue
 			}
 			// The output decides: the tools exit non-zero with a good list, and zero with no driver.
-			devices, err := query.Parse(stdout)
+			devices, err := q.parse(stdout)
 			if err == nil {
 				return devices, nil
 			}

@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-func allQueries() []Query { return append(Queries("amd"), Queries("nvidia")...) }
+func allQueries() []query { return append(queriesFor("amd"), queriesFor("nvidia")...) }
 
 func TestEachToolsOutputIsRead(t *testing.T) {
 	answers := map[string][]Device{
@@ -25,14 +25,14 @@ func TestEachToolsOutputIsRead(t *testing.T) {
 		"nvidia-smi-unknown.txt":   {{0, 0, 0}, {1, 0, 40960}},
 		"nvidia-smi-none.txt":      nil,
 	}
-	for _, query := range allQueries() {
+	for _, q := range allQueries() {
 		for name, output := range fixtures(t) {
 			want, isAnswer := answers[name]
-			if !isAnswer || !strings.HasPrefix(name, query.Args[0]) {
+			if !isAnswer || !strings.HasPrefix(name, q.args[0]) {
 				want, isAnswer = nil, false
 			}
-			if got, err := query.Parse(output); !slices.Equal(got, want) || (err == nil) != isAnswer {
-				t.Errorf("%s read %s as %v, %v; want %v", query.Args[0], name, got, err, want)
+			if got, err := q.parse(output); !slices.Equal(got, want) || (err == nil) != isAnswer {
+				t.Errorf("%s read %s as %v, %v; want %v", q.args[0], name, got, err, want)
 			}
 		}
 	}
@@ -144,9 +144,9 @@ func FuzzParse(f *testing.F) {
 		f.Add(output)
 	}
 	f.Fuzz(func(t *testing.T, output []byte) {
-		for _, query := range allQueries() {
-			if devices, err := query.Parse(output); err != nil && devices != nil {
-				t.Errorf("%s gave both %v and %v", query.Args[0], devices, err)
+		for _, q := range allQueries() {
+			if devices, err := q.parse(output); err != nil && devices != nil {
+				t.Errorf("%s gave both %v and %v", q.args[0], devices, err)
 			}
 		}
 	})

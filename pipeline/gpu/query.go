@@ -12,24 +12,24 @@ import (
 	"strings"
 )
 
-// Query is one tool's way to list the GPUs.
-type Query struct {
-	Args []string
-	// Parse skips warnings around the list. It returns no devices and no error
+// query is one tool's way to list the GPUs.
+type query struct {
+	args []string
+	// parse skips warnings around the list. It returns no devices and no error
 	// only if the tool says that there are none.
-	Parse func(stdout []byte) ([]Device, error)
+	parse func(stdout []byte) ([]Device, error)
 }
 
-// Queries returns the queries for "amd" or "nvidia", the preferred one first.
-func Queries(vendor string) []Query {
+// queriesFor returns the queries for "amd" or "nvidia", the preferred one first.
+func queriesFor(vendor string) []query {
 	switch vendor {
 	case "amd":
-		return []Query{
+		return []query{
 			{[]string{"amd-smi", "metric", "--mem-usage", "--json"}, parseAMDSMI},
 			{[]string{"rocm-smi", "--showmeminfo", "vram", "--json"}, parseROCmSMI},
 		}
 	case "nvidia":
-		return []Query{
+		return []query{
 			{[]string{"nvidia-smi", "--query-gpu=index,memory.used,memory.total", "--format=csv,noheader,nounits"}, parseNvidiaSMI},
 		}
 	}
