@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -83,7 +84,12 @@ func (f *File) unmarshal(target any) ([]byte, error) {
 	if err := toml.Unmarshal(text, target); err != nil {
 		var at *toml.DecodeError
 		if errors.As(err, &at) {
-			line, _ := at.Position()
+			line, column := at.Position()
+			// The library names only the first byte of a character, such as a pasted no-break space or curly quote.
+			row := bytes.Split(text, []byte("\n"))[line-1]
+			if char, size := utf8.DecodeRune(row[min(column-1, len(row)):]); size > 1 {
+				err = fmt.Errorf("TOML takes the character %#U only in quotes; type a plain space, quote or letter in its place", char)
+			}
 			return nil, fmt.Errorf("%s:%d: %w", f.Name, line, err)
 		}
 		return nil, fmt.Errorf("%s: %w", f.Name, err)

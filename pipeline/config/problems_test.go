@@ -44,6 +44,8 @@ const ssh = "\nplatforms.p.ssh = { user = 'ci', check-host-keys = false }"
 
 var mistakes = map[string]string{
 	"[site]\nchannel = nightly":                                   "nightwheel.toml:2: ",
+	"[site]\ntries =\u00a03":                                      "nightwheel.toml:2: TOML takes the character U+00A0",
+	"site.channel = “a”":                                          "U+201C '“'",
 	"[site]\n[site]":                                              "site already exists",
 	"[tool.nightwheel]":                                           "without the tool.nightwheel prefix",
 	"[suite.unit]":                                                `the nearest is "suites"`,
