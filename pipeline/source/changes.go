@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +18,8 @@ import (
 type changes struct {
 	edited  []string
 	deleted map[string]bool // those of edited that are gone
-	lfs     []string        // not edited: the content that the commit's git-lfs pointer stands for
+	// converted are not edited: they hold what the commit's git-lfs pointer stands for, or its text with CRLF.
+	converted []string
 }
 
 // compare finds the tree's changes. It uses an index of its own, because the times and the assume-unchanged
@@ -34,30 +36,70 @@ func (t *tree) compare(ctx context.Context) (changes, error) {
 		return changes{}, err
 	}
 	repo := t.git
-	repo.Env = slices.Concat(repo.Env, git.Config(settings), []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index")})
-	if err := writeIndex(ctx, repo, t.entries); err != nil {
+	repo.Env = slices.Concat(repo.Env, []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index")})
+	if err := writeIndex(ctx, withSettings(repo, settings), t.entries); err != nil {
 		return changes{}, err
 	}
-	if _, err := repo.Run(ctx, "update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"); err != nil {
-		return changes{}, err
+	all, err := diffHead(ctx, withSettings(repo, settings))
+	left := all
+	if err == nil && len(all) > 0 && !t.setsAutoCRLF(ctx) {
+		// The user's global config, which is not here, may have had git write CRLF.
+		settings["core.autocrlf"] = "input"
+		left, err = diffHead(ctx, withSettings(repo, settings))
 	}
-	diff, err := repo.Run(ctx, "diff-index", "-z", "--ignore-submodules=dirty", "HEAD", "--")
 	if err != nil {
 		return changes{}, err
 	}
 
 	found := changes{deleted: map[string]bool{}}
-	for record := range slices.Chunk(split(diff, "\x00"), 2) {
-		facts, name := strings.Fields(record[0]), record[1]
-		oldMode, newMode, oldObject, status := facts[0][1:], facts[1], facts[2], facts[4]
-		switch {
-		case status == "D" && slices.Contains(t.absent, name): // copies can lose an empty folder
-		case status == "M" && oldMode == newMode && strings.HasPrefix(newMode, "100") && t.holdsLFSObject(ctx, name, oldObject):
-			found.lfs = append(found.lfs, name)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		switch d, differs := left[name]; {
+		case d.status == "D" && slices.Contains(t.absent, name): // copies can lose an empty folder
+		case !differs, d.status == "M" && d.oldMode == d.newMode && strings.HasPrefix(d.newMode, "100") && t.holdsLFSObject(ctx, name, d.oldObject):
+			found.converted = append(found.converted, name)
 		default:
 			found.edited = append(found.edited, name)
-			found.deleted[name] = status == "D"
+			found.deleted[name] = d.status == "D"
 		}
+	}
+	return found, nil
+}
+
+func withSettings(repo git.Repo, settings map[string]string) git.Repo {
+	repo.Env = slices.Concat(repo.Env, git.Config(settings))
+	return repo
+}
+
+func (t *tree) setsAutoCRLF(ctx context.Context) bool {
+	_, err := t.git.Run(ctx, "config", "--local", "--get", "core.autocrlf")
+	return err == nil
+}
+
+// A difference is how one path differs from HEAD.
+type difference struct {
+	oldMode, newMode, oldObject, status string
+}
+
+func diffHead(ctx context.Context, repo git.Repo) (map[string]difference, error) {
+	if _, err := repo.Run(ctx, "update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"); err != nil {
+		return nil, err
+	}
+	diff, err := repo.Run(ctx, "diff-index", "-z", "--ignore-submodules=dirty", "HEAD", "--")
+	if err != nil {
+		return nil, err
+	}
+	return parseDiff(diff)
+}
+
+// parseDiff reads git's raw format, by path.
+func parseDiff(diff string) (map[string]difference, error) {
+	found := map[string]difference{}
+	for record := range slices.Chunk(split(diff, "\x00"), 2) {
+		facts := strings.Fields(strings.TrimPrefix(record[0], ":"))
+		if len(record) != 2 || len(facts) != 5 || !isTreePath(record[1]) {
+			return nil, fmt.Errorf("git lists the damaged change %q: clone the project again", record)
+		}
+		found[record[1]] = difference{oldMode: facts[0], newMode: facts[1], oldObject: facts[2], status: facts[4]}
 	}
 	return found, nil
 }

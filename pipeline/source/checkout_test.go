@@ -85,6 +85,24 @@ func TestEditsMakeItDirty(t *testing.T) {
 	}
 }
 
+func TestLineEndsOfAGlobalAutoCRLFAreNoEdit(t *testing.T) {
+	p := newProject(t)
+	p.write("lib.py", "one\ntwo\n")
+	p.write("run.bat", "committed\r\n")
+	p.write("table.dat", "\x00\n")
+	p.commit("third")
+	p.write("lib.py", "one\r\ntwo\r\n")
+	expect.List(t, p.open(nil).Edited)
+	expect.Same(t, p.snapshot(nil).git("status", "--porcelain"), "")
+
+	p.write("run.bat", "committed\n")
+	p.write("table.dat", "\x00\r\n")
+	expect.List(t, p.open(nil).Edited, "run.bat", "table.dat")
+
+	p.git("config", "core.autocrlf", "false")
+	expect.List(t, p.open(nil).Edited, "lib.py", "run.bat", "table.dat")
+}
+
 func TestEditsInSubmodulesMakeItDirty(t *testing.T) {
 	p := newSuperproject(t)
 	p.git("config", "diff.ignoreSubmodules", "all")

@@ -21,17 +21,24 @@ func readIndex(ctx context.Context, repo git.Repo, options ...string) ([]entry, 
 	if err != nil {
 		return nil, err
 	}
+	return parseIndex(listing)
+}
+
+func parseIndex(listing string) ([]entry, error) {
 	var entries []entry
 	for _, line := range split(listing, "\x00") {
 		facts, name, _ := strings.Cut(line, "\t")
 		fields := strings.Fields(facts)
-		if len(fields) != 3 || !filepath.IsLocal(name) {
+		if len(fields) != 3 || !isTreePath(name) {
 			return nil, fmt.Errorf("git's index has the damaged entry %q: clone the project again", line)
 		}
 		entries = append(entries, entry{mode: fields[0], object: fields[1], stage: fields[2], path: name})
 	}
 	return entries, nil
 }
+
+// isTreePath reports whether a path lies below its tree. A submodule at "." would be entered for ever.
+func isTreePath(name string) bool { return filepath.IsLocal(name) && filepath.Clean(name) != "." }
 
 // writeIndex fills an empty index. With no times to go by, git then compares every file by its content.
 func writeIndex(ctx context.Context, repo git.Repo, entries []entry) error {

@@ -109,8 +109,11 @@ func findGitDir(top, at string) (string, error) {
 		return "", fmt.Errorf(".git points outside the source, at %q, as in a git worktree or a submodule: "+
 			"use a clone of its own (git clone --recurse-submodules . ../clone)", target)
 	}
-	if _, err := root.Stat(gitDir); errors.Is(err, fs.ErrNotExist) {
+	switch info, err := root.Stat(gitDir); {
+	case errors.Is(err, fs.ErrNotExist):
 		return "", errNoRepository
+	case err != nil || !info.IsDir() || target == "":
+		return "", fmt.Errorf(".git points at %q, which is no folder of the source: use a fresh git clone", target)
 	}
 	return filepath.Join(top, gitDir), nil
 }
