@@ -18,6 +18,7 @@ jobs:
           fetch-depth: 0 # the version comes from the tags
           submodules: recursive
           persist-credentials: false
+      # Replace OWNER with the GitHub user or organisation that hosts nightwheel.
       - uses: OWNER/nightwheel@main
         with:
           build-only: ${{ github.event_name == 'pull_request' }}
