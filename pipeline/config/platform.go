@@ -141,9 +141,6 @@ func (d *decoder) platforms(tables *node, lanes []string) []Platform {
 			p.Slurm = &Slurm{QueueTimeout: 2 * time.Hour}
 		}
 		d.into(table, &p)
-		if wait := table.get("gpu-wait"); p.GPU != "" && !wait.absent() {
-			d.duration(wait, `min:"1"`) // without a GPU nothing waits, and zero does no harm
-		}
 		p.Lanes = d.choose(table.get("lanes"), "lane", p.Lanes, lanes)
 		if remote {
 			d.hosts(table, &p)

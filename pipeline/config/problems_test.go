@@ -36,10 +36,6 @@ nightwheel.toml:7: platforms.box.lanes: unknown lane "py3.12"; the nearest is "p
 nightwheel.toml:12: suites.unit.run[1].timeout: want a duration such as "90s", "5m" or "1h30m", got 60`)
 }
 
-func TestAPlatformWithoutAGPUNeedsNoTimeToWait(t *testing.T) {
-	expect.NoError(t, refusal("platforms.p.gpu-wait = '0s'"))
-}
-
 const ssh = "\nplatforms.p.ssh = { user = 'ci', check-host-keys = false }"
 
 var mistakes = map[string]string{
@@ -68,7 +64,6 @@ var mistakes = map[string]string{
 	"build.tools.twin = '1'":                                      `the nearest is "twine"`,
 	"build.manylinux = 'manylinux_2_28_x86_64'":                   "without an architecture",
 	"build.parallel = 0":                                          "less than 1",
-	"platforms.p = { gpu = 'amd', gpu-wait = '0s' }":              "gpu-wait: \"0s\" is too short",
 	"build.timeout = '0s'":                                        "above zero",
 	`build.command = "a\u0000"`:                                   "NUL",
 	"version.base = 1.10":                                         "want text in quotes, got 1.10",

@@ -2,6 +2,7 @@ package job
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -13,7 +14,11 @@ import (
 	"nightwheel/pipeline/supervisor"
 )
 
-const driverPause = 2 * time.Second
+const (
+	driverPause = 2 * time.Second
+	// oneAnswer is what a driver that is ready gets, where the platform will not wait at all.
+	oneAnswer = 10 * time.Second
+)
 
 // awaitGPUs asks the driver from inside each container, since that is what the tests will see.
 func (j *job) awaitGPUs(ctx context.Context) (err error) {
@@ -23,15 +28,16 @@ func (j *job) awaitGPUs(ctx context.Context) (err error) {
 	ctx, done := progress.Start(ctx, j.Artifacts.Redactor, "wait for the GPUs")
 	defer done(&err)
 
+	wait := cmp.Or(j.Platform.GPUWait, oneAnswer)
 	found := make([][]gpu.Device, len(j.ranks))
 	err = j.eachRank(func(r *rank) (err error) {
 		found[r.index], err = gpu.Wait(ctx, j.GPU, func(ctx context.Context, args []string) ([]byte, int, error) {
 			var out bytes.Buffer
 			exit, err := r.Run(ctx, supervisor.Command{
-				Args: args, Env: j.environment(r, plan.Step{}, 0), Timeout: j.Platform.GPUWait,
+				Args: args, Env: j.environment(r, plan.Step{}, 0), Timeout: wait,
 			}, &out)
 			return out.Bytes(), exit.Code, err
-		}, j.Platform.GPUWait, driverPause)
+		}, wait, driverPause)
 		return err
 	})
 	if err != nil && j.GPUs == 0 {

@@ -56,6 +56,14 @@ func TestSlowDriverIsAwaited(t *testing.T) {
 	expect.Equal(t, "warnings", tr.result.Warnings, nil)
 }
 
+func TestReadyDriverNeedsNoWait(t *testing.T) {
+	t.Parallel()
+	tr := gpuTrial(t, 1, "nvidia", 1, map[string]string{"nvidia-smi": `echo "0, 1, 81559"`})
+	tr.Platform.GPUWait = 0
+	tr.run()
+	tr.ends(report.Passed, "", report.Passed)
+}
+
 func TestDriverThatNeverAnswersIsAnError(t *testing.T) {
 	t.Parallel()
 	tr := gpuTrial(t, 1, "nvidia", 1, map[string]string{"nvidia-smi": "sleep 60"})

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -143,7 +144,8 @@ func equip(job Job) Job {
 	platform, suite := job.Platform, job.Suite
 	job.Env = map[string]string{}
 	maps.Copy(job.Env, platform.Env)
-	maps.Copy(job.Env, suite.Env)
+	// In the suite's PATH, $PATH is the platform's.
+	maps.Copy(job.Env, Expand(suite.Env, nil, func(name string) string { return cmp.Or(platform.Env[name], "${"+name+"}") }))
 
 	job.GPU = platform.GPU
 	switch {

@@ -46,6 +46,20 @@ func TestJobsCrossLanesPlatformsAndSuitesInOrder(t *testing.T) {
 	expect.Same(t, fmt.Sprint(job(t, p, "py312/box/bench").Needs), "[py312/rack/ring]")
 }
 
+func TestSuiteAddsToThePlatformsPath(t *testing.T) {
+	p := nightly(`
+[lanes.py312]
+image = "debian:12"
+python = "3.12"
+[platforms.box]
+env = { PATH = "/opt/rocm/bin:$PATH" }
+[suites.unit]
+env = { PATH = "build:$PATH", PYTHONPATH = "tools:$PYTHONPATH" }
+`).plan(t)
+	got := plan.Expand(p.Jobs[0].Env, nil, func(string) string { return "image" })
+	expect.Same(t, got, map[string]string{"PATH": "build:/opt/rocm/bin:image", "PYTHONPATH": "tools:image"})
+}
+
 func TestJobThatCannotRunIsSkippedAndStillRequired(t *testing.T) {
 	p := nightly(cluster).plan(t)
 	expect.Same(t, job(t, p, "py310/rack/ring").Skip, "needs 2 nodes, and platform rack lists 1")
