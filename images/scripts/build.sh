@@ -19,6 +19,8 @@ if [ -n "${CCACHE_DIR:-}" ] && ccache=$(command -v ccache); then
   export CMAKE_{C,CXX,CUDA,HIP}_COMPILER_LAUNCHER="$ccache" HIP_CLANG_LAUNCHER=$ccache
   if nvcc=$(command -v nvcc); then
     export PYTORCH_NVCC=${PYTORCH_NVCC:-$ccache $nvcc}
+    # ccache gives up on the options with which PyTorch asks nvcc for dependencies, and a fresh build needs none.
+    export TORCH_EXTENSION_SKIP_NVCC_GEN_DEPENDENCIES=${TORCH_EXTENSION_SKIP_NVCC_GEN_DEPENDENCIES:-1}
   fi
   # Temporary build folders differ every night; files that were just generated are as good as old ones.
   export CCACHE_BASEDIR=/tmp CCACHE_NOHASHDIR=1 CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime
