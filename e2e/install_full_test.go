@@ -35,9 +35,8 @@ func TestEngineKilledInTheMiddleOfARun(t *testing.T) {
 	p, _, asleep := sleeper(t, onPodman+bothNodes+branch.target())
 	call := p.logIn(password).begin(asleep, "nightly", "--publish")
 	on(t, "engine", "pkill -KILL --parent $(cat /run/engine.pid)")
-	if err := call.Wait(); err == nil {
-		t.Error("the call passed without its engine")
-	}
+	expect.Error(t, call.Wait(), "exit status 1")
+	t.Log(reply{stderr: call.said.String()})
 	expect.Lacks(t, branch.read("nightly/latest/index.html"), p.version())
 	eventually(t, time.Minute, "the containers are gone", func() bool { return containers(t) == "" })
 

@@ -20,10 +20,14 @@ func TestCheckoutsAsPeopleHaveThem(t *testing.T) {
 	version := func(args ...string) string { return strings.TrimSpace(p.succeeds(append(args, "version")...).stdout) }
 	want := p.version()
 
-	p.write(".venv/lib/marker-of-the-venv", "")
+	expect.NoError(t, os.Rename(p.dir, p.dir+" café"))
+	p.dir += " café"
+	marker := unique()
+	p.write(".venv/lib/"+marker, "")
 	p.git("switch", "--quiet", "--detach")
 	output(t, "chown", "-R", "1234:1234", p.dir)
 	expect.Equal(t, "a detached HEAD of another user", version(), want)
+	expect.Equal(t, "the engine's copies of .venv", finish(t, command("find", lab+"/engine", "-name", marker)).stdout, "")
 	expect.Equal(t, "through --source", version("--source="+p.dir), want)
 	expect.Lacks(t, p.succeeds("image", "--lane", "py311", "with-exec", "--args", "ls,-A", "stdout").stdout, ".venv")
 	output(t, "chown", "-R", "0:0", p.dir)

@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"fmt"
+	"net/http/cgi"
 	"strings"
 	"testing"
 
@@ -33,17 +35,35 @@ func TestIndexGetsAllOrNothingAndKeepsTheFirst(t *testing.T) {
 
 func TestStoreThatIsFullPromotesNothingUntilItHasRoom(t *testing.T) {
 	shareLab(t)
-	branch := newPages(t)
-	on(t, "hub", "cd "+branch.dir+" && mount -t tmpfs -o size=8k full objects && mkdir objects/pack")
-	defer on(t, "hub", "umount --lazy "+branch.dir+"/objects")
-	p := sample(t, py311+branch.target()).logIn(password)
+	dir, _ := gitServer(t, unique())
+	on(t, "hub", "cd "+dir+" && mount -t tmpfs -o size=8k full objects && mkdir objects/pack")
+	defer on(t, "hub", "umount --lazy "+dir+"/objects")
+	// Only the hub's own processes see that mount.
+	inHub := []string{"--mount", "--target", readFile(t, lab+"/run/hub.pid"), "git", "-c", "http.receivepack=true", "http-backend"}
+	backend := &cgi.Handler{Path: "/usr/bin/nsenter", Args: inHub, Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"}}
+	p := sample(t, py311+fmt.Sprintf("[publish.pages]\ntype = \"git\"\nrepo = %q\ntoken = \"PASSWORD\"\n", serve(t, backend.ServeHTTP))).logIn(password)
 
 	full := p.run(report.Error, "run", "--publish")
 	expect.Contains(t, full.Publishes[0].Reason, "No space left on device")
 	expect.Equal(t, "promoted", full.Promoted, false)
-	expect.Equal(t, "branches", on(t, "hub", "git -C "+branch.dir+" branch"), "")
+	expect.Equal(t, "branches", on(t, "hub", "git -C "+dir+" branch"), "")
 
-	on(t, "hub", "mount -o remount,size=10m "+branch.dir+"/objects")
+	on(t, "hub", "mount -o remount,size=10m "+dir+"/objects")
 	p.run(report.Passed, "run", "--publish")
-	expect.Contains(t, branch.read("nightly/latest/index.html"), p.version())
+	expect.Contains(t, on(t, "hub", "git -C "+dir+" show gh-pages:nightly/latest/index.html"), p.version())
+}
+
+func TestRerunLeavesAYankedVariantOut(t *testing.T) {
+	shareLab(t)
+	name := unique()
+	lanes := "[build]\nimage = \"debian:12\"\n[matrix]\npython = [\"3.11\"]\nvariant = [\"good\", \"bad\"]\n" + newBucket(t).target()
+	p := newProject(t, lanes, "pyproject.toml", pure, "flat/__init__.py", "").logIn(password)
+	p.succeeds("yank", "--version", p.run(report.Passed, "run", "--publish").Builds[1].Version, "--reason", "wrong results")
+
+	images := strings.NewReplacer("{python}", "{variant}", `"nightly"`, `"nightly-{variant}"`).Replace(registryTarget(name))
+	p.configure(lanes + indexTarget(name+"-{variant}") + images)
+	r := p.run(report.Passed, "run", "--publish")
+	expect.Contains(t, registryTags(t, name)+get(t, index+"/simple/"), "nightly-good", name+"-good")
+	expect.Lacks(t, registryTags(t, name)+get(t, index+"/simple/"), "nightly-bad", name+"-bad")
+	expect.Contains(t, r.read("summary.md"), "/good/latest/", "/bad/2026-12-25/")
 }

@@ -53,6 +53,7 @@ func TestPublishToEveryKindOfTarget(t *testing.T) {
 	p.date = "2026-12-24"
 	older := p.run(report.Passed, "run", "--publish")
 	expect.Contains(t, older.read("summary.md"), "stays on a newer build")
+	expect.Contains(t, older.Install[0], "/2026-12-24/")
 	expect.Contains(t, branch.read("nightly/latest/index.html"), good)
 
 	expect.Contains(t, p.succeeds("yank", "--version", good, "--reason", "wrong <b>results</b>").stdout, "pages: yanked", "bucket: yanked")

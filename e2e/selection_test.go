@@ -47,12 +47,17 @@ run = [{ list = "true" }]
 [suites.broken]
 required = false
 run = [{ list = "echo no such module >&2; exit 1" }]
+
+[suites.endless]
+required = false
+run = [{ list = "head -c 1G /dev/zero" }]
 `, "pick.sh", "#!/bin/sh\necho 'echo critical'\ngit diff --name-only $NIGHTWHEEL_PREVIOUS_COMMIT $NIGHTWHEEL_COMMIT | sed 's/^/ls /'\n")
 	r := p.run(report.Passed, "run")
 	expect.Equal(t, "commit", r.Commit, wanted)
 	expect.Equal(t, "commands", names(steps(r.job("py311/local/picked", report.Passed))), []string{"echo critical", "ls tests/test_new.py"})
 	expect.Equal(t, "machines for an empty list", len(r.job("py311/local/empty", report.Skipped, "empty").Ranks), 0)
 	r.job("py311/local/broken", report.Error, "no such module")
+	r.job("py311/local/endless", report.Error, "more than 8 MiB")
 	expect.Equal(t, "promoted", r.Promoted, true)
 
 	critical := p.run(report.Passed, "--tier=critical", "--suites=picked", "--ref="+previous, "run")

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 
 	"nightwheel/pipeline/expect"
@@ -34,6 +35,9 @@ timeout = "1s"
 variant = "flaky"
 before = ['test $NIGHTWHEEL_TRY = 2']
 retries = 1
+[lanes.loud]
+variant = "loud"
+before = ["echo first words; head -c 2G /dev/zero; echo last words; sleep 600 &"]
 [lanes.wrong]
 variant = "wrong"
 interpreter = "/bin/sh"
@@ -49,12 +53,17 @@ interpreter = "/bin/sh"
 		{report.Failed, "no such compiler"},
 		{report.Timeout, "timed out"},
 		{report.Passed, "+flaky.g"},
+		{report.Passed, "+loud.g"},
 		{report.Error, "the lane asks for 3.11"},
 	} {
 		build := r.Builds[i]
 		expect.Equal(t, build.Lane, build.Status, want.status)
 		expect.Contains(t, fmt.Sprint(build.Reason, build.Tail, build.Wheels), want.words)
 	}
+	expect.Contains(t, r.read("logs/flaky/build-try1.log"), "NIGHTWHEEL_TRY")
+	loud := r.read("logs/loud/build.log")
+	expect.Contains(t, loud, "first words\n", "bytes left out", "last words\n")
+	expect.Equal(t, "the log of 2 GiB is under 11 MiB", len(loud) < 11<<20, true)
 	r.job("rocm71/local/imports", report.Passed)
 	r.job("broken/local/imports", report.Skipped, "not built")
 	expect.Contains(t, r.read("site/nightly/rocm7.1/2026-12-25/index.html"), "+rocm7.1.g")
@@ -73,7 +82,7 @@ env = { LDFLAGS = "-L/src -Wl,--no-as-needed -lamdhip64 -lhelper" }
 image = "debian:12"
 python = "3.11"
 manylinux = "manylinux_2_28"
-shell-init = 'for l in amdhip64 helper; do ! command -v cc >/dev/null || [ -e /usr/lib/lib$l.so.1 ] || echo "int $l;" | cc -shared -fPIC -xc - -Wl,-soname,lib$l.so.1 -o /usr/lib/lib$l.so.1; done'
+shell-init = 'export PYTHONPATH=/opt/own; for l in amdhip64 helper; do ! command -v cc >/dev/null || [ -e /usr/lib/lib$l.so.1 ] || echo "int $l;" | cc -shared -fPIC -xc - -Wl,-soname,lib$l.so.1 -o /usr/lib/lib$l.so.1; done'
 
 [lanes.tagged]
 variant = "tagged"`+libraries+`
@@ -130,4 +139,23 @@ RUN --mount=type=secret,id=LICENCE wc -c </run/secrets/LICENCE >/licence-size &&
 	next := p.run(report.Passed, "run")
 	expect.Equal(t, "the image after a change of source and date", next.log(next.Jobs[0], 0), log)
 	expect.Equal(t, "the compiler cache's misses", next.Builds[0].CacheMisses, 0)
+}
+
+func TestLaneIsTestedWhileAnotherStillCompiles(t *testing.T) {
+	shareLab(t)
+	tested := make(chan struct{})
+	server := serve(t, func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/tested/py311" {
+			close(tested)
+		}
+		select {
+		case <-tested:
+		case <-r.Context().Done():
+		}
+	})
+	call := func(path string) string {
+		return `['''python -c "import urllib.request as u; u.urlopen('` + server + path + `')"''']` + "\n"
+	}
+	p := sample(t, "[build]\nparallel = 2\n"+py311+py313+"timeout = \"5m\"\nbefore = "+call("/compiling")+"[suites.unit]\nrun = "+call("/tested/$NIGHTWHEEL_LANE"))
+	p.run(report.Passed, "run")
 }

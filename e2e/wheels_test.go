@@ -132,7 +132,7 @@ func TestClearCacheAndVerify(t *testing.T) {
 	next := p.run(report.Passed, "run")
 	expect.Equal(t, "hits and misses the next night", [2]int{next.Builds[0].CacheHits, next.Builds[0].CacheMisses}, [2]int{1, 0})
 	expect.Contains(t, next.read("summary.md"), "cache hits 100%", "Time: ")
-	expect.Contains(t, p.succeeds("verify").stdout, "the same files")
+	expect.Contains(t, p.succeeds("--clear-cache", "verify").stdout, "the same files as a cached one\n")
 
 	p.configure(lane + `before = ["cat /proc/sys/kernel/random/uuid >src/sample_ext/greeting.txt"]`)
 	expect.Contains(t, p.fails("verify"), "sample_ext/greeting.txt")

@@ -47,6 +47,8 @@ type Image struct {
 	// made by the project's own steps, whose inputs we cannot list.
 	recipe []string
 	opaque bool
+	// resolved is set once pip has chosen versions, which on another day may be others.
+	resolved bool
 	// user is the base's own; nightwheel works as root.
 	user string
 }
@@ -116,7 +118,7 @@ func (i Image) Opaque(next *dagger.Container) Image {
 	return i
 }
 
-// Hash is the same for the same base and recipe, on any engine. An opaque image is hashed by its files.
+// Hash is the same for the same base, recipe and Python packages, on any engine. An opaque image is hashed by its files.
 func (i Image) Hash(ctx context.Context) (string, error) {
 	recipe := i.recipe
 	if i.opaque {
@@ -125,6 +127,12 @@ func (i Image) Hash(ctx context.Context) (string, error) {
 			return "", err
 		}
 		recipe = append([]string{files}, recipe...)
+	} else if i.resolved {
+		packages, err := i.WithExec(InLane("python", "-m", "pip", "freeze")).Stdout(ctx)
+		if err != nil {
+			return "", err
+		}
+		recipe = append([]string{packages}, recipe...)
 	}
 	return fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%q", recipe))), nil
 }

@@ -51,12 +51,18 @@ func (c Cache) Exec(ccache bool, command ...string) dagger.WithContainerFunc {
 }
 
 // WithPip installs the lines of a requirements file.
-func (i Image) WithPip(cache Cache, requirements []string) Image {
+func (i Image) WithPip(cache Cache, requirements []string, constraints ...string) Image {
 	if len(requirements) == 0 {
 		return i
 	}
 	const path = "/opt/nightwheel/requirements.txt"
 	lines := strings.Join(requirements, "\n") + "\n"
+	if len(constraints) > 0 {
+		const path = "/opt/nightwheel/constraints.txt"
+		text := strings.Join(constraints, "\n") + "\n"
+		i, lines = i.Then(i.WithNewFile(path, text), text), lines+"--constraint "+path+"\n"
+	}
+	i.resolved = true
 	return i.Then(i.WithNewFile(path, lines).
 		With(cache.Exec(false, "python", "-m", "pip", "install", "--requirement", path)), lines, cache.Generation)
 }
@@ -76,11 +82,11 @@ func (i Image) WithTool(versions map[string]string, packages ...string) Image {
 	return i.Opaque(i.WithExec(InLane(install...)))
 }
 
-// UseTool puts a tool on the paths of a container that runs nothing of the project.
-func UseTool(name string) dagger.WithContainerFunc {
+// RunTool runs a command with that tool on its paths, whatever the lane's shell-init makes of them.
+func RunTool(name string, command ...string) dagger.WithContainerFunc {
 	return func(c *dagger.Container) *dagger.Container {
-		return c.WithEnvVariable("PYTHONPATH", toolDir(name)).
-			WithEnvVariable("NIGHTWHEEL_BIN", toolDir(name)+"/bin:$NIGHTWHEEL_BIN", dagger.ContainerWithEnvVariableOpts{Expand: true})
+		return c.WithEnvVariable("NIGHTWHEEL_BIN", toolDir(name)+"/bin:$NIGHTWHEEL_BIN", dagger.ContainerWithEnvVariableOpts{Expand: true}).
+			WithExec(InLane(append([]string{"env", "PYTHONPATH=" + toolDir(name)}, command...)...))
 	}
 }
 

@@ -129,9 +129,10 @@ func (p *Pipeline) buildImage(ctx context.Context, l *lane) (err error) {
 func (p *Pipeline) compile(ctx context.Context, l *lane, workshop *dagger.Container, cache images.Cache) (done *dagger.Container, err error) {
 	const timeoutExit = 124
 	command := slices.Concat(
+		images.Script("ends.py"),
 		[]string{"timeout", "--kill-after=30", fmt.Sprint(l.Timeout.Seconds())},
 		images.Script("build.sh", append([]string{l.Command}, l.Before...)...))
-	workshop = workshop.With(images.Mount("build.sh", "backend.py")).With(p.withSecrets(l.Secrets)).
+	workshop = workshop.With(images.Mount("ends.py", "build.sh", "backend.py")).With(p.withSecrets(l.Secrets)).
 		WithVolatileVariable("NIGHTWHEEL_BUILT_BY", p.id)
 
 	err = p.withRetries(l, func(try int) error {
@@ -158,6 +159,8 @@ func (p *Pipeline) withRetries(l *lane, build func(try int) error) error {
 			return err
 		}
 		p.warn("lane %s: try %d of the build ended with: %v", l.Name, try, err)
+		logs := p.artifacts.Path(path.Join("logs", l.Name))
+		_ = os.Rename(logs+"/build.log", fmt.Sprintf("%s/build-try%d.log", logs, try)) // a timeout may have left none
 	}
 }
 

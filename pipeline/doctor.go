@@ -21,6 +21,7 @@ func (p *Pipeline) Doctor(ctx context.Context) (string, error) {
 		checks = append(checks, &check{subject: subject, findings: []runner.Finding{finding}})
 	}
 	add("secrets", p.Plan.MissingSecrets(plan.ForBuild|plan.ForTest), "all that builds and tests need are there")
+	add("suites", p.missingFiles(), "their sources and requirements files are there")
 	p.makeImages(ctx, true)
 	for _, l := range p.lanes {
 		if !l.ok() {

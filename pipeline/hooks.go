@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"nightwheel/images"
 	"nightwheel/pipeline/config"
@@ -138,20 +137,4 @@ func (p *Pipeline) hookImage(ctx context.Context, hook config.Hook) (images.Imag
 		return image, err
 	}
 	return p.withPip(image, images.Cache{}, hook.Pip)
-}
-
-// chore is a job of nightwheel's own making, for one container on the engine.
-func chore(id plan.JobID, suite config.Suite) plan.Job {
-	suite.Nodes, suite.JobTimeout, suite.Grace = 1, 2*suite.Timeout, 10*time.Second
-	return plan.Job{ID: id, Platform: config.LocalPlatform(), Suite: suite}
-}
-
-// lastExit is that of the last command that a chore ran.
-func lastExit(result report.Job) (exit report.Exit) {
-	for _, command := range result.Commands {
-		if len(command.Ranks) > 0 {
-			exit = command.Ranks[0]
-		}
-	}
-	return exit
 }

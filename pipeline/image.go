@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"nightwheel/images"
 	"nightwheel/internal/dagger"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/source"
 	"nightwheel/pipeline/wheel"
 )
 
@@ -112,28 +111,6 @@ func (p *Pipeline) dockerfile(l *lane) (*images.Dockerfile, error) {
 	return d, nil
 }
 
-// swap is a dependency's other ref, resolved once for all lanes.
-type swap struct {
-	plan.Swap
-	commit, snapshot string
-}
-
-func (p *Pipeline) fetchSwaps(ctx context.Context) error {
-	for _, s := range p.Plan.Swaps {
-		checkout, err := source.Fetch(ctx, source.Remote{URL: s.Repo, Token: p.token(s.Token), Ref: s.Ref}, p.path("swapped", s.Name))
-		if err != nil {
-			return fmt.Errorf("swap %s: %w", s.Name, err)
-		}
-		snapshot, err := newTree(ctx, checkout).snapshot()
-		if err != nil {
-			return err
-		}
-		p.swaps = append(p.swaps, swap{s, checkout.Commit, snapshot})
-		p.run.Swapped[s.Name] = checkout.Commit
-	}
-	return nil
-}
-
 // Image gives the container in which a lane builds, with the source in place.
 func (p *Pipeline) Image(ctx context.Context, name string) (*dagger.Container, error) {
 	if _, ok := p.Plan.Lane(name); !ok {
@@ -149,4 +126,27 @@ func (p *Pipeline) Image(ctx context.Context, name string) (*dagger.Container, e
 	}
 	container, err := p.workshop(ctx, l, l.builder)
 	return container, p.Redactor.Error(err)
+}
+
+// runtimeImage is the lane's image with its build installed.
+func (p *Pipeline) runtimeImage(l *lane) images.Image {
+	image := l.withDependencies()
+	if l.Wheel {
+		const list = "/opt/nightwheel/wheels.txt"
+		pins := pinnedFiles(l.wheels)
+		installed := image.With(withWheels(l.wheels...)).WithNewFile(list, pins).
+			WithExec(images.InLane(append(slices.Clone(pipInstall), list)...))
+		for _, w := range l.wheels {
+			installed = installed.WithoutMount(wheelPath(w))
+		}
+		image = image.Then(installed, pins)
+	}
+	return image.Then(image.
+		WithLabel("org.opencontainers.image.version", l.Version).
+		WithLabel("org.opencontainers.image.revision", p.Plan.Facts.Commit).
+		WithLabel(orderLabel, p.order()))
+}
+
+func (p *Pipeline) order() string {
+	return p.Plan.Facts.Date + " " + p.Plan.Facts.CommitTime.UTC().Format(time.RFC3339)
 }

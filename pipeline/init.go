@@ -16,6 +16,7 @@ func Scaffold(ctx context.Context, source *dagger.Directory) (*dagger.Directory,
 	if err != nil {
 		return nil, err
 	}
+	defer os.RemoveAll(checkout)
 	if _, err := source.WithoutDirectory(".git").Export(ctx, checkout); err != nil {
 		return nil, err
 	}

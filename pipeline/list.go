@@ -16,6 +16,9 @@ import (
 // nothingToRun is the one reason for a skip that does not count against a run.
 const nothingToRun = "the project's list is empty, so no machine was taken"
 
+// maxList is as much as ends.py passes on uncut.
+const maxList = 8 << 20
+
 func hadNothingToRun(j report.Job) bool {
 	return j.Status == report.Skipped && j.Reason == nothingToRun
 }
@@ -33,12 +36,16 @@ func (p *Pipeline) list(ctx context.Context, l *lane, j plan.Job, image images.I
 		}))
 	}
 	timeout := fmt.Sprint(cmp.Or(step.Timeout, j.Suite.Timeout).Seconds())
+	command := images.Script("ends.py", "timeout", "--verbose", "--kill-after=10", timeout, "bash", "-e", "-o", "pipefail", "-c", step.Run)
 	out, err := image.WithMountedDirectory(sourceDir, engineDirectory(p.built.Dir)).WithWorkdir(sourceDir).
 		WithMountedDirectory(configDir, engineDirectory(p.home.Dir)).
-		With(withEnv(env)).With(images.Fresh(p.id)).
-		WithExec(images.InLane("timeout", "--verbose", "--kill-after=10", timeout, "bash", "-e", "-o", "pipefail", "-c", step.Run)).Stdout(ctx)
+		With(withEnv(env)).With(images.Mount("ends.py")).With(images.Fresh(p.id)).
+		WithExec(images.InLane(command...)).Stdout(ctx)
 	if err != nil {
 		return "", fmt.Errorf("the list %q failed: %w", step.Run, images.Explain(err))
+	}
+	if len(out) > maxList {
+		return "", fmt.Errorf("the list %q printed more than %d MiB: it must print only commands, one on a line", step.Run, maxList>>20)
 	}
 	return out, nil
 }

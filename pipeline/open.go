@@ -54,6 +54,7 @@ func Open(ctx context.Context, call Call) (*Pipeline, error) {
 	p.Redactor = report.NewRedactor(slices.Collect(maps.Values(p.secrets))...)
 	p.artifacts = artifacts.Folder{Dir: p.path("artifacts"), Redactor: p.Redactor}
 	if err := p.plan(ctx); err != nil {
+		p.Close()
 		return nil, p.Redactor.Error(err)
 	}
 	p.begin()

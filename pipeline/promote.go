@@ -70,17 +70,17 @@ func (p *Pipeline) concludeLocally(ctx context.Context, verdict site.Verdict) (p
 	if len(files) == 0 {
 		return verdict.Promote
 	}
+	var but site.Exceptions
 	outcome := p.step(ctx, "promote", "on the run's site", func(ctx context.Context) (err error) {
-		var notes []string
-		promoted, notes, err = p.site.Conclude(ctx, p.siteBuild(nil), verdict, time.Now())
-		p.run.Warnings = append(p.run.Warnings, notes...)
+		promoted, but, err = p.site.Conclude(ctx, p.siteBuild(nil), verdict, time.Now())
+		p.run.Warnings = append(p.run.Warnings, but.Notes...)
 		return err
 	})
 	if outcome.Status != report.Passed {
 		p.run.Errors = append(p.run.Errors, outcome.Reason)
 	}
 	if len(p.run.Install) == 0 && !p.site.untouched() {
-		p.run.Install = installCommands(p.site.Site, p.run.Date, promoted, files)
+		p.run.Install = installCommands(p.site.Site, p.run.Date, promoted, but, files)
 	}
 	return promoted && outcome.Status == report.Passed
 }

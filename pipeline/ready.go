@@ -43,18 +43,13 @@ func (p *Pipeline) problems(ctx context.Context, needs plan.Needs) error {
 	if err := errors.Join(p.Plan.MissingSecrets(needs), p.fetchSwaps(ctx)); err != nil {
 		return err
 	}
-	var problems []error
 	if needs&plan.ForTest != 0 {
-		for _, suite := range p.Plan.Config.Suites {
-			_, noSource := p.sources(suite, nil)
-			_, noFile := p.requirementLines(".", suite.Requires, 0)
-			problems = append(problems, noSource, noFile)
+		if err := p.missingFiles(); err != nil {
+			return err
 		}
 	}
-	if err := errors.Join(problems...); err != nil {
-		return err
-	}
 
+	var problems []error
 	p.makeImages(ctx, needs&plan.ForBuild != 0)
 	if needs&plan.ForPublish != 0 {
 		problems = append(problems, p.openSite(ctx), p.openTargets(ctx))
@@ -62,6 +57,19 @@ func (p *Pipeline) problems(ctx context.Context, needs plan.Needs) error {
 	if needs&plan.ForTest != 0 {
 		problems = append(problems, p.platformProblems(ctx))
 		p.findPrevious(ctx)
+	}
+	return errors.Join(problems...)
+}
+
+// missingFiles looks for the sources and requirements files of the suites that will run.
+func (p *Pipeline) missingFiles() error {
+	var problems []error
+	for _, suite := range p.Plan.Config.Suites {
+		if slices.ContainsFunc(p.Plan.Jobs, func(j plan.Job) bool { return j.ID.Suite == suite.Name }) {
+			_, noSource := p.sources(suite, nil)
+			_, _, noFile := p.requirements(suite.Requires)
+			problems = append(problems, noSource, noFile)
+		}
 	}
 	return errors.Join(problems...)
 }

@@ -73,6 +73,8 @@ type lane struct {
 	compiled chan struct{}
 	// installed is set once a target's public address has served the wheels.
 	installed bool
+	// yanked is set once a target's site has kept the lane's variant withdrawn.
+	yanked bool
 }
 
 // ok is whether all has gone well so far.

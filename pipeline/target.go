@@ -99,7 +99,7 @@ func (p *Pipeline) openTarget(ctx context.Context, planned plan.Target) (*target
 		}
 		switch t.Type {
 		case config.PyPITarget:
-			t.publisher = &indexTarget{p: p, t: t, copies: map[string]*wheel.Wheel{}}
+			t.publisher = &indexTarget{p: p, t: t, copies: map[*lane][]*wheel.Wheel{}}
 		case config.RegistryTarget:
 			t.publisher = &registryTarget{p: p, t: t}
 		default:

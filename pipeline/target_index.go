@@ -28,7 +28,7 @@ type indexTarget struct {
 	t *target
 
 	mu     sync.Mutex
-	copies map[string]*wheel.Wheel
+	copies map[*lane][]*wheel.Wheel
 }
 
 // twine runs in the image of the last lane that has one, which mostly has the newest Python.
@@ -41,9 +41,9 @@ func (x *indexTarget) twine(ctx context.Context, mounted []*wheel.Wheel, command
 		if x.t.URL != "" {
 			env["TWINE_REPOSITORY_URL"] = x.t.URL
 		}
-		return l.runtime.WithTool(l.Tools, "twine").With(images.UseTool("twine")).With(images.Mount("index.py")).
+		return l.runtime.WithTool(l.Tools, "twine").With(images.Mount("index.py")).
 			With(withEnv(env)).WithSecretVariable("TWINE_PASSWORD", dag.SetSecret("index-"+x.t.Name, x.p.token(x.t.Token))).With(withWheels(mounted...)).
-			With(images.Fresh(x.p.id)).WithExec(images.InLane(command...)).Stdout(ctx)
+			With(images.Fresh(x.p.id)).With(images.RunTool("twine", command...)).Stdout(ctx)
 	}
 	return "", errors.New("no lane has an image in which twine could run")
 }
@@ -84,9 +84,7 @@ func (x *indexTarget) stage(ctx context.Context, l *lane) error {
 
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	for _, c := range copies {
-		x.copies[c.File] = c
-	}
+	x.copies[l] = copies
 	return nil
 }
 
@@ -100,7 +98,7 @@ func (x *indexTarget) copyOf(ctx context.Context, l *lane, w *wheel.Wheel, names
 			return nil, err
 		}
 	}
-	c, err := rewrite(w, x.p.path("copies", x.t.Name, l.Name), change)
+	c, err := w.Rewrite(x.p.path("copies", x.t.Name, l.Name), change)
 	if err == nil && c.Size > int64(x.t.MaxFileSize) {
 		return nil, failed("%s has %d bytes, and the index takes %d: make it smaller, or get a higher limit and set publish.%s.max-file-size",
 			c.File, c.Size, x.t.MaxFileSize, x.t.Name)
@@ -108,17 +106,21 @@ func (x *indexTarget) copyOf(ctx context.Context, l *lane, w *wheel.Wheel, names
 	return c, err
 }
 
-// tryImports installs the copies on the engine, and imports what the first suite does.
+// tryImports installs the copies on the engine, and imports what the first suite does, with its requires and env.
 func (x *indexTarget) tryImports(ctx context.Context, l *lane, copies []*wheel.Wheel) error {
-	j := chore(plan.JobID{Lane: l.Name, Platform: "publish", Suite: x.t.Name}, config.Suite{Timeout: l.Timeout})
-	j.GPU = config.AutoGPU
-	j.Suite.Imports = x.p.Plan.Config.Suites[0].Imports
+	first := x.p.Plan.Config.Suites[0]
+	j := chore(plan.JobID{Lane: l.Name, Platform: "publish", Suite: x.t.Name}, config.Suite{Timeout: l.Timeout, Imports: first.Imports})
+	j.GPU, j.Env = config.AutoGPU, first.Env
 	spec, err := x.p.spec(l, j, copies)
 	if err != nil {
 		return err
 	}
+	image, err := x.p.withPip(l.withDependencies(), l.cache, first.Requires)
+	if err != nil {
+		return err
+	}
 	var result report.Job
-	err = execute(ctx, x.p.shared.For(j.Platform), runner.Image{Image: l.withDependencies().ForJobs()}, spec, &result)
+	err = execute(ctx, x.p.shared.For(j.Platform), runner.Image{Image: image.ForJobs()}, spec, &result)
 	if err != nil {
 		return fmt.Errorf("the copy for the index does not work in lane %s: %w\n%s", l.Name, err, lastExit(result).Tail)
 	}
@@ -127,13 +129,17 @@ func (x *indexTarget) tryImports(ctx context.Context, l *lane, copies []*wheel.W
 
 // conclude uploads what the index lacks. It compares hashes, since twine's --skip-existing works on PyPI alone.
 func (x *indexTarget) conclude(ctx context.Context, verdict site.Verdict) error {
-	if !verdict.Promote || len(x.copies) == 0 {
+	copies, pins := map[string]*wheel.Wheel{}, map[string]string{}
+	for _, l := range x.p.lanes {
+		for _, c := range x.copies[l] {
+			if !l.yanked {
+				copies[c.File], pins[wheel.Normalize(c.Name)] = c, c.Version
+			}
+		}
+	}
+	if !verdict.Promote || len(copies) == 0 {
 		x.t.note("nothing uploaded")
 		return nil
-	}
-	pins := map[string]string{}
-	for _, c := range x.copies {
-		pins[wheel.Normalize(c.Name)] = c.Version
 	}
 	names := slices.Sorted(maps.Keys(pins))
 	listing, err := x.twine(ctx, nil, images.Script("index.py", append([]string{"list"}, names...)...)...)
@@ -145,8 +151,8 @@ func (x *indexTarget) conclude(ctx context.Context, verdict site.Verdict) error 
 		return err
 	}
 
-	for _, file := range slices.Sorted(maps.Keys(x.copies)) {
-		c := x.copies[file]
+	for _, file := range slices.Sorted(maps.Keys(copies)) {
+		c := copies[file]
 		switch hash, has := held[file]; {
 		case has && hash == c.SHA256:
 			x.t.note("%s was already there", file)

@@ -3,10 +3,9 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 	"sync"
-	"time"
 
 	"nightwheel/images"
 	"nightwheel/internal/dagger"
@@ -25,29 +24,6 @@ type registryTarget struct {
 	deferred sync.Map
 }
 
-// runtimeImage is the lane's image with its build installed.
-func (p *Pipeline) runtimeImage(l *lane) images.Image {
-	image := l.withDependencies()
-	if l.Wheel {
-		const list = "/opt/nightwheel/wheels.txt"
-		pins := pinnedFiles(l.wheels)
-		installed := image.With(withWheels(l.wheels...)).WithNewFile(list, pins).
-			WithExec(images.InLane(append(slices.Clone(pipInstall), list)...))
-		for _, w := range l.wheels {
-			installed = installed.WithoutMount(wheelPath(w))
-		}
-		image = image.Then(installed, pins)
-	}
-	return image.Then(image.
-		WithLabel("org.opencontainers.image.version", l.Version).
-		WithLabel("org.opencontainers.image.revision", p.Plan.Facts.Commit).
-		WithLabel(orderLabel, p.order()))
-}
-
-func (p *Pipeline) order() string {
-	return p.Plan.Facts.Date + " " + p.Plan.Facts.CommitTime.UTC().Format(time.RFC3339)
-}
-
 func (r *registryTarget) logIn() dagger.WithContainerFunc {
 	return images.LogIn(r.t.Image, r.t.User, r.p.token(r.t.Token))
 }
@@ -59,8 +35,11 @@ func (r *registryTarget) check(ctx context.Context) error {
 // stage leaves a tag that exists to conclude, since it may hold a promoted image.
 func (r *registryTarget) stage(ctx context.Context, l *lane) error {
 	for _, address := range r.addresses(l, r.t.Tags) {
-		// For a repository that is yet to be made, registries give all kinds of error.
-		if _, err := r.orderOf(ctx, address); err == nil {
+		_, exists, err := r.orderOf(ctx, address)
+		if err != nil {
+			return err
+		}
+		if exists {
 			r.t.note("%s exists, so only a promotion replaces it", address)
 			r.deferred.Store(address, true)
 		} else if err := r.push(ctx, l, address); err != nil {
@@ -70,8 +49,16 @@ func (r *registryTarget) stage(ctx context.Context, l *lane) error {
 	return nil
 }
 
-func (r *registryTarget) orderOf(ctx context.Context, address string) (string, error) {
-	return dag.Container().With(r.logIn()).From(address).Label(ctx, orderLabel)
+// absent is how registries answer for a tag, or a repository, that is yet to be made.
+var absent = regexp.MustCompile(`not found|access denied|\b40[134] `)
+
+// orderOf reads the orderLabel of an image. An outage is an error, lest it pass for a free tag.
+func (r *registryTarget) orderOf(ctx context.Context, address string) (order string, exists bool, err error) {
+	order, err = dag.Container().With(r.logIn()).From(address).Label(ctx, orderLabel)
+	if err != nil && !absent.MatchString(err.Error()) {
+		return "", false, fmt.Errorf("cannot tell what %s holds; run again when the registry answers: %w", address, err)
+	}
+	return order, err == nil, nil
 }
 
 func (r *registryTarget) conclude(ctx context.Context, verdict site.Verdict) error {
@@ -79,14 +66,18 @@ func (r *registryTarget) conclude(ctx context.Context, verdict site.Verdict) err
 		return nil
 	}
 	for _, l := range r.p.lanes {
+		if l.yanked {
+			r.t.note("%s stays yanked", l.Version)
+			continue
+		}
 		deferred := slices.DeleteFunc(r.addresses(l, r.t.Tags), func(address string) bool {
 			_, is := r.deferred.Load(address)
 			return !is
 		})
 		for _, address := range append(deferred, r.addresses(l, r.t.MovingTags)...) {
-			current, err := r.orderOf(ctx, address)
-			if err != nil && !strings.Contains(err.Error(), "not found") {
-				return fmt.Errorf("cannot tell whether %s holds a newer build: %w", address, err)
+			current, _, err := r.orderOf(ctx, address)
+			if err != nil {
+				return err
 			}
 			if current > r.p.order() {
 				r.t.note("%s stays on a newer build", address)

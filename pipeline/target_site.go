@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -81,25 +83,36 @@ func (s siteTarget) conclude(ctx context.Context, verdict site.Verdict) error {
 		message = "Promote "
 	}
 	var promoted bool
-	var notes []string
+	var but site.Exceptions
 	err := s.host.Update(ctx, message+s.p.run.Version, func(store site.Store) (err error) {
-		promoted, notes, err = s.in(store).Conclude(ctx, s.p.siteBuild(nil), verdict, time.Now())
+		promoted, but, err = s.in(store).Conclude(ctx, s.p.siteBuild(nil), verdict, time.Now())
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	s.t.result.Promoted, s.t.result.Notes = promoted, append(s.t.result.Notes, notes...)
+	s.t.result.Promoted, s.t.result.Notes = promoted, append(s.t.result.Notes, but.Notes...)
+	for _, l := range s.p.lanes {
+		l.yanked = l.yanked || slices.Contains(but.Yanked, l.Variant)
+	}
 	if s.t.URL != "" {
-		s.p.run.Install = append(s.p.run.Install, installCommands(s.in(nil), s.p.run.Date, promoted, files)...)
+		s.p.run.Install = append(s.p.run.Install, installCommands(s.in(nil), s.p.run.Date, promoted, but, files)...)
 	}
 	return nil
 }
 
-func installCommands(s site.Site, date string, promoted bool, files []site.File) []string {
-	folder := date + "/"
-	if promoted {
-		folder = "latest/"
+// installCommands names latest/ only for the variants that it offers from this run.
+func installCommands(s site.Site, date string, promoted bool, but site.Exceptions, files []site.File) (commands []string) {
+	folders := map[string][]site.File{}
+	for _, f := range files {
+		folder := "latest/"
+		if !promoted || slices.Contains(but.Yanked, f.Variant) || slices.Contains(but.Outdated, f.Variant) {
+			folder = date + "/"
+		}
+		folders[folder] = append(folders[folder], f)
 	}
-	return strings.Split(s.InstallCommand(folder, files), "\n")
+	for _, folder := range slices.Sorted(maps.Keys(folders)) {
+		commands = append(commands, strings.Split(s.InstallCommand(folder, folders[folder]), "\n")...)
+	}
+	return commands
 }

@@ -141,10 +141,12 @@ func pinnedFiles(wheels []*wheel.Wheel) string {
 	return text.String()
 }
 
+// topLevel leaves out tests, which a bare find_packages() puts into many a wheel, and suites take from the checkout.
 func (l *lane) topLevel() (modules []string) {
 	for _, w := range l.wheels {
 		modules = append(modules, w.Imports...)
 	}
+	modules = slices.DeleteFunc(modules, func(name string) bool { return name == "tests" || name == "test" })
 	slices.Sort(modules)
 	return slices.Compact(modules)
 }

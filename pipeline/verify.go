@@ -17,16 +17,26 @@ func (p *Pipeline) Verify(ctx context.Context) (string, error) {
 	if !p.ready(ctx, plan.ForBuild) {
 		return "", errors.New(p.Redactor.String(strings.Join(p.run.Errors, "\n")))
 	}
+	remarks := make([]string, len(p.lanes))
 	p.eachLane(func(l *lane) {
 		defer p.takeCompileSlot()()
-		p.laneStep(ctx, "verify", l, func(ctx context.Context) error { return p.verify(ctx, l) })
+		p.laneStep(ctx, "verify", l, func(ctx context.Context) error {
+			cached, err := p.buildFromCache(ctx, l)
+			if err != nil {
+				return err
+			}
+			if l.result.CacheHits == 0 && !l.result.Reused {
+				remarks[slices.Index(p.lanes, l)] = ", but nothing came from the compiler cache"
+			}
+			return p.compareWithClean(ctx, l, cached)
+		})
 	})
 
 	var text strings.Builder
 	same := true
-	for _, l := range p.lanes {
+	for i, l := range p.lanes {
 		if l.ok() {
-			fmt.Fprintf(&text, "%s: a clean build gives the same files as a cached one\n", l.Name)
+			fmt.Fprintf(&text, "%s: a clean build gives the same files as a cached one%s\n", l.Name, remarks[i])
 		} else {
 			fmt.Fprintf(&text, "%s: %s\n%s", l.Name, l.result.Reason, l.result.Tail)
 			same = false
@@ -38,15 +48,22 @@ func (p *Pipeline) Verify(ctx context.Context) (string, error) {
 	return text.String(), nil
 }
 
-func (p *Pipeline) verify(ctx context.Context, l *lane) error {
+// buildFromCache builds again if the first build had to compile, so that the cache gives all that it can.
+func (p *Pipeline) buildFromCache(ctx context.Context, l *lane) ([]*wheel.Wheel, error) {
 	if !l.Wheel {
-		return errors.New("the lane has no wheel to compare: leave it out with --lanes")
+		return nil, errors.New("the lane has no wheel to compare: leave it out with --lanes")
 	}
-	cached, err := p.buildWheels(ctx, l, l.cache, p.path("cached", l.Name))
-	if err != nil {
-		return err
+	wheels, err := p.buildWheels(ctx, l, l.cache, p.path("cached", l.Name))
+	if err != nil || l.result.CacheMisses == 0 {
+		return wheels, err
 	}
-	clean, err := p.buildWheels(ctx, l, images.Cache{Generation: p.id}, p.path("clean", l.Name))
+	warm := l.cache
+	warm.Generation = "warm-" + p.id
+	return p.buildWheels(ctx, l, warm, p.path("warm", l.Name))
+}
+
+func (p *Pipeline) compareWithClean(ctx context.Context, l *lane, cached []*wheel.Wheel) error {
+	clean, err := p.buildWheels(ctx, l, images.Cache{Generation: "clean-" + p.id}, p.path("clean", l.Name))
 	if err != nil {
 		return err
 	}

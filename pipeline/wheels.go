@@ -56,7 +56,7 @@ func (p *Pipeline) checkWheels(ctx context.Context, l *lane, built []*wheel.Whee
 			return nil, err
 		}
 		if change.Version != "" || change.Platform != "" {
-			if w, err = rewrite(w, p.path("checked", l.Name), change); err != nil {
+			if w, err = w.Rewrite(p.path("checked", l.Name), change); err != nil {
 				return nil, err
 			}
 		}
@@ -67,20 +67,13 @@ func (p *Pipeline) checkWheels(ctx context.Context, l *lane, built []*wheel.Whee
 
 func isPure(w *wheel.Wheel) bool { return slices.Equal(w.Platforms(), []string{"any"}) }
 
-func rewrite(w *wheel.Wheel, dir string, change wheel.Change) (*wheel.Wheel, error) {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, err
-	}
-	return w.Rewrite(dir, change)
-}
-
 // auditor is an image of the lane, whose libraries the wheel was linked with, and auditwheel.
 func (l *lane) auditor(w *wheel.Wheel) *dagger.Container {
 	image := l.builder
 	if image.Container == nil {
 		image = l.runtime
 	}
-	return image.WithTool(l.Tools, "auditwheel", "patchelf").With(images.UseTool("auditwheel")).With(withWheels(w))
+	return image.WithTool(l.Tools, "auditwheel", "patchelf").With(withWheels(w))
 }
 
 // canInstall refuses a manylinux tag for which pip in the lane's own image would refuse the wheel.
@@ -100,7 +93,7 @@ func (p *Pipeline) manylinuxTag(ctx context.Context, l *lane, w *wheel.Wheel, ta
 	if tag == "" || isPure(w) {
 		return "", nil
 	}
-	full, err := l.auditor(w).With(images.Mount("audit.py")).WithExec(images.InLane(images.Script("audit.py", tag, wheelPath(w))...)).Stdout(ctx)
+	full, err := l.auditor(w).With(images.Mount("audit.py")).With(images.RunTool("auditwheel", images.Script("audit.py", tag, wheelPath(w))...)).Stdout(ctx)
 	return strings.TrimSpace(full), projectsFault(err)
 }
 
@@ -110,7 +103,7 @@ func (p *Pipeline) repair(ctx context.Context, l *lane, w *wheel.Wheel) (*wheel.
 		command = append(command, "--exclude="+library)
 	}
 	repaired := l.auditor(w).WithEnvVariable("SOURCE_DATE_EPOCH", fmt.Sprint(p.Plan.Facts.CommitTime.Unix())).
-		WithExec(images.InLane(command...)).Directory(outDir)
+		With(images.RunTool("auditwheel", command...)).Directory(outDir)
 	names, err := repaired.Entries(ctx)
 	if err != nil {
 		return nil, projectsFault(err)

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/site"
 	"nightwheel/pipeline/site/sitetest"
 )
@@ -32,7 +33,7 @@ func BenchmarkNight(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/%d", kind.name, builds), func(b *testing.B) {
 				newHost := kind.start(b)
 				update := func(host Host, change func(site.Site) error) {
-					must(b, host.Update(b.Context(), "Publish", func(store site.Store) error {
+					expect.NoError(b, host.Update(b.Context(), "Publish", func(store site.Store) error {
 						return change(site.Site{Store: store, Channel: "nightly", KeepDays: builds})
 					}))
 				}

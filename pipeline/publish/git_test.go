@@ -51,7 +51,7 @@ func newRemote(t testing.TB) remote {
 func (r remote) git(args ...string) string {
 	r.t.Helper()
 	output, err := r.bare.Run(r.t.Context(), args...)
-	must(r.t, err)
+	expect.NoError(r.t, err)
 	return output
 }
 
@@ -65,7 +65,7 @@ func (r remote) commit(name, content string) {
 	r.t.Helper()
 	clone := remote{t: r.t, bare: git.Repo{Dir: r.t.TempDir()}}
 	clone.git("clone", r.bare.Dir, ".")
-	must(r.t, os.WriteFile(filepath.Join(clone.bare.Dir, name), []byte(content), 0o644))
+	expect.NoError(r.t, os.WriteFile(filepath.Join(clone.bare.Dir, name), []byte(content), 0o644))
 	clone.git("add", name)
 	clone.git("-c", "user.name=docs", "-c", "user.email=docs@example.com", "commit", "-m", "Write "+content, "-m", "done\ndata 3")
 	clone.git("push", "origin", "HEAD:gh-pages")
@@ -82,9 +82,9 @@ func TestGitCreatesTheBranchAndMakesOneCommitAnUpdate(t *testing.T) {
 	t.Parallel()
 	r := newRemote(t)
 	host := r.host(GitOptions{Prefix: "/py wheels/"})
-	must(t, host.View(t.Context(), func(store site.Store) error { return nightly(store).Check(t.Context()) }))
+	expect.NoError(t, host.View(t.Context(), func(store site.Store) error { return nightly(store).Check(t.Context()) }))
 	first, second := night(t, host, "2026-12-24"), night(t, host, "2026-12-25")
-	must(t, host.Update(t.Context(), "Nothing", func(site.Store) error { return nil }))
+	expect.NoError(t, host.Update(t.Context(), "Nothing", func(site.Store) error { return nil }))
 
 	wantOffered(t, r.host(GitOptions{Prefix: "py wheels"}), first, second)
 	r.wantGit("Publish 2026-12-25\nPublish 2026-12-24", "log", "--format=%s")
@@ -95,7 +95,7 @@ func TestGitCreatesTheBranchAndMakesOneCommitAnUpdate(t *testing.T) {
 func TestGitCheckTellsAReaderFromAWriterAndWritesNothing(t *testing.T) {
 	t.Parallel()
 	r := newRemote(t)
-	must(t, r.host(GitOptions{}).Check(t.Context()))
+	expect.NoError(t, r.host(GitOptions{}).Check(t.Context()))
 	reader := NewGit(GitOptions{Repo: r.url, Branch: "gh-pages", User: "reader", Token: secret, Dir: t.TempDir()})
 	wantError(t, reader.Check(t.Context()), "403", "the token may write")
 	wantError(t, publish(t, reader, sitetest.NewRun(t, "2026-12-25", "1a2b3c4", "")), "cannot push to gh-pages", "403")
@@ -110,7 +110,7 @@ func TestGitDownloadsNoEarlierWheel(t *testing.T) {
 		blobs = append(blobs, r.git("rev-parse", "HEAD:"+night(t, r.host(GitOptions{}), date).Path()))
 	}
 	host := r.host(GitOptions{RewriteHistory: true, MaxSiteSize: 1e9})
-	must(t, host.Update(t.Context(), "Make the next run read every page", func(store site.Store) error {
+	expect.NoError(t, host.Update(t.Context(), "Make the next run read every page", func(store site.Store) error {
 		return store.Delete(t.Context(), "nightly/cache.json")
 	}))
 	night(t, host, "2026-12-25")
@@ -157,7 +157,7 @@ func TestGitRewriteDropsPrunedWheelsAndKeepsAnotherWritersWork(t *testing.T) {
 	}
 
 	last, calls := sitetest.NewRun(t, "2026-12-25", "1a2b3c4", ""), 0
-	must(t, r.host(GitOptions{RewriteHistory: true}).Update(t.Context(), "Publish", func(store site.Store) error {
+	expect.NoError(t, r.host(GitOptions{RewriteHistory: true}).Update(t.Context(), "Publish", func(store site.Store) error {
 		if calls++; calls == 1 {
 			r.commit("late.html", "in the race")
 		}
@@ -183,17 +183,17 @@ func TestGitRefusesWhatIsTooLargeBeforeThePush(t *testing.T) {
 	large := func(date string) sitetest.Run {
 		noise := make([]byte, 5<<20)
 		_, err := rand.Read(noise)
-		must(t, err)
+		expect.NoError(t, err)
 		return sitetest.NewRun(t, date, "1a2b3c4", string(noise))
 	}
 	first, second := large("2026-12-24"), large("2026-12-25")
 	size := first.Files[0].Size
-	must(t, publish(t, r.host(GitOptions{}), first))
+	expect.NoError(t, publish(t, r.host(GitOptions{}), first))
 
 	wantError(t, publish(t, r.host(GitOptions{MaxFileSize: 500 << 10}), second), second.Files[0].File, "limit of 500KiB", "max-file-size")
 	wantError(t, publish(t, r.host(GitOptions{MaxSiteSize: 8 << 20}), second), "limit of 8MiB", "lower site.keep-days", "max-site-size")
 	r.wantGit("1", "rev-list", "--count", "HEAD")
-	must(t, publish(t, r.host(GitOptions{MaxSiteSize: size * 5 / 2}), second))
+	expect.NoError(t, publish(t, r.host(GitOptions{MaxSiteSize: size * 5 / 2}), second))
 }
 
 func FuzzBlobsAreWholeOrRefused(f *testing.F) {

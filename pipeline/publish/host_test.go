@@ -7,11 +7,10 @@ import (
 	"sync"
 	"testing"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/site"
 	"nightwheel/pipeline/site/sitetest"
 )
-
-var must = sitetest.Must
 
 func nightly(store site.Store) site.Site {
 	return site.Site{Store: store, Channel: "nightly", KeepDays: 30}
@@ -27,7 +26,7 @@ func publish(t testing.TB, host Host, r sitetest.Run) error {
 func night(t testing.TB, host Host, date string) sitetest.Run {
 	t.Helper()
 	r := sitetest.NewRun(t, date, "1a2b3c4", date)
-	must(t, publish(t, host, r))
+	expect.NoError(t, publish(t, host, r))
 	return r
 }
 
@@ -38,7 +37,7 @@ func wantOffered(t *testing.T, host Host, runs ...sitetest.Run) {
 	for _, r := range runs {
 		want = append(want, r.Path())
 	}
-	must(t, host.View(t.Context(), func(store site.Store) error {
+	expect.NoError(t, host.View(t.Context(), func(store site.Store) error {
 		sitetest.CheckLinks(t, store)
 		if got := sitetest.Links(t, store, "nightly/simple/demo-lib/"); !slices.Equal(got, want) {
 			return fmt.Errorf("the index has %q, want %q", got, want)

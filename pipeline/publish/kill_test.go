@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/site"
 	"nightwheel/pipeline/site/sitetest"
 )
@@ -50,9 +51,9 @@ func TestARealSIGKILLLeavesAFolderWhole(t *testing.T) {
 
 		rerun := sitetest.NewRun(t, "2026-12-25", "1a2b3c4", "2026-12-25")
 		_, err := nightly(store).Stage(t.Context(), rerun.Build, rerun.Files, sitetest.Now)
-		must(t, err)
+		expect.NoError(t, err)
 		_, _, err = nightly(store).Conclude(t.Context(), rerun.Build, sitetest.Promote, sitetest.Now.AddDate(0, 0, 1))
-		must(t, err)
+		expect.NoError(t, err)
 		wantOffered(t, Direct(store), before, rerun)
 		for path := range sitetest.Paths(t, store) {
 			if strings.Contains(path, "partial") || strings.Contains(path, "writers/") {

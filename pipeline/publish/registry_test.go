@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"nightwheel/pipeline/expect"
 )
 
 // startRegistry serves the upload calls of the distribution API. The account may push to team/app alone.
@@ -48,7 +50,7 @@ func TestRegistryCheckProvesPushRightsAndCancelsItsUpload(t *testing.T) {
 	for _, scheme := range []string{"Basic", "Bearer"} {
 		server, uploads := startRegistry(t, scheme)
 		team := server.Listener.Addr().String() + "/team/"
-		must(t, checkRegistry(t.Context(), server.Client(), team+"app", user, secret))
+		expect.NoError(t, checkRegistry(t.Context(), server.Client(), team+"app", user, secret))
 		if n := uploads.Load(); n != 0 {
 			t.Errorf("%s: %d uploads are open", scheme, n)
 		}

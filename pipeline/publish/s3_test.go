@@ -15,6 +15,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/site"
 	"nightwheel/pipeline/site/sitetest"
 )
@@ -23,42 +24,42 @@ import (
 func startMinIO(t testing.TB) S3Options {
 	program := sitetest.Program(t, "minio")
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	expect.NoError(t, err)
 	address := listener.Addr().String()
-	must(t, listener.Close())
+	expect.NoError(t, listener.Close())
 
 	server := exec.CommandContext(t.Context(), program, "server", "--quiet", "--address", address, t.TempDir())
 	server.Env = []string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "MINIO_UPDATE=off", "MINIO_BROWSER=off",
 		"MINIO_DOMAIN=store.test", "MINIO_ROOT_USER=" + user, "MINIO_ROOT_PASSWORD=" + secret}
-	must(t, server.Start())
+	expect.NoError(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() })
 
 	o := S3Options{Endpoint: "http://" + address, Bucket: "wheels", AccessKey: user, SecretKey: secret}
 	b, err := newBucket(o, nil)
-	must(t, err)
+	expect.NoError(t, err)
 	for start := time.Now(); ; time.Sleep(100 * time.Millisecond) {
 		if err = b.client.MakeBucket(t.Context(), o.Bucket, minio.MakeBucketOptions{}); err == nil || time.Since(start) > time.Minute {
 			break
 		}
 	}
-	must(t, err)
-	must(t, b.client.SetBucketPolicy(t.Context(), o.Bucket, `{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Principal": "*",
+	expect.NoError(t, err)
+	expect.NoError(t, b.client.SetBucketPolicy(t.Context(), o.Bucket, `{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Principal": "*",
 		"Action": ["s3:GetObject", "s3:ListBucket", "s3:GetBucketLocation"], "Resource": ["arn:aws:s3:::wheels", "arn:aws:s3:::wheels/*"]}]}`))
 	return o
 }
 
 func s3(t testing.TB, o S3Options) Host {
 	host, err := NewS3(o)
-	must(t, err)
+	expect.NoError(t, err)
 	return host
 }
 
 func download(t *testing.T, address string) (*http.Response, string) {
 	response, err := http.Get(strings.ReplaceAll(address, "+", "%2B"))
-	must(t, err)
+	expect.NoError(t, err)
 	body, err := io.ReadAll(response.Body)
-	must(t, err)
-	must(t, response.Body.Close())
+	expect.NoError(t, err)
+	expect.NoError(t, response.Body.Close())
 	return response, string(body)
 }
 
@@ -100,12 +101,12 @@ func TestS3(t *testing.T) {
 
 	t.Run("a stale twin is mended", func(t *testing.T) {
 		b, err := newBucket(under("twin"), nil)
-		must(t, err)
+		expect.NoError(t, err)
 		night(t, Direct(b), "2026-12-24")
 		const key = "twin/nightly/2026-12-24/"
 		_, err = b.client.PutObject(t.Context(), b.name, key, strings.NewReader("stale"), 5, minio.PutObjectOptions{})
-		must(t, err)
-		must(t, b.Delete(t.Context(), "nightly/cache.json"))
+		expect.NoError(t, err)
+		expect.NoError(t, b.Delete(t.Context(), "nightly/cache.json"))
 		night(t, Direct(b), "2026-12-25")
 		if _, page := download(t, server.Endpoint+"/wheels/"+key); !strings.Contains(page, "dev20261224") {
 			t.Error(page)
@@ -114,9 +115,9 @@ func TestS3(t *testing.T) {
 
 	t.Run("check tells a reader from a writer and leaves nothing", func(t *testing.T) {
 		o := under("check")
-		must(t, s3(t, o).Check(t.Context()))
+		expect.NoError(t, s3(t, o).Check(t.Context()))
 		b, err := newBucket(o, nil)
-		must(t, err)
+		expect.NoError(t, err)
 		if paths := sitetest.Paths(t, b); len(paths) > 0 {
 			t.Error(paths)
 		}
@@ -144,7 +145,7 @@ func TestS3(t *testing.T) {
 			}
 			return local.RoundTrip(r)
 		}))
-		must(t, err)
+		expect.NoError(t, err)
 		night(t, Direct(b), "2026-10-01")
 		wantOffered(t, Direct(b), night(t, Direct(b), "2026-12-25"))
 	})
@@ -152,15 +153,15 @@ func TestS3(t *testing.T) {
 	t.Run("a large wheel is streamed", func(t *testing.T) {
 		const size = 8 * partSize
 		file, err := os.Create(t.TempDir() + "/large.whl")
-		must(t, err)
-		must(t, file.Truncate(size))
+		expect.NoError(t, err)
+		expect.NoError(t, file.Truncate(size))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		must(t, s3(t, under("large")).Update(t.Context(), "", func(store site.Store) error {
+		expect.NoError(t, s3(t, under("large")).Update(t.Context(), "", func(store site.Store) error {
 			return store.Put(t.Context(), "large.whl", file, size)
 		}))
 		runtime.ReadMemStats(&after)
-		must(t, file.Close())
+		expect.NoError(t, file.Close())
 		if used := after.TotalAlloc - before.TotalAlloc; used > 3*partSize {
 			t.Errorf("allocated %d bytes for %d", used, size)
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"nightwheel/images"
 	"nightwheel/internal/dagger"
@@ -18,6 +19,9 @@ import (
 
 // imagesKept of a series stay on a host, so that two branches do not evict each other's.
 const imagesKept = 2
+
+// shipTime keeps a pull or a load that hangs from holding the host all night.
+const shipTime = 2 * time.Hour
 
 // shipments remembers the images that were pushed or exported, so that each is only once.
 type shipments struct{ sent sync.Map }
@@ -36,7 +40,11 @@ func (f *fleet) ship(ctx context.Context, h *remote.Host, image Image) (name str
 	const ours = "localhost/nightwheel/"
 	series, runtime := ours+image.Series+":", f.platform.Runtime
 	name = series + hash
-	listing, err := h.Output(ctx, runtime, "images", "--format={{.Repository}}:{{.Tag}}")
+	ctx, cancel := context.WithTimeout(ctx, shipTime)
+	defer cancel()
+	asking, done := context.WithTimeout(ctx, patience)
+	defer done()
+	listing, err := h.Output(asking, runtime, "images", "--format={{.Repository}}:{{.Tag}}")
 	held := strings.Fields(listing) // newest first
 	if err != nil || slices.Contains(held, name) {
 		return name, err

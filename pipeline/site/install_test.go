@@ -49,15 +49,15 @@ func TestPipAndUvInstallFromEveryKindOfPage(t *testing.T) {
 	night(t, s, "2026-12-23", "9999999", promote, "", "rocm7.2")
 	earlier := newRun(t, "2026-12-24", "fffffff", "fffffff")
 	earlier.CommitTime = now.Add(-time.Hour)
-	must(t, earlier.Publish(t, s, promote))
+	expect.NoError(t, earlier.Publish(t, s, promote))
 	later := night(t, s, "2026-12-24", "1a2b3c4", promote)
 	yanked := night(t, s, "2026-12-25", "bbbbbbb", promote)
-	must(t, s.Yank(t.Context(), yanked.Version, "hangs", now))
+	expect.NoError(t, s.Yank(t.Context(), yanked.Version, "hangs", now))
 	failed := night(t, s, "2026-12-26", "ccccccc", fail)
 
 	hashed := func(sum string) string {
 		file := filepath.Join(t.TempDir(), "requirements.txt")
-		must(t, os.WriteFile(file, []byte("demo-lib=="+later.Version+" --hash=sha256:"+sum), 0o644))
+		expect.NoError(t, os.WriteFile(file, []byte("demo-lib=="+later.Version+" --hash=sha256:"+sum), 0o644))
 		return "--require-hashes -r " + file
 	}
 	links, index := "--no-index --find-links "+s.URL+"nightly/", "--index-url "+s.URL+"nightly/"
@@ -89,7 +89,7 @@ func TestPipAndUvInstallFromEveryKindOfPage(t *testing.T) {
 					t.Fatal(err, output)
 				}
 				module, err := os.ReadFile(filepath.Join(dir, "demo_lib.py"))
-				must(t, err)
+				expect.NoError(t, err)
 				expect.Contains(t, string(module), c.want)
 			})
 		}
@@ -102,13 +102,13 @@ func TestThePrintedCommandReplacesAReleaseAndBringsDependencies(t *testing.T) {
 	index := serve(t, t.TempDir())
 	releases := newRun(t, "2026-01-01", "aaaaaaa", "")
 	releases.Files = []site.File{{Wheel: sitetest.Wheel(t, "Demo.Lib", "9.0", "release")}, {Wheel: sitetest.Wheel(t, "needed", "1.0", "dependency")}}
-	must(t, releases.Publish(t, index, promote))
+	expect.NoError(t, releases.Publish(t, index, promote))
 
 	work := t.TempDir()
 	served := serve(t, filepath.Join(work, "site"))
 	r := newRun(t, "2026-12-25", "1a2b3c4", "", "cu128")
 	r.Files[0].Wheel = sitetest.Wheel(t, r.Project, r.Files[0].Version, "nightly", "Requires-Dist: needed")
-	must(t, r.Publish(t, served, promote))
+	expect.NoError(t, r.Publish(t, served, promote))
 	command := served.InstallCommand("latest/", r.Files)
 	expect.Contains(t, html.UnescapeString(get(t, served, "index.html")), "<pre>"+command+"</pre>")
 

@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/site"
 	"nightwheel/pipeline/site/sitetest"
 )
@@ -50,7 +51,7 @@ func TestAnySequenceKeepsLinksWholeAndLatestPromoted(t *testing.T) {
 			}
 			err := operation(target)
 			if !errors.Is(err, errKilled) && !errors.Is(err, site.ErrNoSuchBuild) {
-				must(t, err)
+				expect.NoError(t, err)
 			}
 			settled = settled && !errors.Is(err, errKilled)
 		}

@@ -157,22 +157,28 @@ func (s Site) Stage(ctx context.Context, b Build, files []File, now time.Time) (
 	return places, nil
 }
 
-// Conclude records the verdict on all that a run staged, and prunes. Its notes
-// say where the site does not show what a promotion would lead one to expect.
-func (s Site) Conclude(ctx context.Context, b Build, v Verdict, now time.Time) (isPromoted bool, notes []string, err error) {
+// Exceptions are where the site does not show what a promotion would lead one to expect.
+type Exceptions struct {
+	Notes []string
+	// Yanked variants stay so, and Outdated ones have a newer build in latest/.
+	Yanked, Outdated []string
+}
+
+// Conclude records the verdict on all that a run staged, and prunes.
+func (s Site) Conclude(ctx context.Context, b Build, v Verdict, now time.Time) (isPromoted bool, but Exceptions, err error) {
 	if err := b.check(); err != nil {
-		return false, nil, err
+		return false, but, err
 	}
 	st, err := s.open(ctx)
 	if err != nil {
-		return false, nil, err
+		return false, but, err
 	}
 	r := &record{Format: format, Kind: tested, Build: b, Files: st.stagedBy(b.Run), Passed: v.Passed, Results: v.Results}
 	if len(r.Files) == 0 {
-		return false, []string{"the site has no wheel of this run, and is unchanged"}, nil
+		return false, Exceptions{Notes: []string{"the site has no wheel of this run, and is unchanged"}}, nil
 	}
 	if reason := st.yanked(b, ""); reason != "" {
-		notes = append(notes, fmt.Sprintf("%s stays yanked: %s", b.Version, reason))
+		but.Notes = append(but.Notes, fmt.Sprintf("%s stays yanked: %s", b.Version, reason))
 	} else if v.Passed && v.Promote {
 		r.Kind = promoted
 	}
@@ -189,27 +195,29 @@ func (s Site) Conclude(ctx context.Context, b Build, v Verdict, now time.Time) (
 		return st.prune(ctx, b)
 	})
 	if err != nil || r.Kind != promoted {
-		return false, notes, err
+		return false, but, err
 	}
 	return true, st.exceptions(r), nil
 }
 
 // exceptions says which files of a promotion are not what latest/ offers, and why.
-func (c catalog) exceptions(r *record) []string {
-	var notes []string
+func (c catalog) exceptions(r *record) (but Exceptions) {
 	latest := c.latest()
 	for _, f := range r.Files {
 		if reason := c.yanked(r.Build, f.Variant); reason != "" {
-			notes = append(notes, fmt.Sprintf("%s stays yanked: %s", f.Version, reason))
+			but.Notes = append(but.Notes, fmt.Sprintf("%s stays yanked: %s", f.Version, reason))
+			but.Yanked = append(but.Yanked, f.Variant)
 		} else if newer := latest[f.Variant]; newer != nil && newer.Build.Run != r.Build.Run {
-			notes = append(notes, "a newer build stays latest: "+newer.Build.Version)
+			but.Notes = append(but.Notes, "a newer build stays latest: "+newer.Build.Version)
+			but.Outdated = append(but.Outdated, f.Variant)
 		}
 		if c.listed(f).SHA256 != f.SHA256 {
-			notes = append(notes, f.Name+" was promoted before and keeps its bytes")
+			but.Notes = append(but.Notes, f.Name+" was promoted before and keeps its bytes")
 		}
 	}
-	slices.Sort(notes)
-	return slices.Compact(notes)
+	slices.Sort(but.Notes)
+	but.Notes = slices.Compact(but.Notes)
+	return but
 }
 
 // Yank withdraws a build, and moves latest/ and ref/ back to the good one

@@ -15,7 +15,6 @@ import (
 )
 
 var (
-	must    = sitetest.Must
 	newRun  = sitetest.NewRun
 	now     = sitetest.Now
 	promote = sitetest.Promote
@@ -30,7 +29,7 @@ func newSite(t testing.TB) site.Site {
 func night(t testing.TB, s site.Site, date, sha string, v site.Verdict, variants ...string) sitetest.Run {
 	t.Helper()
 	r := newRun(t, date, sha, sha, variants...)
-	must(t, r.Publish(t, s, v))
+	expect.NoError(t, r.Publish(t, s, v))
 	return r
 }
 
@@ -54,13 +53,13 @@ func wantPresent(t testing.TB, s site.Site, want bool, paths ...string) {
 func get(t testing.TB, s site.Site, path string) string {
 	t.Helper()
 	content, err := s.Store.Get(t.Context(), "nightly/"+path)
-	must(t, err)
+	expect.NoError(t, err)
 	return string(content)
 }
 
 func put(t testing.TB, s site.Site, path, content string) {
 	t.Helper()
-	must(t, s.Store.Put(t.Context(), "nightly/"+path, strings.NewReader(content), int64(len(content))))
+	expect.NoError(t, s.Store.Put(t.Context(), "nightly/"+path, strings.NewReader(content), int64(len(content))))
 }
 
 func TestAFailedBuildIsStagedAndNothingMore(t *testing.T) {
@@ -95,19 +94,19 @@ func TestARerunReplacesStagedBytesButNotPromotedOnes(t *testing.T) {
 	s := newSite(t)
 	first := night(t, s, "2026-12-25", "1a2b3c4", fail)
 	second := newRun(t, "2026-12-25", "1a2b3c4", "second")
-	must(t, second.Publish(t, s, promote))
+	expect.NoError(t, second.Publish(t, s, promote))
 	wantLinks(t, s, "2026-12-25/", second.Path())
 
 	// The third runner's clock is behind.
 	third, early := newRun(t, "2026-12-25", "1a2b3c4", "third"), now.Add(-time.Hour)
 	staged, err := s.Stage(t.Context(), third.Build, third.Files, early)
-	must(t, err)
+	expect.NoError(t, err)
 	if want := (site.Staged{Page: "nightly/2026-12-25/", Path: third.Path(), Frozen: true}); staged[0] != want {
 		t.Errorf("staged %+v, want %+v", staged[0], want)
 	}
-	_, notes, err := s.Conclude(t.Context(), third.Build, promote, early)
-	must(t, err)
-	expect.Contains(t, strings.Join(notes, "\n"), third.Files[0].File+" was promoted before and keeps its bytes")
+	_, but, err := s.Conclude(t.Context(), third.Build, promote, early)
+	expect.NoError(t, err)
+	expect.Contains(t, strings.Join(but.Notes, "\n"), third.Files[0].File+" was promoted before and keeps its bytes")
 	for _, dir := range []string{"2026-12-25/", "latest/", "ref/main/", "simple/demo-lib/"} {
 		wantLinks(t, s, dir, second.Path())
 	}
@@ -119,7 +118,7 @@ func TestAFrozenNameOutlivesItsDate(t *testing.T) {
 	first := night(t, s, "2026-10-01", "1a2b3c4", promote)
 	again := newRun(t, "2026-10-01", "1a2b3c4", "a version with no date in it")
 	again.Date = "2026-12-25"
-	must(t, again.Publish(t, s, promote))
+	expect.NoError(t, again.Publish(t, s, promote))
 	night(t, s, "2026-12-26", "bbbbbbb", fail)
 	wantLinks(t, s, "latest/", first.Path())
 }
@@ -129,14 +128,15 @@ func TestAnOlderRunThatFinishesLastDoesNotMoveLatestBack(t *testing.T) {
 	older := newRun(t, "2026-12-25", "fffffff", "older")
 	older.CommitTime = now.Add(-time.Minute)
 	_, err := s.Stage(t.Context(), older.Build, older.Files, now)
-	must(t, err)
+	expect.NoError(t, err)
 	newer := night(t, s, "2026-12-25", "1a2b3c4", promote)
 
-	promoted, notes, err := s.Conclude(t.Context(), older.Build, promote, now.Add(time.Hour))
-	must(t, err)
-	if want := []string{"a newer build stays latest: " + newer.Version}; !promoted || !slices.Equal(notes, want) {
-		t.Errorf("promoted %t with notes %q, want %q", promoted, notes, want)
+	promoted, but, err := s.Conclude(t.Context(), older.Build, promote, now.Add(time.Hour))
+	expect.NoError(t, err)
+	if want := []string{"a newer build stays latest: " + newer.Version}; !promoted || !slices.Equal(but.Notes, want) {
+		t.Errorf("promoted %t with notes %q, want %q", promoted, but.Notes, want)
 	}
+	expect.List(t, but.Outdated, "")
 	wantLinks(t, s, "latest/", newer.Path())
 	wantLinks(t, s, "simple/demo-lib/", newer.Path())
 	if commit, err := s.LastPromoted(t.Context()); commit != newer.Commit {
@@ -148,9 +148,9 @@ func TestLanesShareAWheelOrClash(t *testing.T) {
 	s := newSite(t)
 	r := newRun(t, "2026-12-25", "1a2b3c4", "shared")
 	_, err := s.Stage(t.Context(), r.Build, r.Files, now)
-	must(t, err)
+	expect.NoError(t, err)
 	r.Files[0].Python = "3.9"
-	must(t, r.Publish(t, s, promote))
+	expect.NoError(t, r.Publish(t, s, promote))
 	wantLinks(t, s, "latest/", r.Path())
 	expect.Contains(t, get(t, s, "index.html"), "Python 3.9, 3.12")
 
@@ -176,8 +176,8 @@ func TestAMissingWheelIsNotPromoted(t *testing.T) {
 	s := newSite(t)
 	r := newRun(t, "2026-12-25", "1a2b3c4", "lost")
 	_, err := s.Stage(t.Context(), r.Build, r.Files, now)
-	must(t, err)
-	must(t, s.Store.Delete(t.Context(), r.Path()))
+	expect.NoError(t, err)
+	expect.NoError(t, s.Store.Delete(t.Context(), r.Path()))
 	_, _, err = s.Conclude(t.Context(), r.Build, promote, now)
 	expect.Contains(t, err.Error(), "no longer on the site")
 	night(t, s, "2026-12-26", "bbbbbbb", fail)
@@ -188,16 +188,16 @@ func TestYankMovesLatestBackAndOutlastsARerun(t *testing.T) {
 	s := newSite(t)
 	good := night(t, s, "2026-12-24", "aaaaaaa", promote)
 	bad := night(t, s, "2026-12-25", "bbbbbbb", promote)
-	must(t, s.Yank(t.Context(), "V"+bad.Version, `hangs on "gfx950"`, now))
+	expect.NoError(t, s.Yank(t.Context(), "V"+bad.Version, `hangs on "gfx950"`, now))
 	expect.Contains(t, get(t, s, "simple/demo-lib/index.html"), `data-yanked="hangs on &#34;gfx950&#34;"`)
 	expect.Contains(t, get(t, s, "simple/demo-lib/index.json"), `"yanked":"hangs on \"gfx950\""`)
 
-	promoted, notes, err := s.Conclude(t.Context(), bad.Build, promote, now)
-	must(t, err)
+	promoted, but, err := s.Conclude(t.Context(), bad.Build, promote, now)
+	expect.NoError(t, err)
 	if promoted {
 		t.Error("a yanked version was promoted")
 	}
-	expect.Contains(t, notes[0], "stays yanked")
+	expect.Contains(t, but.Notes[0], "stays yanked")
 	wantLinks(t, s, "latest/", good.Path())
 	wantLinks(t, s, "ref/main/", good.Path())
 
@@ -212,7 +212,7 @@ func TestYankingAVariantLeavesTheOthers(t *testing.T) {
 	s := newSite(t)
 	good := night(t, s, "2026-12-24", "aaaaaaa", promote, "rocm7.2", "cu128")
 	bad := night(t, s, "2026-12-25", "bbbbbbb", promote, "cu128", "rocm7.2")
-	must(t, s.Yank(t.Context(), "1.2.dev20261225+rocm7.2.gbbbbbbb", "", now))
+	expect.NoError(t, s.Yank(t.Context(), "1.2.dev20261225+rocm7.2.gbbbbbbb", "", now))
 	wantLinks(t, s, "rocm7.2/latest/", good.Path())
 	wantLinks(t, s, "cu128/latest/", bad.Path())
 	sitetest.CheckLinks(t, s.Store)
@@ -236,7 +236,7 @@ func TestBranchNamesStayText(t *testing.T) {
 	} {
 		r := newRun(t, "2026-12-25", "1a2b3c4", branch)
 		r.Branch = branch
-		must(t, r.Publish(t, s, site.Verdict{Passed: true}))
+		expect.NoError(t, r.Publish(t, s, site.Verdict{Passed: true}))
 		wantLinks(t, s, "ref/"+dir+"/", r.Path())
 	}
 	expect.Contains(t, get(t, s, "index.html"), "&lt;script&gt;alert(1)&lt;/script&gt;")
@@ -284,7 +284,7 @@ func TestARecordThatCannotBeReadStopsEveryWrite(t *testing.T) {
 // Every release must pass this test with the fixture as it is.
 func TestASiteInFormat1Opens(t *testing.T) {
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS("testdata/format1")))
+	expect.NoError(t, os.CopyFS(dir, os.DirFS("testdata/format1")))
 	s := site.Site{Store: site.Folder(dir), Channel: "nightly", KeepDays: 30}
 	night(t, s, "2026-12-25", "1a2b3c4", fail)
 

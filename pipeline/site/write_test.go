@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/site"
 	"nightwheel/pipeline/site/sitetest"
 )
@@ -86,7 +87,7 @@ func copies(t testing.TB, fill func(site.Site)) func() site.Site {
 	fill(site.Site{Store: site.Folder(original), Channel: "nightly", KeepDays: 30})
 	return func() site.Site {
 		dir := t.TempDir()
-		must(t, os.CopyFS(dir, os.DirFS(original)))
+		expect.NoError(t, os.CopyFS(dir, os.DirFS(original)))
 		return site.Site{Store: site.Folder(dir), Channel: "nightly", KeepDays: 30}
 	}
 }
@@ -123,7 +124,7 @@ func wantSettled(t testing.TB, s site.Site) {
 func touch(t testing.TB, s site.Site, at time.Time) {
 	t.Helper()
 	_, err := s.Stage(t.Context(), site.Build{Run: "touch", Project: "Demo.Lib", Date: "2000-01-01", Commit: "0"}, nil, at)
-	must(t, err)
+	expect.NoError(t, err)
 }
 
 func TestAPublishKilledAtAnyStepIsFinishedByTheNextRun(t *testing.T) {
@@ -145,14 +146,14 @@ func TestAPublishKilledAtAnyStepIsFinishedByTheNextRun(t *testing.T) {
 		}
 		sitetest.CheckLinks(t, s.Store)
 
-		must(t, rerun.Publish(t, s, promote))
+		expect.NoError(t, rerun.Publish(t, s, promote))
 		wantLinks(t, s, "latest/", rerun.Path())
 		wantSettled(t, s)
 
 		touch(t, s, now.Add(24*time.Hour))
 		wantPresent(t, s, false, expired.Path())
 		sizes, err := s.Sizes(t.Context())
-		must(t, err)
+		expect.NoError(t, err)
 		for path := range sitetest.Paths(t, s.Store) {
 			if strings.Contains(path, "/writers/") || strings.HasSuffix(path, ".whl") && sizes[path] == 0 {
 				t.Fatalf("step %d: %s is still there a day later", step, path)
@@ -168,12 +169,12 @@ func TestAYankMendsAPromotionThatWasKilledAtAnyStep(t *testing.T) {
 	fresh := copies(t, func(s site.Site) {
 		good = night(t, s, "2026-12-24", "aaaaaaa", promote)
 		_, err := s.Stage(t.Context(), bad.Build, bad.Files, now)
-		must(t, err)
+		expect.NoError(t, err)
 	})
 	for step, err := 1, errKilled; err != nil; step++ {
 		s := fresh()
 		_, _, err = killedAt(s, step).Conclude(t.Context(), bad.Build, promote, now)
-		must(t, s.Yank(t.Context(), bad.Version, "bad", now))
+		expect.NoError(t, s.Yank(t.Context(), bad.Version, "bad", now))
 		wantLinks(t, s, "latest/", good.Path())
 	}
 }
@@ -191,7 +192,7 @@ func TestAWholeRunBetweenAnyTwoStepsOfAnother(t *testing.T) {
 			reached = true
 			return quick.Publish(t, s, promote)
 		})
-		must(t, slow.Publish(t, paused, promote))
+		expect.NoError(t, slow.Publish(t, paused, promote))
 		if reached {
 			wantLinks(t, s, "latest/", quick.Path())
 			wantLinks(t, s, "simple/demo-lib/", slow.Path(), quick.Path())
@@ -225,7 +226,7 @@ func TestAStaleOrBrokenCacheIsHarmless(t *testing.T) {
 	for i, cache := range []string{get(t, s, "cache.json"), "{", `{"format": 2, "pages": {}}`} {
 		bad := night(t, s, fmt.Sprint("2026-12-2", i+1), "bbbbbbb", promote)
 		put(t, s, "cache.json", cache)
-		must(t, s.Yank(t.Context(), bad.Version, "bad", now))
+		expect.NoError(t, s.Yank(t.Context(), bad.Version, "bad", now))
 		wantLinks(t, s, "latest/", good.Path())
 	}
 }

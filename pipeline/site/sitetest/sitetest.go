@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/site"
 	"nightwheel/pipeline/version"
 	"nightwheel/pipeline/wheel"
@@ -29,14 +30,6 @@ var Now = time.Date(2026, 12, 25, 12, 0, 0, 0, time.UTC)
 
 // Promote is the verdict on a build that is to be promoted.
 var Promote = site.Verdict{Passed: true, Promote: true, Results: []site.Result{{Platform: "box", Python: "3.12", Status: "passed"}}}
-
-// Must ends the test if there is an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // Program returns the path of a program, and skips the test if there is none.
 func Program(t testing.TB, name string) string {
@@ -59,9 +52,9 @@ func Wheel(t testing.TB, name, ver, text string, headers ...string) *wheel.Wheel
 	archive := zip.NewWriter(&content)
 	add := func(name, text string) {
 		entry, err := archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate})
-		Must(t, err)
+		expect.NoError(t, err)
 		_, err = entry.Write([]byte(text))
-		Must(t, err)
+		expect.NoError(t, err)
 		sum := sha256.Sum256([]byte(text))
 		fmt.Fprintf(&record, "%s,sha256=%s,%d\n", name, base64.RawURLEncoding.EncodeToString(sum[:]), len(text))
 	}
@@ -69,12 +62,12 @@ func Wheel(t testing.TB, name, ver, text string, headers ...string) *wheel.Wheel
 	add(info+"METADATA", strings.Join(headers, "\n")+"\n")
 	add(info+"WHEEL", "Wheel-Version: 1.0\nGenerator: sitetest\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
 	add(info+"RECORD", record.String()+info+"RECORD,,\n")
-	Must(t, archive.Close())
+	expect.NoError(t, archive.Close())
 
 	file := filepath.Join(t.TempDir(), module+"-"+ver+"-py3-none-any.whl")
-	Must(t, os.WriteFile(file, content.Bytes(), 0o644))
+	expect.NoError(t, os.WriteFile(file, content.Bytes(), 0o644))
 	w, err := wheel.Open(file)
-	Must(t, err)
+	expect.NoError(t, err)
 	return w
 }
 
@@ -96,7 +89,7 @@ func NewRun(t testing.TB, date, sha, text string, variants ...string) Run {
 	}
 	for _, variant := range variants {
 		ver, err := version.WithVariant(r.Version, variant)
-		Must(t, err)
+		expect.NoError(t, err)
 		r.Files = append(r.Files, site.File{Wheel: Wheel(t, r.Project, ver, text), Variant: variant, Python: "3.12"})
 	}
 	return r
@@ -120,11 +113,11 @@ var hrefs = regexp.MustCompile(`<a href="([^"]*)"`)
 func Links(t testing.TB, store site.Store, dir string) []string {
 	t.Helper()
 	page, err := store.Get(t.Context(), dir+"index.html")
-	Must(t, err)
+	expect.NoError(t, err)
 	var links []string
 	for _, match := range hrefs.FindAllSubmatch(page, -1) {
 		link, err := url.Parse(html.UnescapeString(string(match[1])))
-		Must(t, err)
+		expect.NoError(t, err)
 		if strings.HasSuffix(link.Path, "/") {
 			link.Path += "index.html"
 		}
@@ -137,7 +130,7 @@ func Links(t testing.TB, store site.Store, dir string) []string {
 func Paths(t testing.TB, store site.Store) map[string]bool {
 	t.Helper()
 	entries, err := store.List(t.Context(), "")
-	Must(t, err)
+	expect.NoError(t, err)
 	paths := map[string]bool{}
 	for _, entry := range entries {
 		paths[entry.Path] = true
@@ -175,17 +168,17 @@ func Fill(t testing.TB, s site.Site, nights int) {
 	for ago := nights; ago > 0; ago-- {
 		r := NewRun(t, Now.AddDate(0, 0, -ago).Format(time.DateOnly), fmt.Sprintf("a%06d", ago), "")
 		if ago == 1 {
-			Must(t, r.Publish(t, s, Promote))
+			expect.NoError(t, r.Publish(t, s, Promote))
 			return
 		}
 		dir := t.TempDir()
 		alone := site.Site{Store: site.Folder(dir), Channel: s.Channel}
-		Must(t, r.Publish(t, alone, Promote))
+		expect.NoError(t, r.Publish(t, alone, Promote))
 		for name := range Paths(t, alone.Store) {
 			if site.IsWheelFile(name) || strings.Contains(name, "/records/") {
 				content, err := os.ReadFile(filepath.Join(dir, name))
-				Must(t, err)
-				Must(t, s.Store.Put(t.Context(), name, bytes.NewReader(content), int64(len(content))))
+				expect.NoError(t, err)
+				expect.NoError(t, s.Store.Put(t.Context(), name, bytes.NewReader(content), int64(len(content))))
 			}
 		}
 	}

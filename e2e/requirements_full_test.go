@@ -1,0 +1,76 @@
+//go:build full
+
+package e2e
+
+import (
+	"archive/zip"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/report"
+)
+
+// dependency serves a wheel named dep, with new code each time, which requires the six that the function names.
+func dependency(t *testing.T, six func() string) (requirement string) {
+	return "dep @ " + serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		archive := zip.NewWriter(w)
+		for _, file := range [][2]string{
+			{"dep.py", "import six\nprint(six.__version__, '" + unique() + "')"},
+			{"dep-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: dep\nVersion: 1\nRequires-Dist: six==" + six() + "\n"},
+			{"dep-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"},
+			{"dep-1.dist-info/RECORD", ""},
+		} {
+			entry, _ := archive.Create(file[0])
+			_, _ = entry.Write([]byte(file[1]))
+		}
+		_ = archive.Close()
+	}) + "/dep-1-py3-none-any.whl"
+}
+
+func TestHostGetsANewImageWhenPipResolvesAnew(t *testing.T) {
+	needLab(t)
+	var release atomic.Value
+	requirement := dependency(t, func() string { return release.Load().(string) })
+	// A lane of another name shares no layer with the first, like one on a new engine.
+	for _, six := range []string{"1.16.0", "1.17.0"} {
+		release.Store(six)
+		p := onNodes(t, strings.Replace(py311, "py311", unique(), 1)+"wheel = false\npip = [\""+requirement+"\"]\n"+
+			"[platforms.host]\n"+onPodman+firstNode+"[suites.unit]\nrun = [\"python -m dep\"]\n")
+		r := p.run(report.Passed, "run")
+		expect.Contains(t, r.log(r.Jobs[0], 0), six)
+	}
+}
+
+func TestClearCacheRenewsTheEnvironments(t *testing.T) {
+	shareLab(t)
+	p := sample(t, strings.Replace(py311, "py311", "renewed", 1)+"wheel = false\n[suites.unit]\n"+
+		"requires = [\""+dependency(t, func() string { return "1.17.0" })+"\"]\nrun = [\"python -m dep\"]\n")
+	installed := func(args ...string) string {
+		r := p.run(report.Passed, append(args, "run")...)
+		return r.log(r.Jobs[0], 0)
+	}
+	first := installed()
+	p.date = "2026-12-26"
+	expect.Equal(t, "the next night", installed(), first)
+	expect.Lacks(t, installed("--clear-cache"), first)
+}
+
+func TestImportsGetTheSuitesRequirementsFilesAndVariables(t *testing.T) {
+	shareLab(t)
+	p := newProject(t, py311+indexTarget(unique())+`
+[suites.unit]
+requires = ["-r ci/tests.txt"]
+env = { NEEDED = "yes" }
+run = ["python -m tests.check"]
+`,
+		"pyproject.toml", strings.Replace(pure, `["flat"]`, `["flat", "tests"]`, 1),
+		"flat/__init__.py", "import os, six\nos.environ['NEEDED']\n",
+		"tests/__init__.py", "", "tests/check.py", "import six\nprint(six.__version__)\n",
+		"ci/tests.txt", "-c pins.txt  # shared\r\nsix\r\n", "ci/pins.txt", "six==1.16.0\n").logIn(password)
+	r := p.run(report.Passed, "run", "--publish")
+	expect.Equal(t, "the constrained version", r.log(r.Jobs[0], 0), "1.16.0\n")
+	expect.Equal(t, "promoted", r.Promoted, true)
+}
