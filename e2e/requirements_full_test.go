@@ -16,6 +16,7 @@ import (
 // dependency serves a wheel named dep, with new code each time, which requires the six that the function names.
 func dependency(t *testing.T, six func() string) (requirement string) {
 	return "dep @ " + serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Cache-Control", "max-age=3600")
 		archive := zip.NewWriter(w)
 		for _, file := range [][2]string{
 			{"dep.py", "import six\nprint(six.__version__, '" + unique() + "')"},
@@ -73,4 +74,14 @@ run = ["python -m tests.check"]
 	r := p.run(report.Passed, "run", "--publish")
 	expect.Equal(t, "the constrained version", r.log(r.Jobs[0], 0), "1.16.0\n")
 	expect.Equal(t, "promoted", r.Promoted, true)
+}
+
+func TestPipsDownloadsAreKept(t *testing.T) {
+	shareLab(t)
+	download := "pip download --no-deps --dest /tmp --trusted-host " + hub + " '" + dependency(t, func() string { return "1.17.0" }) + "'"
+	p := sample(t, strings.Replace(py311, "py311", "kept", 1)+"wheel = false\nbefore = [\""+download+"\"]\n")
+	log := func() string { return p.run(report.Passed, "run").read("logs/kept/build.log") }
+	expect.Contains(t, log(), "Downloading")
+	p.date = "2026-12-26"
+	expect.Contains(t, log(), "Using cached")
 }
