@@ -109,6 +109,9 @@ func (x *indexTarget) copyOf(ctx context.Context, l *lane, w *wheel.Wheel, names
 // tryImports installs the copies on the engine, and imports what the first suite does, with its requires and env.
 func (x *indexTarget) tryImports(ctx context.Context, l *lane, copies []*wheel.Wheel) error {
 	first := x.p.Plan.Config.Suites[0]
+	if !slices.ContainsFunc(x.p.Plan.Jobs, func(j plan.Job) bool { return j.ID.Lane == l.Name && j.ID.Suite == first.Name }) {
+		first.Requires, first.Env = nil, nil // they are not meant for this lane
+	}
 	j := chore(plan.JobID{Lane: l.Name, Platform: "publish", Suite: x.t.Name}, config.Suite{Timeout: l.Timeout, Imports: first.Imports})
 	j.GPU, j.Env = config.AutoGPU, first.Env
 	spec, err := x.p.spec(l, j, copies)
