@@ -36,7 +36,7 @@ func TestEngineKilledInTheMiddleOfARun(t *testing.T) {
 	call := p.logIn(password).begin(asleep, "nightly", "--publish")
 	on(t, "engine", "pkill -KILL --parent $(cat /run/engine.pid)")
 	expect.Error(t, call.Wait(), "exit status 1")
-	t.Log(reply{stderr: call.said.String()})
+	expect.Contains(t, call.said.String(), `Error: Post "http://dagger/query"`)
 	expect.Lacks(t, branch.read("nightly/latest/index.html"), p.version())
 	eventually(t, time.Minute, "the containers are gone", func() bool { return containers(t) == "" })
 

@@ -13,6 +13,7 @@ sys.path.insert(0, "/opt/nightwheel/tools/build")
 import build  # noqa: E402
 
 ISOLATED = "/opt/nightwheel/build-env/bin"
+MYPYC = "/opt/nightwheel/mypyc"
 
 
 def main() -> None:
@@ -21,6 +22,9 @@ def main() -> None:
     # pip gets this one, so that a requirement which it builds from source keeps its own version.
     plain = dict(os.environ)
     os.environ.update(order["env"])
+    # hatch-mypyc would write its C files into a folder with a random name, which the compiler cache never knows.
+    os.makedirs(MYPYC, exist_ok=True)
+    os.environ.setdefault("HATCH_MYPYC_BUILD_DIR", MYPYC)
 
     python = sys.executable
     if order["isolation"]:
