@@ -58,3 +58,13 @@ func TestInitGivesAConfigThatPlans(t *testing.T) {
 	expect.Contains(t, p.succeeds("plan").stdout, "nightwheel.toml", "pytest")
 	expect.Contains(t, readFile(t, p.dir+"/.github/workflows/nightly.yml"), "fetch-depth: 0")
 }
+
+func TestDemoLeavesItsWheelsAndSite(t *testing.T) {
+	shareLab(t)
+	dir := t.TempDir()
+	copyModule(t, dir)
+	output(t, "git", "init", "--quiet", dir)
+	expect.Contains(t, output(t, dir+"/testdata/demo.sh"), "passed, promoted")
+	r := readRun(t, dir+"/out")
+	expect.Equal(t, "wheels and site", r.has("dist/*.whl") && r.has("site/nightly/latest/index.html"), true)
+}
