@@ -58,9 +58,10 @@ func (i Image) WithPip(cache Cache, requirements []string, constraints ...string
 	const path = "/opt/nightwheel/requirements.txt"
 	lines := strings.Join(requirements, "\n") + "\n"
 	if len(constraints) > 0 {
-		const path = "/opt/nightwheel/constraints.txt"
+		const pins = "/opt/nightwheel/constraints.txt"
 		text := strings.Join(constraints, "\n") + "\n"
-		i, lines = i.Then(i.WithNewFile(path, text), text), lines+"--constraint "+path+"\n"
+		i = i.Then(i.WithNewFile(pins, text), text)
+		lines += "--constraint " + pins + "\n"
 	}
 	i.resolved = true
 	return i.Then(i.WithNewFile(path, lines).

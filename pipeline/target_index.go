@@ -134,10 +134,11 @@ func (x *indexTarget) tryImports(ctx context.Context, l *lane, copies []*wheel.W
 func (x *indexTarget) conclude(ctx context.Context, verdict site.Verdict) error {
 	copies, pins := map[string]*wheel.Wheel{}, map[string]string{}
 	for _, l := range x.p.lanes {
+		if l.yanked {
+			continue
+		}
 		for _, c := range x.copies[l] {
-			if !l.yanked {
-				copies[c.File], pins[wheel.Normalize(c.Name)] = c, c.Version
-			}
+			copies[c.File], pins[wheel.Normalize(c.Name)] = c, c.Version
 		}
 	}
 	if !verdict.Promote || len(copies) == 0 {

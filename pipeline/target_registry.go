@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"nightwheel/images"
@@ -35,13 +36,11 @@ func (r *registryTarget) check(ctx context.Context) error {
 // stage leaves a tag that exists to conclude, since it may hold a promoted image.
 func (r *registryTarget) stage(ctx context.Context, l *lane) error {
 	for _, address := range r.addresses(l, r.t.Tags) {
-		_, exists, err := r.orderOf(ctx, address)
-		if err != nil {
-			return err
-		}
-		if exists {
+		if _, err := r.orderOf(ctx, address); err == nil {
 			r.t.note("%s exists, so only a promotion replaces it", address)
 			r.deferred.Store(address, true)
+		} else if !absent.MatchString(err.Error()) {
+			return fmt.Errorf("cannot tell what %s holds; run again when the registry answers: %w", address, err)
 		} else if err := r.push(ctx, l, address); err != nil {
 			return err
 		}
@@ -49,16 +48,11 @@ func (r *registryTarget) stage(ctx context.Context, l *lane) error {
 	return nil
 }
 
-// absent is how registries answer for a tag, or a repository, that is yet to be made.
+// absent is how registries answer for a tag, or a repository, that is yet to be made. An outage must not pass for that.
 var absent = regexp.MustCompile(`not found|access denied|\b40[134] `)
 
-// orderOf reads the orderLabel of an image. An outage is an error, lest it pass for a free tag.
-func (r *registryTarget) orderOf(ctx context.Context, address string) (order string, exists bool, err error) {
-	order, err = dag.Container().With(r.logIn()).From(address).Label(ctx, orderLabel)
-	if err != nil && !absent.MatchString(err.Error()) {
-		return "", false, fmt.Errorf("cannot tell what %s holds; run again when the registry answers: %w", address, err)
-	}
-	return order, err == nil, nil
+func (r *registryTarget) orderOf(ctx context.Context, address string) (string, error) {
+	return dag.Container().With(r.logIn()).From(address).Label(ctx, orderLabel)
 }
 
 func (r *registryTarget) conclude(ctx context.Context, verdict site.Verdict) error {
@@ -75,9 +69,9 @@ func (r *registryTarget) conclude(ctx context.Context, verdict site.Verdict) err
 			return !is
 		})
 		for _, address := range append(deferred, r.addresses(l, r.t.MovingTags)...) {
-			current, _, err := r.orderOf(ctx, address)
-			if err != nil {
-				return err
+			current, err := r.orderOf(ctx, address)
+			if err != nil && !strings.Contains(err.Error(), "not found") {
+				return fmt.Errorf("cannot tell whether %s holds a newer build: %w", address, err)
 			}
 			if current > r.p.order() {
 				r.t.note("%s stays on a newer build", address)
