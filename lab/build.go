@@ -1,20 +1,39 @@
 package main
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 const (
 	daggerVersion = "v0.21.7"
 	keysDir       = home + "/keys"
+	buildLog      = home + "/build.log"
 )
+
+// step is a part of the lab, which is made again when its inputs change.
+type step struct {
+	name, makes, inputs string
+	make                func() error
+}
+
+func (s step) stamp() string { return filepath.Join(home, s.name+".stamp") }
+
+func (s step) current() bool {
+	have, _ := os.ReadFile(s.stamp())
+	return string(have) == hash(s.inputs)
+}
 
 // build makes whatever the cache lacks.
 func build() error {
@@ -23,38 +42,74 @@ func build() error {
 	if err != nil {
 		return err
 	}
-	keys, err := os.ReadFile(filepath.Join(source, "keys.sh"))
+	script, err := os.ReadFile(filepath.Join(source, "keys.sh"))
 	if err != nil {
 		return err
 	}
-	steps := []struct {
-		name, doing, inputs string
-		make                func() error
-	}{
-		{"dagger", "building Dagger " + daggerVersion + " (about six minutes on two cores)", string(pins), func() error { return buildDagger(source) }},
-		{"keys", "making certificates and SSH keys", string(keys), func() error { return run("bash", source+"/keys.sh", keysDir, hubAddress) }},
-		{"debian", "making debian:12 and debian:13", fmt.Sprint(string(keys), imageEnv), buildDebianImages},
-		{"sdk", "making the image that runs Go modules", string(keys) + daggerVersion + runtime.Version(), buildSDKImage},
-		{"root", "making the machines' root file system", string(keys) + machinePackages + pypiserver, buildMachineRoot},
-	}
+	var (
+		dagger = step{"dagger", "Dagger", string(pins), func() error { return buildDagger(source) }}
+		keys   = step{"keys", "the keys", string(script), func() error { return run("bash", source+"/keys.sh", keysDir, hubAddress) }}
+		debian = step{"debian", "two Debian images", fmt.Sprint(keys.inputs, imageEnv), buildDebianImages}
+		root   = step{"root", "the machines' root", keys.inputs + machinePackages + pypiserver, buildMachineRoot}
+		sdk    = step{"sdk", "the Go image", keys.inputs + daggerVersion + runtime.Version(), buildSDKImage}
+	)
 	if err := installHostPackages(); err != nil {
 		return err
 	}
-	for _, step := range steps {
-		stamp := filepath.Join(home, step.name+".stamp")
-		if have, _ := os.ReadFile(stamp); string(have) == hash(step.inputs) {
-			continue
-		}
-		log.Print(step.doing)
-		if err := step.make(); err != nil {
-			return err
-		}
-		if err := os.WriteFile(stamp, []byte(hash(step.inputs)), 0o644); err != nil {
-			return err
-		}
+	work := progress{left: slices.DeleteFunc([]step{keys, debian, root, dagger, sdk}, step.current)}
+	if len(work.left) == 0 {
+		return nil
 	}
-	return installS3Server()
+	out, err := os.Create(buildLog)
+	if err != nil {
+		return err
+	}
+	defer out.Close()
+	transcript = out
+	log.Printf("making %s, which takes up to ten minutes on two cores; the details go to %s", work.names(), buildLog)
+
+	// Each side's downloads pass while the other computes.
+	var sides errgroup.Group
+	sides.Go(func() error { return work.take(dagger) })
+	sides.Go(func() error { return work.take(keys, debian, root) })
+	if err := sides.Wait(); err != nil {
+		return err
+	}
+	return work.take(sdk)
 }
+
+// progress holds the steps that are not done, and gives a line to each that ends.
+type progress struct {
+	mu   sync.Mutex
+	left []step
+}
+
+func (p *progress) take(steps ...step) error {
+	for _, s := range slices.DeleteFunc(steps, step.current) {
+		began := time.Now()
+		if err := s.make(); err != nil {
+			return fmt.Errorf("make %s: %w", s.makes, err)
+		}
+		if err := os.WriteFile(s.stamp(), []byte(hash(s.inputs)), 0o644); err != nil {
+			return err
+		}
+		p.mu.Lock()
+		p.left = slices.DeleteFunc(p.left, func(other step) bool { return other.name == s.name })
+		log.Printf("made %s in %s; left: %s", s.makes, since(began), cmp.Or(p.names(), "the start"))
+		p.mu.Unlock()
+	}
+	return nil
+}
+
+func (p *progress) names() string {
+	var names []string
+	for _, s := range p.left {
+		names = append(names, s.makes)
+	}
+	return strings.Join(names, ", ")
+}
+
+func since(t time.Time) time.Duration { return time.Since(t).Round(time.Second) }
 
 // installHostPackages installs no service: those live in the machines' root.
 func installHostPackages() error {
@@ -71,7 +126,9 @@ func installHostPackages() error {
 
 func buildDagger(source string) error {
 	const engine = "github.com/dagger/dagger/engine"
-	err := run("env", "CGO_ENABLED=0", "go", "-C", source, "build", "-tags", "dfexcludepatterns,dfparents",
+	// The compile is most of a first run. It is shorter with no debug information and fewer garbage collections.
+	err := run("env", "CGO_ENABLED=0", "GOGC=400", "GOMEMLIMIT=3GiB", "go", "-C", source, "build",
+		"-trimpath", "-gcflags=all=-dwarf=false", "-buildvcs=false", "-tags", "dfexcludepatterns,dfparents",
 		"-ldflags", fmt.Sprintf("-s -w -X %[1]s.Version=%[2]s -X %[1]s.Tag=%[2]s", engine, daggerVersion),
 		"-o", home+"/bin/", "tool")
 	if err != nil {
@@ -79,22 +136,6 @@ func buildDagger(source string) error {
 	}
 	// Only the CLI goes on PATH: "init" and "engine" would be unwelcome there.
 	return run("install", "-D", home+"/bin/dagger", home+"/path/dagger")
-}
-
-// installS3Server takes MinIO from conda-forge, as Debian has no S3 server. Only the s3 target's tests need it.
-func installS3Server() error {
-	if _, err := os.Stat(home + "/path/minio"); err == nil {
-		return nil
-	}
-	if _, err := exec.LookPath("micromamba"); err != nil {
-		log.Print("no micromamba on PATH, so no S3 server; only the tests need one")
-		return nil
-	}
-	log.Print("installing MinIO")
-	if err := run("micromamba", "create", "--yes", "--prefix", home+"/minio", "--channel", "conda-forge", "minio-server=2025.01.20.14.49.07"); err != nil {
-		return err
-	}
-	return os.Symlink(home+"/minio/bin/minio", home+"/path/minio")
 }
 
 func hash(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }

@@ -24,7 +24,8 @@ func up() error {
 	if err != nil {
 		return err
 	}
-	fingerprint := []byte(hash(string(self)))
+	tools, _ := os.ReadFile(home + "/tools/installed") // the hub starts a server of theirs
+	fingerprint := []byte(hash(string(self) + string(tools)))
 	if ready, _ := os.ReadFile(readyFile); daemon() != 0 && bytes.Equal(ready, fingerprint) {
 		return nil
 	}
@@ -34,10 +35,11 @@ func up() error {
 	if err := build(); err != nil {
 		return err
 	}
-	log.Print("starting the engine, the nodes and the servers")
+	began := time.Now()
 	if err := start(); err != nil {
 		return fmt.Errorf("%w; see %s and the logs in %s", err, logFile, runDir)
 	}
+	log.Print("started the engine, the nodes and the servers in ", since(began))
 	return os.WriteFile(readyFile, fingerprint, 0o644)
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -48,7 +49,7 @@ func bootstrap(suite, target string, options ...string) error {
 
 // buildImage writes a one-layer image as an OCI layout, and gives its digest.
 func buildImage(dir, suite string, env []string, options ...string) (v1.Hash, error) {
-	root := home + "/layer.tar"
+	root := filepath.Join(home, filepath.Base(dir)+".tar")
 	defer os.Remove(root)
 	if err := errors.Join(os.RemoveAll(dir), bootstrap(suite, root, options...)); err != nil {
 		return v1.Hash{}, err

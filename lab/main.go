@@ -4,8 +4,10 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/exec"
@@ -89,10 +91,17 @@ func enter(command []string) error {
 
 func pidFile(machine string) string { return filepath.Join(runDir, machine+".pid") }
 
+// transcript gets all that the programs print.
+var transcript = io.Discard
+
 // run runs a program, and shows its output only if it fails.
 func run(name string, args ...string) error {
-	if out, err := exec.Command(name, args...).CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", name, err, out[max(0, len(out)-4000):])
+	var out bytes.Buffer
+	cmd := exec.Command(name, args...)
+	cmd.Stdout = io.MultiWriter(&out, transcript)
+	cmd.Stderr = cmd.Stdout
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", name, err, out.Bytes()[max(0, out.Len()-4000):])
 	}
 	return nil
 }

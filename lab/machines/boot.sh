@@ -22,7 +22,9 @@ mount -t tmpfs tmpfs run
 mkdir -m 1777 run/lock
 
 mount -t tmpfs -o mode=755 tmpfs dev
-cp -a /dev/{null,zero,full,random,urandom,tty,userfaultfd,fd,stdin,stdout,stderr} dev/
+cp -a /dev/{null,zero,full,random,urandom,tty,fd,stdin,stdout,stderr} dev/
+# Only the tests of device passthrough need this one.
+[ ! -e /dev/userfaultfd ] || cp -a /dev/userfaultfd dev/
 mkdir dev/{pts,shm,mqueue}
 mount -t devpts -o newinstance,ptmxmode=666,gid=5 devpts dev/pts
 mount -t tmpfs tmpfs dev/shm

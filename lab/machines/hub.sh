@@ -13,9 +13,10 @@ REGISTRY_HTTP_ADDR=$HUB:5001 REGISTRY_STORAGE_FILESYSTEM_ROOTDIRECTORY=/data/reg
 
 pypi-server run --interface "$HUB" --port 8080 --passwords passwords --disable-fallback --hash-algo sha256 packages &
 
-if [ -e "$LAB/path/minio" ]; then
+# Only tests need an S3 server, so it is one of their programs.
+if [ -e "$LAB/tools/installed" ]; then
   MINIO_ROOT_USER=lab-access-key MINIO_ROOT_PASSWORD=$password MINIO_UPDATE=off MINIO_BROWSER=off \
-    "$LAB/path/minio" server --address "$HUB:9000" /data/s3 &
+    "$LAB/tools/bin/minio" server --address "$HUB:9000" /data/s3 &
   listening 9000
 fi
 
