@@ -1,16 +1,19 @@
 # Everything that needs an engine runs beside the lab's: see docs/architecture.md.
 TOOLS := /var/cache/nightwheel-lab/tools
-export PATH := $(TOOLS)/bin:$(PATH)
+export PATH := $(TOOLS)/bin:$(TOOLS)/linters/bin:$(PATH)
 
 # The commits that make bench compares this checkout with.
 BASELINES ?= 9f9440a
+
+DAGGER := $(shell sed -n 's/.*"engineVersion": "\(.*\)".*/\1/p' dagger.json)
 
 GO_TEST := lab/run go test -count=1 -parallel=2
 
 .PHONY: demo test test-full bench lint generate lab-down tools
 
+# The lab is only for a machine that has no Dagger of its own, in the module's version and with an engine that answers.
 demo:
-	lab/run testdata/demo.sh
+	@if dagger --silent core version 2>/dev/null | grep -qF "$(DAGGER)"; then testdata/demo.sh; else lab/run testdata/demo.sh; fi
 
 test: tools
 	$(GO_TEST) -timeout=60m ./...
@@ -18,14 +21,16 @@ test: tools
 test-full: tools
 	$(GO_TEST) -timeout=180m -tags=full ./...
 
-bench:
+bench: tools
+	go test -count=1 -run=Thousand -v ./pipeline/metric
 	lab/run env BASELINES="$(BASELINES)" go test -count=1 -timeout=180m -tags=bench -run=Bench -v ./e2e
 
 lint: tools
+	@.ci/linters $(TOOLS)
 	golangci-lint run ./...
 	cd lab && golangci-lint run ./...
 	go vet -tags=full,bench ./...
-	git ls-files '*.sh' lab/run .ci testdata/stand-ins/gpu-smi | xargs shellcheck
+	git ls-files '*.sh' lab/run lab/tools lab/parts/run .ci testdata/stand-ins/gpu-smi | xargs shellcheck
 	actionlint .github/workflows/*.yml pipeline/scaffold/templates/nightly.yml
 	ruff check .
 	ruff format --check .
@@ -39,4 +44,4 @@ lab-down:
 	lab/run --down
 
 tools:
-	@.ci/tools $(TOOLS)
+	@lab/tools

@@ -16,6 +16,7 @@ import (
 	"nightwheel/pipeline/call"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/spread"
 	"nightwheel/pipeline/stored"
 )
 
@@ -29,6 +30,9 @@ type arguments struct {
 	runs         []*dagger.Directory
 	// from is the artifacts of a run that the call carries on.
 	from *dagger.Directory
+	// part is that of a night which is spread over CI, and others has the artifacts of the parts before it.
+	part   spread.Part
+	others *dagger.Directory
 	// whole refuses a call that selects a part of the run.
 	whole bool
 }
@@ -72,8 +76,19 @@ func (m *Nightwheel) run(ctx context.Context, args arguments, order func(pipelin
 			return nil, err
 		}
 		all, err := adapter.Directory(o.Folder.Artifacts()).WithDirectory("site", site).Sync(ctx)
-		return &Run{Status: ended.Status, Summary: ended.Summary, Artifacts: all}, err
+		return &Run{Status: ended.Status, Summary: ended.Summary, Artifacts: all, Cache: m.cacheAfter(ctx, o)}, err
 	})
+}
+
+// cacheAfter is the caller's folder as it came, if the engine has no room for the new one.
+func (m *Nightwheel) cacheAfter(ctx context.Context, o opened) *dagger.Directory {
+	if m.Cache == nil {
+		return adapter.NewDirectory(nil)
+	}
+	if updated, err := adapter.Directory(o.Folder.Cache()).Sync(ctx); err == nil && o.CacheFault == nil {
+		return updated
+	}
+	return m.Cache
 }
 
 func (o opened) siteDirectory() (*dagger.Directory, error) {
@@ -85,9 +100,10 @@ func (o opened) siteDirectory() (*dagger.Directory, error) {
 
 // open copies what the caller gave out of the engine, and plans the call.
 func (m *Nightwheel) open(ctx context.Context, folder call.Folder, args arguments) (o opened, err error) {
-	in := call.Inputs{Folder: folder, Started: time.Now(), Publish: args.publish, HasSite: args.site != nil, Flags: config.Options{
+	in := call.Inputs{Folder: folder, Started: time.Now(), Publish: args.publish, HasSite: args.site != nil, HasCache: m.Cache != nil, Part: args.part, Flags: config.Options{
 		Date: m.Date, Lanes: m.Lanes, Platforms: m.Platforms, Suites: m.Suites, Tier: m.Tier,
-		Local: m.Local, BuildOnly: m.BuildOnly, Ref: m.Ref, Swap: m.Swap, ClearCache: m.ClearCache,
+		Local: m.Local, BuildOnly: m.BuildOnly, Ref: m.Ref, Swap: m.Swap, ClearCache: m.ClearCache, SkipUnchanged: m.SkipUnchanged,
+		Release: m.IsRelease, AcceptRegression: m.AcceptRegression,
 	}}
 	// The module runs on the engine's machine, and has its /sys.
 	_, noDriver := os.Stat("/sys/module/nvidia")
@@ -99,7 +115,7 @@ func (m *Nightwheel) open(ctx context.Context, folder call.Folder, args argument
 	if in.Engine, in.Secrets, err = adapter.NewEngine(ctx, secrets, m.Docker); err != nil {
 		return o, err
 	}
-	if _, err := m.Source.Export(ctx, folder.Source()); err != nil {
+	if err := adapter.Export(ctx, m.Source, folder.Source()); err != nil {
 		return o, fmt.Errorf("read the source: %w", err)
 	}
 	var errs [6]error
@@ -115,6 +131,9 @@ func (m *Nightwheel) open(ctx context.Context, folder call.Folder, args argument
 			in.Lock, errs[5] = stored.ReadLock(folder.Path("locked"))
 		}
 	}
+	if in.HasCache {
+		in.CacheFault = adapter.Export(ctx, m.Cache, folder.Cache())
+	}
 	if err := errors.Join(errs[:]...); err != nil {
 		return o, err
 	}
@@ -126,6 +145,14 @@ func (m *Nightwheel) open(ctx context.Context, folder call.Folder, args argument
 
 // stored copies in the wheels or the runs, and reads them. It gives nil if there are neither.
 func (a arguments) stored(ctx context.Context, folder call.Folder) (*stored.Runs, error) {
+	if a.part.Night.ID != "" {
+		if a.others != nil {
+			if err := adapter.Export(ctx, a.others, folder.Path("stored")); err != nil {
+				return nil, err
+			}
+		}
+		return stored.Gather(folder.Path("stored"), a.part, folder.Artifacts())
+	}
 	if wheels := a.wheels; wheels != nil {
 		if isArtifacts, _ := wheels.Exists(ctx, "dist/"+artifacts.BuildRecord); isArtifacts {
 			wheels = wheels.Directory("dist")
@@ -165,6 +192,5 @@ func (a arguments) stored(ctx context.Context, folder call.Folder) (*stored.Runs
 }
 
 func copyParts(ctx context.Context, from *dagger.Directory, local string, parts ...string) error {
-	_, err := from.Filter(dagger.DirectoryFilterOpts{Include: parts}).Export(ctx, local)
-	return err
+	return adapter.Export(ctx, from.Filter(dagger.DirectoryFilterOpts{Include: parts}), local)
 }

@@ -61,24 +61,28 @@ func convertSlice[I any, O any](in []I, f func(I) O) []O {
 
 func (r Nightwheel) MarshalJSON() ([]byte, error) {
 	var concrete struct {
-		Source          *dagger.Directory
-		Config          *dagger.File
-		EnvFile         *dagger.File
-		PullRequestText *dagger.File
-		Date            string
-		Lanes           []string
-		Platforms       []string
-		Suites          []string
-		Tier            string
-		Local           bool
-		BuildOnly       bool
-		Docker          *dagger.Socket
-		Ref             string
-		Swap            []string
-		ClearCache      bool
-		Locked          *dagger.Directory
-		SecretNames     []string
-		SecretValues    []*dagger.Secret
+		Source           *dagger.Directory
+		Config           *dagger.File
+		EnvFile          *dagger.File
+		PullRequestText  *dagger.File
+		Date             string
+		Lanes            []string
+		Platforms        []string
+		Suites           []string
+		Tier             string
+		Local            bool
+		BuildOnly        bool
+		Docker           *dagger.Socket
+		Ref              string
+		Swap             []string
+		ClearCache       bool
+		Locked           *dagger.Directory
+		Cache            *dagger.Directory
+		SkipUnchanged    bool
+		IsRelease        bool
+		AcceptRegression string
+		SecretNames      []string
+		SecretValues     []*dagger.Secret
 	}
 	concrete.Source = r.Source
 	concrete.Config = r.Config
@@ -96,6 +100,10 @@ func (r Nightwheel) MarshalJSON() ([]byte, error) {
 	concrete.Swap = r.Swap
 	concrete.ClearCache = r.ClearCache
 	concrete.Locked = r.Locked
+	concrete.Cache = r.Cache
+	concrete.SkipUnchanged = r.SkipUnchanged
+	concrete.IsRelease = r.IsRelease
+	concrete.AcceptRegression = r.AcceptRegression
 	concrete.SecretNames = r.SecretNames
 	concrete.SecretValues = r.SecretValues
 	return json.Marshal(&concrete)
@@ -103,24 +111,28 @@ func (r Nightwheel) MarshalJSON() ([]byte, error) {
 
 func (r *Nightwheel) UnmarshalJSON(bs []byte) error {
 	var concrete struct {
-		Source          *dagger.Directory
-		Config          *dagger.File
-		EnvFile         *dagger.File
-		PullRequestText *dagger.File
-		Date            string
-		Lanes           []string
-		Platforms       []string
-		Suites          []string
-		Tier            string
-		Local           bool
-		BuildOnly       bool
-		Docker          *dagger.Socket
-		Ref             string
-		Swap            []string
-		ClearCache      bool
-		Locked          *dagger.Directory
-		SecretNames     []string
-		SecretValues    []*dagger.Secret
+		Source           *dagger.Directory
+		Config           *dagger.File
+		EnvFile          *dagger.File
+		PullRequestText  *dagger.File
+		Date             string
+		Lanes            []string
+		Platforms        []string
+		Suites           []string
+		Tier             string
+		Local            bool
+		BuildOnly        bool
+		Docker           *dagger.Socket
+		Ref              string
+		Swap             []string
+		ClearCache       bool
+		Locked           *dagger.Directory
+		Cache            *dagger.Directory
+		SkipUnchanged    bool
+		IsRelease        bool
+		AcceptRegression string
+		SecretNames      []string
+		SecretValues     []*dagger.Secret
 	}
 	err := json.Unmarshal(bs, &concrete)
 	if err != nil {
@@ -142,6 +154,10 @@ func (r *Nightwheel) UnmarshalJSON(bs []byte) error {
 	r.Swap = concrete.Swap
 	r.ClearCache = concrete.ClearCache
 	r.Locked = concrete.Locked
+	r.Cache = concrete.Cache
+	r.SkipUnchanged = concrete.SkipUnchanged
+	r.IsRelease = concrete.IsRelease
+	r.AcceptRegression = concrete.AcceptRegression
 	r.SecretNames = concrete.SecretNames
 	r.SecretValues = concrete.SecretValues
 	return nil
@@ -152,10 +168,12 @@ func (r Run) MarshalJSON() ([]byte, error) {
 		Status    string
 		Summary   string
 		Artifacts *dagger.Directory
+		Cache     *dagger.Directory
 	}
 	concrete.Status = r.Status
 	concrete.Summary = r.Summary
 	concrete.Artifacts = r.Artifacts
+	concrete.Cache = r.Cache
 	return json.Marshal(&concrete)
 }
 
@@ -164,6 +182,7 @@ func (r *Run) UnmarshalJSON(bs []byte) error {
 		Status    string
 		Summary   string
 		Artifacts *dagger.Directory
+		Cache     *dagger.Directory
 	}
 	err := json.Unmarshal(bs, &concrete)
 	if err != nil {
@@ -172,6 +191,7 @@ func (r *Run) UnmarshalJSON(bs []byte) error {
 	r.Status = concrete.Status
 	r.Summary = concrete.Summary
 	r.Artifacts = concrete.Artifacts
+	r.Cache = concrete.Cache
 	return nil
 }
 
@@ -343,6 +363,34 @@ func invoke(ctx context.Context, parentJSON []byte, parentName string, fnName st
 				panic(fmt.Errorf("%s: %w", "failed to unmarshal parent object", err))
 			}
 			return (*Nightwheel).Doctor(&parent, ctx)
+		case "History":
+			var parent Nightwheel
+			err = json.Unmarshal(parentJSON, &parent)
+			if err != nil {
+				panic(fmt.Errorf("%s: %w", "failed to unmarshal parent object", err))
+			}
+			var site *dagger.Directory
+			if inputArgs["site"] != nil {
+				err = json.Unmarshal([]byte(inputArgs["site"]), &site)
+				if err != nil {
+					panic(fmt.Errorf("%s: %w", "failed to unmarshal input arg site", err))
+				}
+			}
+			var nights int
+			if inputArgs["nights"] != nil {
+				err = json.Unmarshal([]byte(inputArgs["nights"]), &nights)
+				if err != nil {
+					panic(fmt.Errorf("%s: %w", "failed to unmarshal input arg nights", err))
+				}
+			}
+			var asJson bool
+			if inputArgs["asJSON"] != nil {
+				err = json.Unmarshal([]byte(inputArgs["asJSON"]), &asJson)
+				if err != nil {
+					panic(fmt.Errorf("%s: %w", "failed to unmarshal input arg asJSON", err))
+				}
+			}
+			return (*Nightwheel).History(&parent, ctx, site, nights, asJson)
 		case "Image":
 			var parent Nightwheel
 			err = json.Unmarshal(parentJSON, &parent)
@@ -378,6 +426,34 @@ func invoke(ctx context.Context, parentJSON []byte, parentName string, fnName st
 				}
 			}
 			return (*Nightwheel).Nightly(&parent, ctx, publish)
+		case "Part":
+			var parent Nightwheel
+			err = json.Unmarshal(parentJSON, &parent)
+			if err != nil {
+				panic(fmt.Errorf("%s: %w", "failed to unmarshal parent object", err))
+			}
+			var part string
+			if inputArgs["part"] != nil {
+				err = json.Unmarshal([]byte(inputArgs["part"]), &part)
+				if err != nil {
+					panic(fmt.Errorf("%s: %w", "failed to unmarshal input arg part", err))
+				}
+			}
+			var runs *dagger.Directory
+			if inputArgs["runs"] != nil {
+				err = json.Unmarshal([]byte(inputArgs["runs"]), &runs)
+				if err != nil {
+					panic(fmt.Errorf("%s: %w", "failed to unmarshal input arg runs", err))
+				}
+			}
+			var publish bool
+			if inputArgs["publish"] != nil {
+				err = json.Unmarshal([]byte(inputArgs["publish"]), &publish)
+				if err != nil {
+					panic(fmt.Errorf("%s: %w", "failed to unmarshal input arg publish", err))
+				}
+			}
+			return (*Nightwheel).Part(&parent, ctx, part, runs, publish)
 		case "Plan":
 			var parent Nightwheel
 			err = json.Unmarshal(parentJSON, &parent)
@@ -413,6 +489,27 @@ func invoke(ctx context.Context, parentJSON []byte, parentName string, fnName st
 				}
 			}
 			return (*Nightwheel).Publish(&parent, ctx, runs, site)
+		case "Release":
+			var parent Nightwheel
+			err = json.Unmarshal(parentJSON, &parent)
+			if err != nil {
+				panic(fmt.Errorf("%s: %w", "failed to unmarshal parent object", err))
+			}
+			var publish bool
+			if inputArgs["publish"] != nil {
+				err = json.Unmarshal([]byte(inputArgs["publish"]), &publish)
+				if err != nil {
+					panic(fmt.Errorf("%s: %w", "failed to unmarshal input arg publish", err))
+				}
+			}
+			var site *dagger.Directory
+			if inputArgs["site"] != nil {
+				err = json.Unmarshal([]byte(inputArgs["site"]), &site)
+				if err != nil {
+					panic(fmt.Errorf("%s: %w", "failed to unmarshal input arg site", err))
+				}
+			}
+			return (*Nightwheel).Release(&parent, ctx, publish, site)
 		case "Rerun":
 			var parent Nightwheel
 			err = json.Unmarshal(parentJSON, &parent)
@@ -713,7 +810,35 @@ func invoke(ctx context.Context, parentJSON []byte, parentName string, fnName st
 					panic(fmt.Errorf("%s: %w", "failed to unmarshal input arg locked", err))
 				}
 			}
-			return New(ctx, workspace, source, config, envFile, date, lanes, platforms, suites, tier, local, docker, buildOnly, ref, swap, pullRequestText, clearCache, locked)
+			var cache *dagger.Directory
+			if inputArgs["cache"] != nil {
+				err = json.Unmarshal([]byte(inputArgs["cache"]), &cache)
+				if err != nil {
+					panic(fmt.Errorf("%s: %w", "failed to unmarshal input arg cache", err))
+				}
+			}
+			var skipUnchanged bool
+			if inputArgs["skipUnchanged"] != nil {
+				err = json.Unmarshal([]byte(inputArgs["skipUnchanged"]), &skipUnchanged)
+				if err != nil {
+					panic(fmt.Errorf("%s: %w", "failed to unmarshal input arg skipUnchanged", err))
+				}
+			}
+			var release bool
+			if inputArgs["release"] != nil {
+				err = json.Unmarshal([]byte(inputArgs["release"]), &release)
+				if err != nil {
+					panic(fmt.Errorf("%s: %w", "failed to unmarshal input arg release", err))
+				}
+			}
+			var acceptRegression string
+			if inputArgs["acceptRegression"] != nil {
+				err = json.Unmarshal([]byte(inputArgs["acceptRegression"]), &acceptRegression)
+				if err != nil {
+					panic(fmt.Errorf("%s: %w", "failed to unmarshal input arg acceptRegression", err))
+				}
+			}
+			return New(ctx, workspace, source, config, envFile, date, lanes, platforms, suites, tier, local, docker, buildOnly, ref, swap, pullRequestText, clearCache, locked, cache, skipUnchanged, release, acceptRegression)
 		default:
 			return nil, fmt.Errorf("unknown function %s", fnName)
 		}

@@ -10,6 +10,7 @@ import (
 	"nightwheel/pipeline/adapter"
 	"nightwheel/pipeline/call"
 	"nightwheel/pipeline/scaffold"
+	"nightwheel/pipeline/spread"
 )
 
 // Dagger would cache a function for days. These read the clock and the world,
@@ -47,6 +48,22 @@ func (m *Nightwheel) Run(
 	site *dagger.Directory,
 ) (*Run, error) {
 	return m.run(ctx, arguments{publish: publish, site: site, suites: true}, pipeline.Pipeline.Run)
+}
+
+// Go through all stages for exactly the version of the commit's tag, with an sdist; add "check" to fail unless it passed
+//
+// +cache="session"
+func (m Nightwheel) Release(
+	ctx context.Context,
+	// Write to the publish targets that take releases, and run the hooks
+	// +optional
+	publish bool,
+	// An existing site to add to, for those who serve a folder themselves
+	// +optional
+	site *dagger.Directory,
+) (*Run, error) {
+	m.IsRelease = true
+	return m.Run(ctx, publish, site)
 }
 
 // Print the version that a run would build
@@ -134,6 +151,27 @@ func (m *Nightwheel) Publish(
 	return m.run(ctx, arguments{publish: true, runs: runs, site: site}, pipeline.Pipeline.Publish)
 }
 
+// Do one part of a night that is spread over the jobs of CI, as the reusable workflow does
+//
+// +cache="session"
+func (m *Nightwheel) Part(
+	ctx context.Context,
+	// The word plan, or one entry of the parts.json among the plan's artifacts
+	part string,
+	// A folder that holds the artifacts of the parts before it
+	// +optional
+	runs *dagger.Directory,
+	// Write to the config's publish targets, and run its hooks
+	// +optional
+	publish bool,
+) (*Run, error) {
+	own, err := spread.Read(part)
+	if err != nil {
+		return nil, err
+	}
+	return m.run(ctx, arguments{part: own, others: runs, publish: publish}, pipeline.Pipeline.DoPart)
+}
+
 // Build each lane with the compiler cache and without, and name the files that differ
 //
 // +cache="session"
@@ -141,20 +179,32 @@ func (m *Nightwheel) Verify(ctx context.Context) (string, error) {
 	return m.text(ctx, arguments{}, func(o opened) (string, error) { return o.Pipeline().Verify(ctx) })
 }
 
-// Give a starting config and workflow for the project; add "export --path ."
+// Give a starting config and workflow, or for a config with runs-on the workflow that spreads it; add "export --path ."
 //
 // +cache="session"
 func (m *Nightwheel) Init(ctx context.Context) (*dagger.Directory, error) {
 	checkout := call.NewFolder(adapter.Workdir).Path()
 	defer os.RemoveAll(checkout)
-	if _, err := m.Source.WithoutDirectory(".git").Export(ctx, checkout); err != nil {
+	if err := adapter.Export(ctx, m.Source.WithoutDirectory(".git"), checkout); err != nil {
 		return nil, err
 	}
 	files, err := scaffold.Files(os.DirFS(checkout))
-	return adapter.NewDirectory(files), err
+	if configured, is := errors.AsType[scaffold.Configured](err); is {
+		files, err = with(ctx, m, arguments{}, func(o opened) (map[string]string, error) {
+			if !o.Plan.Config.NamesRunners() {
+				return nil, configured
+			}
+			return scaffold.Caller(os.DirFS(checkout), o.Plan)
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	link, err := adapter.SourceLink(ctx)
+	return adapter.NewDirectory(scaffold.WithOrigin(files, link)), err
 }
 
-// Withdraw a build from the git and s3 targets, and move latest/ back to the good one before it
+// Withdraw a build from the git, s3 and github targets, and move latest/ back to the good one before it
 //
 // +cache="session"
 func (m *Nightwheel) Yank(

@@ -48,6 +48,14 @@ type Nightwheel struct {
 	// +private
 	Locked *dagger.Directory
 	// +private
+	Cache *dagger.Directory
+	// +private
+	SkipUnchanged bool
+	// +private
+	IsRelease bool
+	// +private
+	AcceptRegression string
+	// +private
 	SecretNames []string
 	// +private
 	SecretValues []*dagger.Secret
@@ -106,6 +114,18 @@ func New(
 	// Build and test with the images and packages that an earlier run's artifacts record. Such a run promotes nothing
 	// +optional
 	locked *dagger.Directory,
+	// A folder of caches from earlier runs, for an engine that starts empty. A run gives it back, updated, as its cache
+	// +optional
+	cache *dagger.Directory,
+	// Build and test nothing if the commit, the config, the images and the packages are those of the last promoted night
+	// +optional
+	skipUnchanged bool,
+	// Make any function work on the release of the commit's version tag, in place of a nightly
+	// +optional
+	release bool,
+	// Why tonight's worse metrics are intended. They pass, and once promoted are the new baselines
+	// +optional
+	acceptRegression string,
 ) (*Nightwheel, error) {
 	if source == nil {
 		var err error
@@ -117,6 +137,7 @@ func New(
 		Source: source, Config: config, EnvFile: envFile, PullRequestText: pullRequestText,
 		Date: date, Lanes: lanes, Platforms: platforms, Suites: suites, Tier: tier,
 		Local: local, Docker: docker, BuildOnly: buildOnly, Ref: ref, Swap: swap, ClearCache: clearCache, Locked: locked,
+		Cache: cache, SkipUnchanged: skipUnchanged, IsRelease: release, AcceptRegression: acceptRegression,
 	}, nil
 }
 

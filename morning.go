@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 
 	"nightwheel/internal/dagger"
 	"nightwheel/pipeline"
@@ -76,5 +77,31 @@ func (m *Nightwheel) Bisect(
 			}
 		}
 		return o.Bisect(ctx, b)
+	})
+}
+
+// Print the last nights as a grid of their jobs, as the health page has them
+//
+// +cache="session"
+func (m *Nightwheel) History(
+	ctx context.Context,
+	// A site that you serve yourself. The config's targets are read anyway
+	// +optional
+	site *dagger.Directory,
+	// How many nights; the sites keep a year
+	// +optional
+	// +default=30
+	nights int,
+	// Print all that is known of them, metrics included, as JSON
+	// +optional
+	asJSON bool,
+) (string, error) {
+	return m.text(ctx, arguments{site: site}, func(o opened) (string, error) {
+		found, err := o.Pipeline().History(ctx, nights)
+		if err != nil || !asJSON {
+			return found.String(), err
+		}
+		text, err := json.MarshalIndent(found, "", "  ")
+		return string(text) + "\n", err
 	})
 }

@@ -15,6 +15,8 @@ type Run struct {
 	Summary string
 	// dist/, site/, logs/, junit/, kept/, summary.md and run.json
 	Artifacts *dagger.Directory
+	// The folder for the next run's --cache; empty if this one had none
+	Cache *dagger.Directory
 }
 
 // The site, with this run's build on it

@@ -5,6 +5,11 @@ set -euo pipefail
 # A new folder, so that nothing an earlier job left can pass for this run's.
 work=$(mktemp -d "$RUNNER_TEMP/nightwheel.XXXXXX")
 artifacts=$work/artifacts
+# What the steps before have fetched is no part of the checkout.
+fetched=$PWD/.nightwheel-ci
+[ ! -d "$fetched" ] || mv "$fetched" "$work/fetched"
+mkdir -p "$work"/fetched/{runs,cache}
+part=${INPUT_PART:-'{}'}
 
 # summarise FILE fills the job summary, which GitHub drops whole if it is over 1 MiB.
 summarise() {
@@ -55,11 +60,12 @@ own_socket() {
   done
 }
 
-for name in BUILD_ONLY LANES PLATFORMS SUITES TIER REF SWAP CLEAR_CACHE; do
+cd -- "${INPUT_PATH:-.}" || fail "path: there is no folder $INPUT_PATH in the workspace"
+for name in RELEASE BUILD_ONLY LANES PLATFORMS SUITES TIER REF SWAP CLEAR_CACHE SKIP_UNCHANGED ACCEPT_REGRESSION; do
   input=INPUT_$name
   setting "NIGHTWHEEL_$name" "${!input:-}"
 done
-for name in NIGHTWHEEL_{DATE,LOCAL,VERSION_FORMAT,VERSION_BASE,CHANNEL,SITE_URL,KEEP_DAYS,PARALLEL} \
+for name in NIGHTWHEEL_{DATE,LOCAL,VERSION_FORMAT,VERSION_BASE,CHANNEL,SITE_URL,KEEP_DAYS,PARALLEL,REUSABLE} \
   {CUDA,HIP,ROCR}_VISIBLE_DEVICES GITHUB_{REF,EVENT_NAME,REPOSITORY,SERVER_URL,RUN_ID}; do
   setting "$name" "${!name:-}"
 done
@@ -82,7 +88,18 @@ printf '%s' "${PULL_REQUEST_TEXT:-}" >"$work/pull-request"
   esac
   [[ -z $docker || -S $docker ]] || fail "docker: there is no socket $docker; give its path, auto or false"
   [ -z "$docker" ] || call+=' --docker "$(host | unix-socket "$docker")"'
-  finish='$r | artifacts | export "$artifacts"; $r | check'
+  finish='$r | artifacts | export "$artifacts"'
+  case ${INPUT_CACHE:-false} in
+    true)
+      call+=' --cache "$(host | directory "$work/fetched/cache")"'
+      finish+='; $r | cache | export "$fetched/cache" || .echo "The cache could not be saved."'
+      ;;
+    false) ;;
+    *) fail "cache is $INPUT_CACHE; write true or false" ;;
+  esac
+  finish+='; $r | check'
+  function='run'
+  [ "$part" = '{}' ] || function='part "$part" --runs "$(host | directory "$work/fetched/runs")"'
 }
 
 set -f # the names are split, but are no globs
@@ -102,25 +119,54 @@ for name in $secrets; do
   fi
 done
 
+# A reusable workflow cannot name its caller's secrets, so it hands them over as lines. JSON keeps a key on one line.
+count=0
+while read -r line; do
+  line=${line%$'\r'}
+  [ -n "$line" ] || continue
+  # shellcheck disable=SC2016
+  [[ $line =~ ^([A-Za-z_][A-Za-z0-9_]*)=(null|\"(.*)\")$ ]] || fail 'each line of the secrets must be NAME=${{ toJSON(secrets.NAME) }}'
+  name=${BASH_REMATCH[1]} value=${BASH_REMATCH[3]//"\\\\"/'\x5c'}
+  if [ -n "$value" ]; then
+    printf -v "NIGHTWHEEL_SECRET_$((++count))" %b "${value//'\"'/'\x22'}"
+    export "NIGHTWHEEL_SECRET_$count"
+    call+=" | with-secret $name env://NIGHTWHEEL_SECRET_$count"
+  else
+    echo "The secret $name is left out: the repository has no value for it."
+  fi
+done <<<"${NIGHTWHEEL_SECRETS:-}"
+set +f
+
 case ${INPUT_PUBLISH:-false} in
-  true) call+=' | run --publish' ;;
-  false) call+=' | run' ;;
+  true) call+=" | $function --publish" ;;
+  false) call+=" | $function" ;;
   *) fail "publish is $INPUT_PUBLISH; write true or false" ;;
 esac
 
 code=0
-export work artifacts config docker DAGGER_NO_NAG=1
-dagger --progress=plain -m "$GITHUB_ACTION_PATH" -c "r=\$($call); $finish" 2>&1 | tee "$work/log" || code=$?
+export work artifacts fetched config docker part DAGGER_NO_NAG=1
+dagger --progress=logs -m "$GITHUB_ACTION_PATH" -c "r=\$($call); $finish" 2>&1 | tee "$work/log" || code=$?
 
 if [ -f "$artifacts/run.json" ]; then
   printf '%s\n' "artifacts=$artifacts" "version=$(field version)" >>"$GITHUB_OUTPUT"
-  status=$(field status)
+  status=$(field status) name=$(field part)
+  [ -z "$name" ] || echo "suffix=+$name+${GITHUB_RUN_ATTEMPT:-1}" >>"$GITHUB_OUTPUT"
 fi
 # Dagger can also fail after a run that passed, half way through the export.
 if ! [ -f "$artifacts/run.json" ] || ! [ -f "$artifacts/summary.md" ] || [[ $status == passed && $code != 0 ]]; then
   message=$(sed -n '/^Error: /,$p' "$work/log")
   fail "${message:-$(tail -n 40 "$work/log")}"
 fi
-summarise "$artifacts/summary.md"
+[ ! -f "$artifacts/parts.json" ] || echo "parts=$(<"$artifacts/parts.json")" >>"$GITHUB_OUTPUT"
+# The name of a cache's file changes with its content.
+for kept in memory lanes; do
+  before=("$work/fetched/cache/$kept"/*/*/*/*) after=("$fetched/cache/$kept"/*/*/*/*)
+  [[ ! -e ${after[0]} || ${before[*]##*/} == "${after[*]##*/}" ]] || echo "new-$kept=true" >>"$GITHUB_OUTPUT"
+done
+rm -rf "$work/fetched"
+# A night has one summary, which its last part writes.
+if [[ $name == '' || $name == publish || -n $(field unchanged) ]]; then
+  summarise "$artifacts/summary.md"
+fi
 echo "status=$status" >>"$GITHUB_OUTPUT"
 [ "$status" = passed ]

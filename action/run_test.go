@@ -2,6 +2,7 @@
 package action_test
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,7 +30,7 @@ func read(t *testing.T, path ...string) string {
 func runWithoutDagger(t *testing.T, env ...string) step {
 	t.Helper()
 	bin, temp := t.TempDir(), t.TempDir()
-	for _, tool := range []string{"head", "mktemp", "realpath", "sed", "tail", "tee", "tr", "wc"} {
+	for _, tool := range []string{"head", "mkdir", "mktemp", "realpath", "sed", "tail", "tee", "tr", "wc"} {
 		path, err := exec.LookPath(tool)
 		expect.NoError(t, err)
 		expect.NoError(t, os.Symlink(path, filepath.Join(bin, tool)))
@@ -50,7 +51,8 @@ func TestInputsReachTheModuleAsTheyWereWritten(t *testing.T) {
 	const text = "-n\nci-dep: $(false) `false`\r\n'\"\n"
 	s := runWithoutDagger(t, "PULL_REQUEST_TEXT="+text,
 		"INPUT_LANES=py3*, cu128", "INPUT_PLATFORMS=box", "INPUT_SUITES=unit", "INPUT_TIER=$(false) #x", `INPUT_REF="a"\b`,
-		"INPUT_SWAP=dep=#123", "INPUT_BUILD_ONLY=true", "INPUT_CLEAR_CACHE=true",
+		"INPUT_SWAP=dep=#123", "INPUT_RELEASE=true", "NIGHTWHEEL_REUSABLE=true", "INPUT_BUILD_ONLY=true", "INPUT_CLEAR_CACHE=true", "INPUT_SKIP_UNCHANGED=true",
+		"INPUT_ACCEPT_REGRESSION=it's safer",
 		"NIGHTWHEEL_DATE=2026-12-25", "NIGHTWHEEL_LOCAL=true", "NIGHTWHEEL_VERSION_FORMAT={next}.dev{date}", "NIGHTWHEEL_VERSION_BASE=1.0",
 		"NIGHTWHEEL_CHANNEL=canary", "NIGHTWHEEL_SITE_URL=https://example.com/a", "NIGHTWHEEL_KEEP_DAYS=7", "NIGHTWHEEL_PARALLEL=3",
 		"CUDA_VISIBLE_DEVICES=0,1", "HIP_VISIBLE_DEVICES=1", "ROCR_VISIBLE_DEVICES=2,3",
@@ -62,11 +64,11 @@ func TestInputsReachTheModuleAsTheyWereWritten(t *testing.T) {
 	expect.NoError(t, err)
 	want := config.Options{
 		Lanes: []string{"py3*", "cu128"}, Platforms: []string{"box"}, Suites: []string{"unit"}, Tier: "$(false) #x", Ref: `"a"\b`,
-		Swap: []string{"dep=#123"}, BuildOnly: true, ClearCache: true,
+		Swap: []string{"dep=#123"}, Release: true, BuildOnly: true, ClearCache: true, SkipUnchanged: true, AcceptRegression: "it's safer",
 		Date: "2026-12-25", Local: true, VersionFormat: "{next}.dev{date}", VersionBase: "1.0",
 		Channel: "canary", SiteURL: "https://example.com/a", KeepDays: new(7), Parallel: 3,
 		Share: gpu.Share{CUDA: "0,1", HIP: "1", ROCR: "2,3"},
-		CI:    config.CI{Ref: "refs/heads/it's-$HOME", Event: "push", Repository: "team/kern", Server: "https://git.example.com", RunID: "42"},
+		CI:    config.CI{Ref: "refs/heads/it's-$HOME", Event: "push", Repository: "team/kern", Server: "https://git.example.com", RunID: "42", Reusable: true},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
@@ -100,6 +102,17 @@ func TestARolesTokenGoesWithItsKey(t *testing.T) {
 	}
 }
 
+func TestAWorkflowsSecretsArriveAsTheyWereStored(t *testing.T) {
+	const key = "-----BEGIN-----\r\n\t\"a\\\" \\n \\c %s <&> $(false) é\\\n"
+	quoted, err := json.Marshal(key)
+	expect.NoError(t, err)
+	s := runWithoutDagger(t, `BASH_FUNC_dagger%%=() { echo "$@"; printf %s "$NIGHTWHEEL_SECRET_1" >"$work/received"; }`,
+		"NIGHTWHEEL_SECRETS=UNSET=\"\"\n\nNONE=null\n  PATH="+string(quoted)+"\r\n")
+	expect.Equal(t, "the secret", read(t, s.work, "received"), key)
+	expect.Contains(t, s.log, "| with-secret PATH env://NIGHTWHEEL_SECRET_1 | run", "UNSET is left out", "NONE is left out")
+	expect.Lacks(t, s.log+s.summary, "BEGIN")
+}
+
 func TestErrorIsExplainedInTheSummary(t *testing.T) {
 	for setting, want := range map[string]string{
 		"INPUT_REF=main\nGITHUB_EVENT_NAME=push": "    NIGHTWHEEL_REF has a line break",
@@ -108,6 +121,9 @@ func TestErrorIsExplainedInTheSummary(t *testing.T) {
 		"INPUT_SECRETS=*":                        "    secrets takes names",
 		"INPUT_DOCKER=/no/docker.sock":           "    docker: there is no socket /no/docker.sock",
 		"INPUT_PUBLISH=yes":                      "    publish is yes; write true or false",
+		"INPUT_CACHE=on":                         "    cache is on; write true or false",
+		"INPUT_PATH=project":                     "    path: there is no folder project",
+		"NIGHTWHEEL_SECRETS=KEY=hunter2":         "    each line of the secrets must be NAME=${{ toJSON(secrets.NAME) }}",
 		"INPUT_CONFIG=a\n# b":                    "    config: there is no file a\n    # b;",
 		"INPUT_PUBLISH=true":                     "dagger: command not found",
 	} {

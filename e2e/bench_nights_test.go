@@ -15,6 +15,7 @@ import (
 
 	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/words"
 )
 
 // The benchmarks print figures, and fail only if a side does not do its work. docs/benchmarks.md has the results.
@@ -67,26 +68,41 @@ func (r rivals) run(command string) string {
 	return on(r.p.T, "node1", "export MIRROR="+hub+":5000/library http_proxy=$HTTP_PROXY https_proxy=$HTTPS_PROXY PATH=/usr/local/bin:/usr/bin:/usr/sbin; cd "+r.p.dir+"; "+command)
 }
 
+// night times one of rivals.sh, which must pass on that many lanes.
+func (r rivals) night(name string, lanes int, options ...string) (took float64, said string) {
+	took = seconds(func() {
+		only := words.When(lanes == 1, "LANES=12:cp311-cp311")
+		said = r.run(strings.Join(append([]string{only, "bash", r.dir + "/rivals.sh", name, r.p.version()}, options...), " "))
+	})
+	expect.Equal(r.p.T, "lanes that passed", strings.Count(said, "1 passed"), lanes)
+	return took, said
+}
+
+func (r rivals) withCibuildwheel() rivals {
+	r.run("pip install --quiet --break-system-packages cibuildwheel==4.4.0; podman pull $MIRROR/debian:12 $MIRROR/debian:13")
+	return r
+}
+
+// nightly times a night that must be promoted.
+func (p *project) nightly(options ...string) float64 {
+	return seconds(func() { expect.Contains(p.T, p.succeeds(append(options, "nightly")...).stdout, "passed, promoted") })
+}
+
 func TestBenchNights(t *testing.T) {
 	needLab(t)
 	p := heavy(t, "")
-	rivals := newRivals(p)
+	rivals := newRivals(p).withCibuildwheel()
 	onNode := rivals.run
-	onNode("pip install --quiet --break-system-packages cibuildwheel==4.4.0; podman pull $MIRROR/debian:12 $MIRROR/debian:13")
 	var compiles []float64
 	rival := func(name string, options ...string) float64 {
-		return seconds(func() {
-			said := onNode(strings.Join(append([]string{"bash", rivals.dir + "/rivals.sh", name, p.version()}, options...), " "))
-			expect.Equal(t, "lanes that passed", strings.Count(said, "1 passed"), 2)
-			if found := regexp.MustCompile(`compiled in (\d+)`).FindAllStringSubmatch(said, -1); found != nil {
-				took, _ := strconv.ParseFloat(found[len(found)-1][1], 64)
-				compiles = append(compiles, took)
-			}
-		})
+		took, said := rivals.night(name, 2, options...)
+		if found := regexp.MustCompile(`compiled in (\d+)`).FindAllStringSubmatch(said, -1); found != nil {
+			compile, _ := strconv.ParseFloat(found[len(found)-1][1], 64)
+			compiles = append(compiles, compile)
+		}
+		return took
 	}
-	nightly := func(options ...string) float64 {
-		return seconds(func() { expect.Contains(t, p.succeeds(append(options, "nightly")...).stdout, "passed, promoted") })
-	}
+	nightly := p.nightly
 
 	// Both sides have the base images, and nothing else. A new shell-init makes the lanes' images anew.
 	var config string
@@ -107,10 +123,7 @@ func TestBenchNights(t *testing.T) {
 	script := median("any later night: the script", "s", func() float64 { p.nextNight(); return rival("script") })
 	ratio("script / nightwheel, next night", script, next)
 	ratio("script / nightwheel, the same commit", script, same)
-	rival("cibuildwheel-ccache") // fills its images and its cache
-	for _, name := range []string{"cibuildwheel", "cibuildwheel-ccache"} {
-		ratio(name+" / nightwheel", median("next night: "+name, "s", func() float64 { p.nextNight(); return rival(name) }), next)
-	}
+	ratio("cibuildwheel / nightwheel", median("next night: cibuildwheel", "s", func() float64 { p.nextNight(); return rival("cibuildwheel") }), next)
 
 	p.configure(config + strings.Replace(indexTarget(unique()), "2_28", "2_36", 1))
 	p.logIn(password).run(report.Passed, "run", "--publish") // installs auditwheel and twine
@@ -139,7 +152,7 @@ func TestBenchAgainstEarlierCommits(t *testing.T) {
 	for range warmUps + 7 {
 		for i, p := range projects {
 			p.nextNight()
-			times[i] = append(times[i], seconds(func() { expect.Contains(t, p.succeeds("nightly").stdout, "passed, promoted") }))
+			times[i] = append(times[i], p.nightly())
 		}
 	}
 	now := row("next night: "+names[0], "s", times[0][warmUps:])

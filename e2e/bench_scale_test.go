@@ -16,6 +16,8 @@ import (
 
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/health"
+	"nightwheel/pipeline/health/healthtest"
 	"nightwheel/pipeline/kinds"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/report"
@@ -142,12 +144,18 @@ func TestBenchLargePlan(t *testing.T) {
 	ratio("jobs", jobs[1], jobs[0])
 }
 
-// It comes last, since it empties the engine's cache.
-func TestBenchModuleLoad(t *testing.T) {
+// Both sites have a year's or a month's nights of 100 jobs and 500 series, and the project's metrics are held against them.
+func TestBenchAYearOfNights(t *testing.T) {
 	needLab(t)
-	p := sample(t, py311)
-	median("the one-time load of the module", "s", func() float64 {
-		output(t, "dagger", "core", "engine", "local-cache", "prune")
-		return seconds(func() { p.succeeds("version") })
-	})
+	publish := func(nights int) func() float64 {
+		branch := newPages(t)
+		dir := t.TempDir()
+		healthtest.Fill(t, health.Book{Store: site.Folder(dir), Dir: "nightly/health/sample-ext/"}, nights)
+		output(t, "sh", "-ec", `cd "$1"; git init -q; git add .; git -c user.name=test -c user.email=test@example.com commit -qm Fill; git push -q "$2" HEAD:refs/heads/gh-pages`, "-", dir, branch.dir)
+		p := sample(t, py311+strings.Replace(branch.target(), "url =", "#", 1)+"[suites.bench]\nmetrics = ['m.json']\nrun = ['python tests/bench.py']\n", noisy(100)...).logIn(password)
+		runs := p.run(report.Passed, "run").dir
+		return func() float64 { return seconds(func() { p.succeeds("publish", "--runs="+runs, "check") }) }
+	}
+	m := inTurns(func() {}, []string{"publish onto a branch with 30 nights", "publish onto a branch with 365 nights"}, publish(30), publish(365))
+	ratio("365 nights / 30", m[1], m[0])
 }

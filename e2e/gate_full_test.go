@@ -83,3 +83,18 @@ func TestADockerfileShowsNoFormOfASecret(t *testing.T) {
 	expect.Contains(t, r.progress, "encoded: ***")
 	r.keepsSecret(base64.StdEncoding.EncodeToString([]byte(secret)))
 }
+
+func TestAnOptionalLaneThatFailsIsLeftOutEverywhere(t *testing.T) {
+	shareLab(t)
+	b := newBucket(t)
+	p := sample(t, py311+py313+"variant = \"next\"\nrequired = false\n"+b.target()+"[suites.unit]\nrun = ['[ $NIGHTWHEEL_LANE = py311 ]']\n").logIn(password)
+	r := p.run(report.Passed, "run", "--publish")
+	expect.Contains(t, r.read("summary.md"), "promoted without 1 optional lane", "py313/local/unit did not pass")
+	expect.Same(t, []bool{r.Publishes[0].Promoted, r.has("site/nightly/latest"), r.has("site/nightly/next/latest"), r.has("site/nightly/next/" + today)}, []bool{true, true, false, true})
+	expect.Contains(t, r.read("site/nightly/index.html"), "left out: Python 3.13, next")
+	expect.Lacks(t, strings.Join(r.Install, "\n"), "next")
+
+	// The same holds for runs that were made apart.
+	apart := p.run(report.Passed, "publish", "--runs="+r.dir)
+	expect.Same(t, []any{apart.Promoted, len(apart.Gaps)}, []any{true, 1})
+}

@@ -5,15 +5,9 @@ package e2e
 import (
 	"fmt"
 	"testing"
-	"time"
-
-	"nightwheel/pipeline/expect"
 )
 
-const (
-	units = 24
-	suite = "[suites.unit]\nrequires = [\"pytest\"]\nrun = [\"pytest -q tests\"]\n"
-)
+const units = 24
 
 // unit is a source file that takes a compiler about two seconds.
 func unit(n int, salt string) []string {
@@ -59,10 +53,9 @@ func heavy(t *testing.T, config string) *project {
 	return (&project{T: t, dir: sharedDir(t), date: today}).start(config, files...)
 }
 
-func (p *project) nextDay() {
-	day, err := time.Parse(time.DateOnly, p.date)
-	expect.NoError(p.T, err)
-	p.date = day.AddDate(0, 0, 1).Format(time.DateOnly)
+// cache is the table that keeps the caches in the bucket, with the secrets of logIn.
+func (b bucket) cache() string {
+	return fmt.Sprintf("[cache]\nendpoint = \"http://%s:9000\"\nbucket = %q\naccess-key = \"AWS_ACCESS_KEY_ID\"\nsecret-key = \"PASSWORD\"\n", hub, b.name)
 }
 
 // busyWeek adds 32 commits that each change a source file. Four do not compile, and the one that it gives breaks the test.

@@ -19,8 +19,11 @@ func TestModuleRunsFromAGitURLAndFromAnArchive(t *testing.T) {
 	archive := t.TempDir()
 	output(t, "sh", "-c", `git -C "$1" archive HEAD | tar -C "$2" -x`, "-", repository.dir, archive)
 
-	p := sample(t, py311)
-	for _, address := range []string{repository.host() + "@main", archive} {
+	p, unconfigured := sample(t, py311), newProject(t, "", "pyproject.toml", pure, "flat/__init__.py", "")
+	for address, action := range map[string]string{repository.host() + "@main": "@" + repository.head(), archive: "OWNER/nightwheel@main"} {
+		workflow := finish(t, unconfigured.dagger("-m", address, "call", "init", "file", "--path=.github/workflows/nightly.yml", "contents"))
+		expect.Contains(t, workflow.String(), action)
+
 		r := finish(t, p.dagger("-m", address, "call", "--config", p.config, "nightly"))
 		expect.Contains(t, r.String(), "passed, promoted")
 

@@ -63,6 +63,7 @@ func containers(t *testing.T) string {
 func sharedDir(t *testing.T) string {
 	dir, err := os.MkdirTemp(lab+"/run", "shared")
 	expect.NoError(t, err)
+	expect.NoError(t, os.Chmod(dir, 0o755))
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	return dir
 }

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"regexp"
 	"strings"
 	"sync"
@@ -17,7 +18,7 @@ import (
 
 // paste runs the command with which a summary says to repeat its first failure, as a shell reads it.
 func (p *project) paste(summary string) reply {
-	line := regexp.MustCompile("To repeat it:\n\n```\n(.*)").FindStringSubmatch(summary)
+	line := regexp.MustCompile("To repeat it.*:\n\n```\n(.*)").FindStringSubmatch(summary)
 	if line == nil {
 		p.Fatalf("no command in\n%s", summary)
 	}
@@ -44,13 +45,19 @@ func (s *screen) String() string {
 	return s.text.String()
 }
 
-// inShell calls the module on a terminal, types a line at the prompt, and gives all that was shown.
-func (p *project) inShell(line string, args ...string) string {
+// onTerminal is a call of the module on a terminal, with all that it shows there.
+func (p *project) onTerminal(args ...string) (*exec.Cmd, *screen) {
 	call := p.command(args...)
 	call.Args[1] = "--progress=tty"
-	var shown screen
+	shown := &screen{}
 	cmd := command("script", "--quiet", "--return", "--command", "stty rows 40 cols 160; "+words.Shell(call.Args...), os.DevNull)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = p.dir, append(os.Environ(), "TERM=xterm"), &shown, &shown
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = p.dir, append(os.Environ(), "TERM=xterm"), shown, shown
+	return cmd, shown
+}
+
+// inShell calls the module on a terminal, types a line at the prompt, and gives all that was shown.
+func (p *project) inShell(line string, args ...string) string {
+	cmd, shown := p.onTerminal(args...)
 	keys, err := cmd.StdinPipe()
 	expect.NoError(p.T, err)
 	expect.NoError(p.T, cmd.Start())
@@ -120,4 +127,15 @@ run = [{ run = "pytest -q tests", env = { OWN = "its own" } }]
 	expect.Contains(t, rerun.log(unit, 0), "1 passed")
 	expect.Lacks(t, rerun.progress, "build "+lane, "test "+lane+"/local/flaky")
 	expect.Contains(t, get(t, site.url+"/nightly/latest/index.html"), red.Builds[0].Wheels[0].SHA256)
+}
+
+func TestTheLogOfARedNightIsShortAndEndsInItsSummary(t *testing.T) {
+	shareLab(t)
+	p := sample(t, py311+suite, "tests/test_red.py", "def test_red():\n    assert 1 == 2\n")
+	log := finish(t, p.dagger("--progress=logs", "-m", module, "call", "--config="+p.config, "nightly")).stderr
+	expect.Equal(t, "it has under 400 lines:\n"+log, strings.Count(log, "\n") < 400, true)
+	before, summary, _ := strings.Cut(log, "Error: ## sample-ext")
+	expect.Contains(t, before, "build py311: started", "build py311: passed after", "py311/local/unit: pytest -q tests", "assert 1 == 2", "test py311/local/unit: failed after")
+	expect.Contains(t, summary, "To repeat it")
+	expect.Lacks(t, log, "/dev/tty")
 }

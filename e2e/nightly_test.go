@@ -174,6 +174,11 @@ func TestVersionAndPlanBuildNothing(t *testing.T) {
 
 	p.git("tag", "--delete", "v1.1.1")
 	expect.Contains(t, p.fails("version"), "fetch-depth: 0", "version.base")
+
+	p.commit("pyproject.toml", "[project]\nname = \"flat\"\nversion = \"0.13.0\"\n")
+	expect.Contains(t, p.succeeds("version").stdout, "0.13.1.dev")
+	p.write(".git/shallow", p.head()+"\n")
+	expect.Contains(t, p.fails("version"), "fetch-depth: 0", "version.file")
 }
 
 func TestWheelsAndTestWorkApart(t *testing.T) {

@@ -47,7 +47,7 @@ func TestMoriPipeline(t *testing.T) {
 		`mi300x-1.example.com`, node2, `mi300x-2.example.com`, node1, `enp159s0np0`, "eth0",
 		`^runtime = .*\n`, "", `^devices = .*`, "devices = [\"/dev/userfaultfd\"]\nruntime = \"podman\"\n"+labHost(t),
 		`\["mori"\]`, `["sample_ext"]`, `import mori,`, "import sample_ext as mori,",
-		`cmake -S examples.*bench"`, `cc examples/bench.c -o bench"`, `^torchrun (.*\n) *`, "python ",
+		`cmake -S examples.*bench"`, `cc examples/bench.c -o bench"`, `torchrun( --nproc-per-node \d| \$RANKS)?`, "python",
 		`https://pages.example.com/mori`, branch.url, `^type = "git"`, "$0\nrepo = \""+branch.repo+`"`,
 		`^name = "\{name\}_nightly"`, fmt.Sprintf("name = %q\nurl = %q\nuser = \"lab\"", name, index),
 		`python:3.13-slim`, "debian:12")
@@ -56,9 +56,11 @@ func TestMoriPipeline(t *testing.T) {
 		"ci/report.py", "import glob, sys\nprint(len(glob.glob(sys.argv[1] + '/**/*.json', recursive=True)), 'benchmark files')\n",
 		"tests/python/ops/test_dispatch_combine_intranode.py", passingTest, "tests/python/ops/test_dispatch_combine_internode_v1.py", passingTest,
 		"tests/python/ops/test_dispatch_combine_async_ll.py", passingTest, "tests/python/io/test_io.py", passingTest,
+		"tests/python/io/test_discrete_buffer.py", passingTest, "tests/python/shmem/test_api.py", passingTest, "tests/python/io/benchmark.py", "import os\nprint(os.environ['RANKS'])\n",
+		"examples/shmem/ir/test_triton_shmem.py", "", "examples/shmem/ir/test_triton_allreduce.py", "", "tests/python/ccl/test_allgather.py", "", "tests/python/ccl/test_all2all.py", "",
 		"tests/python/ops/bench_dispatch_combine.py", "", "examples/bench.c", "int main() {}",
 		"examples/ops/dispatch_combine/test_dispatch_combine_internode.py",
-		printsArgs+"import os\nos.system('./bench && python tests/ring.py && mkdir -p results && touch results/$kernel$tokens.json /nic.seen')\nprint(os.environ['MORI_SOCKET_IFNAME'])\n")
+		printsArgs+"import os\nos.system('./bench && python tests/ring.py && mkdir -p results && touch results/$cmd$kernel$tokens.json /nic.seen')\nprint(os.environ['MORI_SOCKET_IFNAME'])\n")
 	p.secret("GITHUB_TOKEN", password)
 	p.secret("PYPI_TOKEN", password)
 
@@ -66,11 +68,11 @@ func TestMoriPipeline(t *testing.T) {
 	expect.Equal(t, "version", r.Version, "1.1.1.dev20261225+"+p.head()[:7])
 	expect.Equal(t, "jobs", len(r.Jobs), 6)
 	internode := r.job("py312/mi300x-bnxt/internode", report.Passed)
-	expect.Equal(t, "the sweep", len(steps(internode)), 10)
-	expect.Contains(t, r.log(internode, 0), "--kernel-type v1_ll --max-tokens 4096", "heard from "+node1, "eth0")
+	expect.Equal(t, "the sweep", len(steps(internode)), 24)
+	expect.Contains(t, r.log(internode, 0), "--nnodes 2 --node-rank 0 --master-addr "+node2, "--cmd stress --kernel-type v1_ll --max-tokens 4096", "heard from "+node1, "eth0")
 	expect.Contains(t, branch.read("nightly/latest/index.html"), "cp311", "cp313")
 	expect.Contains(t, get(t, index+"/simple/"+name+"/"), "cp311-manylinux_2_35", "cp313-manylinux_2_39")
-	expect.Contains(t, r.read("summary.md"), "60 benchmark files")
+	expect.Contains(t, r.read("summary.md"), "132 benchmark files")
 }
 
 func TestROCmJaxPipeline(t *testing.T) {

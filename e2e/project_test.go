@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
@@ -25,6 +26,9 @@ const (
 	py311 = "[lanes.py311]\nimage = \"debian:12\"\npython = \"3.11\"\n"
 	py313 = "[lanes.py313]\nimage = \"debian:13\"\npython = \"3.13\"\n"
 )
+
+// suite runs the sample's tests.
+const suite = "[suites.unit]\nrequires = [\"pytest\"]\nrun = [\"pytest -q tests\"]\n"
 
 var (
 	lab       = os.Getenv("NIGHTWHEEL_LAB")
@@ -104,6 +108,12 @@ func (p *project) git(args ...string) string {
 		"env", "GIT_AUTHOR_DATE=2026-12-01T12:00:00Z", "GIT_COMMITTER_DATE=2026-12-01T12:00:00Z",
 		"git", "-C", p.dir, "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always",
 	}, args)...)
+}
+
+func (p *project) nextDay() {
+	day, err := time.Parse(time.DateOnly, p.date)
+	expect.NoError(p.T, err)
+	p.date = day.AddDate(0, 0, 1).Format(time.DateOnly)
 }
 
 func (p *project) head() string { return p.git("rev-parse", "HEAD") }

@@ -60,3 +60,20 @@ func TestOtherPeoplesProjects(t *testing.T) {
 		})
 	}
 }
+
+func TestWhatInitProposesPassesWithNoEdit(t *testing.T) {
+	needLab(t)
+	for backEnd, requirement := range map[string]string{
+		"setuptools": "markupsafe==3.0.3", "scikit-build-core": "Levenshtein==0.28.0", "hatchling": "annotated-types==0.7.0",
+		"flit": "mdurl==0.1.2", "poetry": "tomlkit==0.13.3", "setuptools_scm": "ujson==6.1.0",
+	} {
+		t.Run(backEnd, func(t *testing.T) {
+			t.Parallel()
+			p := published(t, requirement, "")
+			p.succeeds("init", "export", "--path", ".")
+			p.commit()
+			t.Log(readFile(t, p.dir+"/nightwheel.toml"))
+			p.run(report.Passed, "--lanes=py311", "run")
+		})
+	}
+}

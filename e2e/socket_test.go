@@ -67,8 +67,17 @@ run = ['ls /dev; readlink /proc/self/ns/{net,ipc}; echo "visible: $NVIDIA_VISIBL
 			expect.Equal(t, "promoted", r.Promoted, true)
 			eventually(t, 30*time.Second, "the containers are gone", func() bool { return on(t, node, runtime+" ps --all --quiet") == "" })
 
-			p.configure(py311 + "[suites.new]\ngpus = 0\nenv = { PIP_NO_COMPILE = 1 }\nrequires = [\"six\"]\n")
-			on(t, node, runtime+" images --format '{{.Repository}}:{{.Tag}}' | grep /new: | xargs --no-run-if-empty "+runtime+" rmi")
+			// The box may hold the lane's layers as an engine made them before it lost its cache, so the first image can be large.
+			p.configure(py311 + `[test]
+gpus = 0
+env = { PIP_NO_COMPILE = 1 }
+[suites.new1]
+requires = ["six"]
+[suites.new2]
+needs = ["new1"]
+requires = ["six", "iniconfig"]
+`)
+			on(t, node, runtime+" images --format '{{.Repository}}:{{.Tag}}' | grep '/new[12]:' | xargs --no-run-if-empty "+runtime+" rmi")
 			sent := megabytesSent(p.run(report.Passed, bySocket(runtime), "run").progress)
 			if len(sent) == 0 || sent[len(sent)-1] > 5 {
 				t.Errorf("an image with one small new layer took %v MB", sent)

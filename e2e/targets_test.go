@@ -53,13 +53,17 @@ func (p *pages) target() string {
 // bucket is one on the lab's MinIO that anyone may read.
 type bucket struct{ name, url string }
 
-func newBucket(t *testing.T) bucket {
-	if _, err := os.Stat(lab + "/path/minio"); err != nil {
-		t.Fatal("the lab has no S3 server: put micromamba on PATH, and run make lab-down")
-	}
+func s3Client(t *testing.T) *minio.Client {
 	client, err := minio.New(hub+":9000", &minio.Options{Creds: credentials.NewStaticV4("lab-access-key", password, "")})
 	expect.NoError(t, err)
-	name := unique()
+	return client
+}
+
+func newBucket(t *testing.T) bucket {
+	if _, err := os.Stat(lab + "/tools/installed"); err != nil {
+		t.Fatal("the lab has no S3 server: run make tools")
+	}
+	client, name := s3Client(t), unique()
 	expect.NoError(t, client.MakeBucket(t.Context(), name, minio.MakeBucketOptions{}))
 	expect.NoError(t, client.SetBucketPolicy(t.Context(), name,
 		`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":"*","Action":"s3:GetObject","Resource":"arn:aws:s3:::`+name+`/*"}]}`))

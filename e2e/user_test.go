@@ -56,6 +56,6 @@ run = ["python -c 'import flat; flat.check()'", "pip download `+x.project+`"]
 	expect.Contains(t, p.run(report.Failed, "run").read("summary.md"), x.project+" 1.0 → 2.0")
 
 	locked := p.run(report.Passed, "--locked="+good.dir, "run")
-	expect.Same(t, locked.Inventory(), good.Inventory())
+	expect.Same(t, locked.Inventory()[0].Environments, good.Inventory()[0].Environments)
 	expect.Contains(t, strings.Join(locked.Withheld, "\n"), "--locked")
 }

@@ -99,12 +99,31 @@ required = false
 func TestProjectThatIgnoresThePretendVersion(t *testing.T) {
 	shareLab(t)
 	static := strings.NewReplacer(`dynamic = ["version"]`, `version = "0.5"`, "[tool.setuptools_scm]", "").Replace(pure)
-	p := newProject(t, py311, "pyproject.toml", static, "flat/__init__.py", "")
+	p := newProject(t, py311, "pyproject.toml", static, "flat/__init__.py", "__version__ = '0.5'")
 	expect.Contains(t, p.fails("wheels"), "0.5", p.version(), "version.restamp = true")
 
 	p.configure(py311 + "[version]\nrestamp = true\n[suites.unit]\nrun = [\"pip show flat\"]\n")
 	r := p.run(report.Passed, "run")
 	expect.Contains(t, r.log(r.Jobs[0], 0), "Version: "+p.version())
+	expect.Contains(t, r.read("summary.md"), "flat.__version__ is 0.5", "importlib.metadata")
+
+	p.commit("pyproject.toml", strings.Replace(static, "0.5", "1.2.0.dev0", 1), "version.txt", "2.0\n")
+	expect.Contains(t, p.succeeds("version").stdout, "1.2.0.dev20261225")
+	p.configure(`[version]
+file = "version.txt"
+restamp = true
+[matrix]
+torch = ["2.9"]
+python = ["3.11"]
+[build]
+image = "debian:12"
+before = ['echo "__version__ = \"$NIGHTWHEEL_VERSION\"; torch = $NIGHTWHEEL_MATRIX_TORCH" >flat/__init__.py']
+[suites.unit]
+run = ['python -c "import flat; assert flat.torch == $NIGHTWHEEL_MATRIX_TORCH == 2.9"']
+`)
+	r = p.run(report.Passed, "run")
+	expect.Equal(t, "the wheel has the file's version and the axis", r.has("dist/flat-2.0.dev20261225+torch2.9.g*.whl"), true)
+	expect.Lacks(t, r.read("summary.md"), "__version__ is")
 }
 
 func TestDependencyBuiltFromSourceKeepsItsVersion(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/progress"
 )
 
 const (
@@ -40,7 +41,7 @@ func (i Image) OpenCache(ctx context.Context, name, runID string, empty bool) (C
 	open := script("cache.sh").Command(cacheDir, memoDir, next)
 	open.Caches = map[string]string{cacheDir: name}
 	opened := i.With(container.Fresh(runID)).Run(open)
-	generation, err := opened.Stdout(ctx)
+	generation, err := progress.Quietly(ctx, "open the cache", opened.Stdout)
 	if err != nil {
 		return Cache{}, err
 	}
@@ -50,6 +51,14 @@ func (i Image) OpenCache(ctx context.Context, name, runID string, empty bool) (C
 	return Cache{name, strings.TrimSpace(generation), memo.Nights, &Answers{earlier: memo.Answers, used: map[string]Answer{}}}, err
 }
 
+// With is the cache with the memo from elsewhere in place of its own, unless its own is of a later night.
+func (c Cache) With(memo Memo) Cache {
+	if len(memo.Nights) > 0 && (len(c.Nights) == 0 || memo.Nights[0].Date >= c.Nights[0].Date) {
+		c.Nights, c.Answers = memo.Nights, &Answers{earlier: merged(c.Answers.earlier, memo.Answers), used: map[string]Answer{}}
+	}
+	return c
+}
+
 // Room is how much a cache holds, and how much of the engine's disk is free.
 type Room struct{ Held, Free, Disk int64 }
 
@@ -57,7 +66,7 @@ type Room struct{ Held, Free, Disk int64 }
 func (i Image) Measure(ctx context.Context, cache Cache, runID string) (r Room, _ error) {
 	measure := script("room.sh").Command(cacheDir)
 	measure.Caches = map[string]string{cacheDir: cache.volume}
-	out, err := i.With(container.Fresh(runID)).Run(measure).Stdout(ctx)
+	out, err := progress.Quietly(ctx, "measure the cache", i.With(container.Fresh(runID)).Run(measure).Stdout)
 	if err != nil {
 		return r, err
 	}

@@ -13,7 +13,9 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/container"
+	"nightwheel/pipeline/progress"
 	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/words"
 )
 
 // Recipe says how to get an image with a given Python.
@@ -21,6 +23,8 @@ type Recipe struct {
 	// Base is an image's name, unless there is a Dockerfile.
 	Base       string
 	Dockerfile *container.Dockerfile
+	// Arch is the processor, or empty for the engine's own.
+	Arch string
 
 	// Python may be empty, for whichever the image has.
 	Python, Interpreter string
@@ -63,6 +67,8 @@ func (i Image) IndexLogins(secrets map[string]string) (addresses []string) {
 // Image is a container that knows what it was made from.
 type Image struct {
 	container.Container
+	// Arch is its processor, as uname -m names it.
+	Arch string
 	// Glibc is its version, or empty if the image has another C library.
 	Glibc string
 	// Python is its version, with a t if it is free-threaded. TorchElsewhere is that of another Python of the image, which has torch.
@@ -92,8 +98,11 @@ func (i Image) Exists() bool { return i.Container != nil }
 
 // Build makes the image, and checks that its Python is the one asked for.
 func Build(ctx context.Context, engine container.Engine, r Recipe) (Image, error) {
-	image, err := r.base(ctx, engine)
+	image, err := r.base(ctx, engine.For(r.Arch))
 	if err != nil {
+		return Image{}, err
+	}
+	if err := image.runsAs(ctx, r.Arch); err != nil {
 		return Image{}, err
 	}
 	if image.user, err = image.User(ctx); err != nil {
@@ -121,6 +130,21 @@ func Build(ctx context.Context, engine container.Engine, r Recipe) (Image, error
 	return image.Then(image.With(container.Change{Env: env}), append(indexes, r.ShellInit)...), nil
 }
 
+// runsAs is for a processor that was asked for. A registry gives an image that has only one build whatever the request.
+func (i Image) runsAs(ctx context.Context, arch string) error {
+	if arch == "" {
+		return nil
+	}
+	said, err := progress.Quietly(ctx, "ask for the processor", i.Run(container.Command{Args: []string{"uname", "-m"}}).Stdout)
+	if err != nil {
+		return fmt.Errorf("the engine cannot run this image for %s; build the lane on such a machine, or give the engine its emulator: %w", arch, err)
+	}
+	if found := strings.TrimSpace(said); found != arch {
+		return fmt.Errorf("the lane's arch is %s, but its image is for %s: name an image that has a build for it", arch, found)
+	}
+	return nil
+}
+
 // ParsePackages reads what pip list --format=freeze prints.
 func ParsePackages(list string) map[string]string {
 	packages := map[string]string{}
@@ -136,7 +160,7 @@ func (r Recipe) base(ctx context.Context, engine container.Engine) (Image, error
 	if d := r.Dockerfile; d != nil {
 		built, err := engine.Build(ctx, *d)
 		if err != nil {
-			return Image{}, fmt.Errorf("%s: %w", d.Path, err)
+			return Image{}, fmt.Errorf("the dockerfile %s: %w", d.Path, err)
 		}
 		// The environment is part of an image, but not of its files.
 		text, err := os.ReadFile(filepath.Join(d.Context, d.Path))
@@ -144,7 +168,7 @@ func (r Recipe) base(ctx context.Context, engine container.Engine) (Image, error
 	}
 	base, digest, err := engine.Pull(ctx, r.Base, container.Login{})
 	if err != nil {
-		return Image{}, fmt.Errorf("cannot get the image %s; check its name, and the engine's login to its registry: %w", r.Base, err)
+		return Image{}, fmt.Errorf("cannot get the image %s; check that name in the config's image or runtime-image, and the engine's login to its registry: %w", r.Base+words.Prefixed(" for ", r.Arch), err)
 	}
 	return Image{Container: base, Base: digest, recipe: []string{digest}}, nil
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/container"
+	"nightwheel/pipeline/progress"
 	"nightwheel/pipeline/wheel"
 )
 
@@ -50,8 +51,8 @@ func (p Pip) WhereFrom() Pip {
 	return p
 }
 
-func merged(under, over map[string]string) map[string]string {
-	both := map[string]string{}
+func merged[T any](under, over map[string]T) map[string]T {
+	both := map[string]T{}
 	maps.Copy(both, under)
 	maps.Copy(both, over)
 	return both
@@ -98,17 +99,13 @@ type Resolved struct {
 	Pages map[string]string
 }
 
-var providesExtra = regexp.MustCompile(`(?mi)^Provides-Extra:[ \t]*(\S+)`)
-
 // Resolve asks pip what it would install. The engine keeps the answer for that date.
 func (i Image) Resolve(ctx context.Context, cache Cache, date string, wanted Wanted) (Resolved, error) {
 	wheels := []map[string]any{}
 	for _, w := range wanted.Wheels {
-		extras := []string{}
-		for _, found := range providesExtra.FindAllSubmatch(w.Metadata, -1) {
-			extras = append(extras, string(found[1]))
-		}
-		wheels = append(wheels, map[string]any{"file": w.File, "name": w.Name, "version": w.Version, "requires": append([]string{}, w.Requires...), "extras": extras})
+		wheels = append(wheels, map[string]any{
+			"file": w.File, "name": w.Name, "version": w.Version, "requires": append([]string{}, w.Requires...), "extras": append([]string{}, w.Extras...),
+		})
 	}
 	request, _ := json.Marshal(map[string]any{
 		"lines": append([]string{}, wanted.Lines...), "constraints": append([]string{}, wanted.Constraints...), "wheels": wheels,
@@ -131,8 +128,8 @@ var nightlyPart = regexp.MustCompile(`(\.dev|\+).*`)
 func (i Image) askPip(ctx context.Context, cache Cache, date, python, request string) (r Resolved, _ error) {
 	const file, staleExit = "/opt/nightwheel/resolve.json", 75
 	command := container.Command{Args: []string{python, resolve.Path(), file, cacheDir + "/resolved"}, Scripts: []container.Script{resolve}}
-	answer, err := i.With(container.Change{Texts: map[string]string{file: request}}).With(container.Fresh(date)).
-		Run(i.CallingPip(cache.Around(command, false))).Stdout(ctx)
+	asked := i.With(container.Change{Texts: map[string]string{file: request}}).With(container.Fresh(date)).Run(i.CallingPip(cache.Around(command, false)))
+	answer, err := progress.Quietly(ctx, "ask pip what it would install", asked.Stdout)
 	if failure, ok := errors.AsType[*container.Failure](err); ok && failure.Code == staleExit {
 		answer, err = failure.Stdout, nil
 	}
@@ -164,7 +161,7 @@ func (i Image) Install(cache Cache, python string, r Resolved) Image {
 	}
 	const path, pins = "/opt/nightwheel/requirements.txt", "/opt/nightwheel/constraints.txt"
 	texts := map[string]string{path: strings.Join(r.Lines, "\n") + "\n", pins: strings.Join(r.Constraints, "\n") + "\n"}
-	install := container.Command{Args: []string{python, "-m", "pip", "install", "--no-input", "--requirement", path, "--constraint", pins}}
+	install := container.Command{Args: []string{python, "-m", "pip", "install", "--quiet", "--no-input", "--requirement", path, "--constraint", pins}}
 	if !r.Sealed {
 		install.Args = append(install.Args, "--no-deps")
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/container"
+	"nightwheel/pipeline/progress"
 )
 
 // withPortable lends a command the scripts that fetch from conda-forge.
@@ -22,7 +23,7 @@ func (i Image) withPython(ctx context.Context, r Recipe) (Image, error) {
 	setUp := script("python.sh").Command(r.Python, r.Interpreter, strconv.FormatBool(r.Compilers), strings.Join(r.Apt, " "), strings.Join(r.Dnf, " "))
 	setUp.Scripts = append(setUp.Scripts, anyPython)
 	i = i.Then(i.Run(InLane(setUp)), slices.Concat(setUp.Args, []string{setUp.Scripts[0].Text})...)
-	said, err := i.Stdout(ctx)
+	said, err := progress.Quietly(ctx, "set up Python and the system packages", i.Stdout)
 	if err != nil {
 		return i, err
 	}
@@ -36,7 +37,7 @@ func (i Image) withPython(ctx context.Context, r Recipe) (Image, error) {
 	}
 
 	i.bin, i.Glibc, i.Python, i.TorchElsewhere = found["bin"], found["glibc"], found["python"], found["torch-is-in"]
-	i.hasCcache = found["ccache"] != ""
+	i.Arch, i.hasCcache = found["arch"], found["ccache"] != ""
 	list, err := i.Read(ctx, "/opt/nightwheel/packages.txt")
 	if err != nil {
 		return i, err
@@ -56,8 +57,8 @@ func (i Image) withPortablePython(ctx context.Context, r Recipe) (Image, error) 
 	fetch := container.Command{Args: script("portable.sh").Args(folder, spec)}
 	// Its patch release is that of the day, so the recipe does not list all.
 	i = i.Opaque(i.Run(InLane(i.CallingPip(withPortable(fetch)))))
-	if err := i.Sync(ctx); err != nil {
-		return i, fmt.Errorf("the image has no Python %s, and a portable one could not be had; check the version, or choose an image that has it: %w", r.Python, err)
+	if _, err := progress.Quietly(ctx, "fetch a portable Python", i.Stdout); err != nil {
+		return i, fmt.Errorf("the image has no Python %s, and a portable one could not be had; check the lane's python, or choose an image that has it: %w", r.Python, err)
 	}
 	return i.withPython(ctx, Recipe{Python: r.Python, Interpreter: folder + "/bin/python"})
 }
@@ -67,7 +68,16 @@ func (i Image) WithCcache(ctx context.Context) (Image, error) {
 	if i.hasCcache {
 		return i, nil
 	}
-	with := i.Then(i.Run(InLane(i.CallingPip(withPortable(script("ccache.sh").Command())))))
+	return i.withPortable(ctx, "ccache.sh")
+}
+
+// WithSccache adds a compiler cache for Rust, in the same way.
+func (i Image) WithSccache(ctx context.Context) (Image, error) {
+	return i.withPortable(ctx, "sccache.sh")
+}
+
+func (i Image) withPortable(ctx context.Context, installer string) (Image, error) {
+	with := i.Then(i.Run(InLane(i.CallingPip(withPortable(script(installer).Command())))))
 	if err := with.Sync(ctx); err != nil {
 		return i, err
 	}

@@ -13,10 +13,13 @@ import (
 const WheelDir = "/nightwheel/wheels/"
 
 // WheelFiles maps the wheels' paths in a container to the local files.
-func WheelFiles(wheels ...*wheel.Wheel) map[string]string {
+func WheelFiles(wheels ...*wheel.Wheel) map[string]string { return DistFiles(wheel.Dists(wheels)...) }
+
+// DistFiles is the same for sdists too.
+func DistFiles(dists ...wheel.Dist) map[string]string {
 	files := map[string]string{}
-	for _, w := range wheels {
-		files[WheelDir+w.File] = w.Path
+	for _, d := range dists {
+		files[WheelDir+d.File] = d.Path
 	}
 	return files
 }

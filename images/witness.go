@@ -15,4 +15,5 @@ var JobScripts = []container.Script{
 	script("nightwheel_cases.py"),
 	script("nightwheel_copies.py"),
 	script("nightwheel_notes.py"),
+	script("nightwheel_shards.py"),
 }

@@ -58,6 +58,11 @@ func (p Pipeline) Doctor(ctx context.Context) (string, error) {
 			say("target "+planned.Name, runner.Warning.Says("%s", note))
 		}
 	}
+	for _, planned := range p.Plan.Listeners {
+		if _, err := p.openListener(planned); !p.Plan.Options.Local {
+			judge("target "+planned.Name, outcomeOf(err), "has an address, to which nothing was sent")
+		}
+	}
 
 	if !healthy {
 		return "", errors.New("there are problems to mend\n\n" + text.String())

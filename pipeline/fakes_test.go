@@ -1,6 +1,7 @@
 package pipeline_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -16,8 +17,11 @@ import (
 	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/gate"
+	"nightwheel/pipeline/health"
 	"nightwheel/pipeline/hook"
 	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/job"
+	"nightwheel/pipeline/metric"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/plan/plantest"
 	"nightwheel/pipeline/report"
@@ -48,6 +52,12 @@ type world struct {
 	ranks    []report.Rank
 	commands []report.Command
 	last     inventory.History
+	// book is where the site called pages remembers nights, points are what jobs measure, and heard is what listeners were told.
+	book   *health.Book
+	points []metric.Point
+	heard  []health.News
+	// remembered is what the lanes' caches hold at the start, and left what the run has put there.
+	remembered, left inventory.History
 
 	mu     sync.Mutex
 	calls  []string
@@ -91,7 +101,7 @@ func (w *world) run() report.Run { return w.pipeline().Run(w.t.Context()).Record
 // save writes a night's artifacts, and gives their folder.
 func (w *world) save(night pipeline.Result) string {
 	folder := artifacts.Folder{Dir: w.t.TempDir(), Redactor: report.NewRedactor()}
-	_, err := folder.Finish(night.Record, night.Wheels)
+	_, err := folder.Finish(night.Record, night.Wheels, night.Sdists...)
 	expect.NoError(w.t, err)
 	return folder.Dir
 }
@@ -117,14 +127,19 @@ func (w *world) Fetch(_ context.Context, s plan.Swap) (build.Swap, error) {
 }
 
 func (w *world) Prepare(_ context.Context, r build.Request) (build.Lane, error) {
-	return build.Lane{Request: r}, w.call("image", r.Name)
+	return build.Lane{Request: r, Cache: images.Cache{Nights: w.remembered}}, w.call("image", r.Name)
+}
+
+func (w *world) Pack(_ context.Context, lane build.Lane) (build.Lane, error) {
+	lane.Sdists = []wheel.Dist{sitetest.Sdist(w.t, cmp.Or(lane.Project.Name, "kern"), w.Facts.Version)}
+	return lane, w.call("pack", lane.Name)
 }
 
 func (w *world) Build(_ context.Context, lane build.Lane) (build.Result, error) {
 	if err := w.call("build", lane.Name); err != nil {
 		return build.Result{Lane: lane}, err
 	}
-	return build.Result{Lane: lane, Wheels: []*wheel.Wheel{sitetest.Wheel(w.t, "kern", lane.Version, lane.Name)}}, nil
+	return build.Result{Lane: lane, Wheels: []*wheel.Wheel{sitetest.Wheel(w.t, cmp.Or(lane.Project.Name, "kern"), lane.Version, lane.Name)}}, nil
 }
 
 func (w *world) Measure(context.Context, build.Lane) (images.Room, error) { return w.room, nil }
@@ -148,13 +163,31 @@ func (w *world) Install(_ context.Context, built build.Result, _ string, _ []con
 }
 
 func (w *world) Test(_ context.Context, j plan.Job, built build.Result) (report.Job, error) {
-	return report.Job{Tested: built.Record(report.Outcome{}).Products(), Cases: w.cases, Ranks: w.ranks, Commands: w.commands}, w.call("test", j.ID.String())
+	ran := report.Job{Tested: built.Record(report.Outcome{}).Products(), Cases: w.cases, Ranks: w.ranks, Commands: w.commands}
+	if len(j.Suite.Metrics) > 0 {
+		ran.Metrics = j.Judge(built.Baselines).Measure(w.points, func() []metric.Point { return w.points })
+	}
+	if reason := report.Regression(ran.Metrics); reason != "" {
+		return ran, job.Failed("%s", reason)
+	}
+	return ran, w.call("test", j.ID.String())
 }
 
 func (*world) Warm(context.Context, plan.Job, build.Result) {}
 
 func (w *world) Remember(_ context.Context, lane build.Lane, nights inventory.History) error {
+	w.mu.Lock()
+	w.left = append(w.left, nights[0])
+	w.mu.Unlock()
 	return w.call("remember", lane.Name+words.When(!nights[0].Promoted, " as unpromoted"))
+}
+
+func (w *world) Recall(context.Context, string) inventory.History { return w.remembered }
+
+func (*world) Stash(context.Context, build.Lane) []string { return nil }
+
+func (w *world) Foresee(_ context.Context, lane build.Lane, _ inventory.Lane, _ []plan.Job) ([]inventory.Environment, error) {
+	return []inventory.Environment{{Name: "install", Packages: w.packages}}, w.call("foresee", lane.Name)
 }
 
 func (w *world) Since(_ context.Context, commit string) ([]string, string) {
@@ -186,6 +219,13 @@ func (w *world) Open(t plan.Target, _ []build.Lane) (target.Target, error) {
 		return fakeTarget{w, t.Name}, nil
 	}
 	return fakeSite{fakeTarget{w, t.Name}}, nil
+}
+
+func (w *world) OpenListener(plan.Target) (target.Listener, error) { return w, w.call("open listener") }
+
+func (w *world) Tell(_ context.Context, news health.News) (string, error) {
+	w.heard = append(w.heard, news)
+	return "told", w.call("tell")
 }
 
 type fakeTarget struct {
@@ -224,6 +264,22 @@ func (f fakeSite) Holdings(context.Context) (site.Holdings, error) {
 		return site.Holdings{}, err
 	}
 	return site.Holdings{Yanks: f.w.yanks[f.name], History: f.w.last}, nil
+}
+
+func (f fakeSite) Nights(ctx context.Context, count int) (health.Nights, error) {
+	if f.w.book == nil || f.name != "pages" {
+		return nil, nil
+	} else if err := f.w.call("nights", f.name); err != nil {
+		return nil, err
+	}
+	return f.w.book.Recent(ctx, count)
+}
+
+func (f fakeSite) AddNight(ctx context.Context, night health.Night) (err error) {
+	if f.w.book != nil && f.name == "pages" {
+		_, err = f.w.book.Add(ctx, night)
+	}
+	return err
 }
 
 func (fakeSite) Download(context.Context, inventory.Lane, string, string) (site.Kept, error) {

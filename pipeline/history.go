@@ -9,6 +9,7 @@ import (
 	"nightwheel/pipeline/inventory"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/target"
 )
 
 func (p Pipeline) tonight() inventory.Occasion {
@@ -26,11 +27,11 @@ func (p Pipeline) history(onSites inventory.History, lanes ...build.Lane) invent
 
 // compare says what has moved since the last promoted night, and if something broke, all else that has changed.
 func (p Pipeline) compare(ctx context.Context, tested results, onSites inventory.History) results {
-	history := p.history(onSites, each(tested.built, func(b build.Result) build.Lane { return b.Lane })...)
-	tonight, good := tested.inventory(), history.Good()
+	history := p.history(onSites, tested.lanes()...)
+	tonight, good, jobs := tested.inventory(), history.Good(), p.Plan.AllJobs()
 	// Another tier has other tests, and so may a list.
 	alike := func(lane, job string) bool {
-		return p.Plan.Tier == p.Plan.Config.Tier && !slices.ContainsFunc(p.Plan.Jobs, func(j plan.Job) bool { return j.ID.String() == lane+"/"+job && j.HasList() })
+		return p.Plan.Tier == p.Plan.Config.Tier && !slices.ContainsFunc(jobs, func(j plan.Job) bool { return j.ID.Whole().String() == lane+"/"+job && j.HasList() })
 	}
 	r := results{history: history, moved: tonight.MovedSince(good), warnings: tonight.FewerCases(good, alike)}
 	for _, lane := range tonight {
@@ -52,12 +53,17 @@ func (p Pipeline) course(history inventory.History, id plan.JobID, step string, 
 }
 
 // remember has the engine keep a full run for the next comparison.
-func (p Pipeline) remember(ctx context.Context, tested results, promoted bool) results {
+func (p Pipeline) remember(ctx context.Context, tested results) results {
 	tonight := tested.inventory()
 	return sum(each(tested.built, func(built build.Result) (r results) {
 		lane, _ := tonight.Find(built.Name)
-		lane.Occasion = p.tonight()
-		lane.Promoted = promoted
+		lane.Occasion, lane.Metrics = p.tonight(), (&report.Run{Jobs: tested.jobs}).Metrics(built.Name)
+		lane.Promoted = tested.promoted && tested.gaps[built.Name] == ""
+		lane.Published, lane.Heard = lane.Promoted && p.Plan.Publishes(), tested.heard
+		if slices.ContainsFunc(tested.visits, func(v visit) bool { return v.Status.Broke() }) ||
+			slices.ContainsFunc(tested.hooks, func(h report.Hook) bool { return h.Required && h.Status.Broke() }) {
+			lane.Settings = "" // that target or hook is still owed this night
+		}
 		if err := p.Builder.Remember(ctx, built.Lane, built.Cache.Nights.With(lane)); err != nil {
 			r.warnings = []string{fmt.Sprintf("the engine could not keep the packages of lane %s for the next night's comparison: %v", built.Name, err)}
 		}
@@ -67,4 +73,36 @@ func (p Pipeline) remember(ctx context.Context, tested results, promoted bool) r
 
 func (r results) inventory() inventory.Night {
 	return (&report.Run{Builds: r.builds, Installs: r.installs, Jobs: r.jobs}).Inventory()
+}
+
+// brief gives a build what its jobs need to know of earlier nights. That travels with the wheels, since a job may run where no site can be read.
+func (p Pipeline) brief(ctx context.Context, lane builtLane, targets []openTarget) builtLane {
+	return p.withBaselines(ctx, p.balance(ctx, lane, targets), targets)
+}
+
+// balance gives a new build the last night's times of its sharded suites. Sites are asked only for a lane that has some.
+func (p Pipeline) balance(ctx context.Context, lane builtLane, targets []openTarget) builtLane {
+	sharded := slices.DeleteFunc(slices.Clone(p.Plan.Sharded), func(j plan.JobID) bool { return j.Lane != lane.Name })
+	if len(sharded) == 0 || !lane.ok() || p.Stored.Settles(lane.Planned()) {
+		return lane
+	}
+	history := p.history(p.nightsOn(ctx, targets), lane.Lane)
+	lane.Times = map[string]inventory.Times{}
+	for _, job := range sharded {
+		lane.Times[job.InLane()] = history.Times(lane.Name, job.InLane())
+	}
+	return lane
+}
+
+// nightsOn gives what the run's own site and those among the targets hold. The gate's turn reports one that cannot be read.
+func (p Pipeline) nightsOn(ctx context.Context, targets []openTarget) inventory.History {
+	held, _ := p.Site.Holdings(ctx)
+	nights := held.History
+	for _, t := range targets {
+		if site, isSite := t.Target.(target.Site); isSite && t.checked.Status == report.Passed {
+			held, _ = site.Holdings(ctx)
+			nights = append(nights, held.History...)
+		}
+	}
+	return nights
 }

@@ -10,6 +10,9 @@ import (
 )
 
 func (p Pipeline) hooksAfterBuild(ctx context.Context, lane builtLane) results {
+	if lane.outcome.Status == report.Skipped {
+		return results{} // no part of the night has built it
+	}
 	return p.callHooks(ctx, "build", lane.Name, lane.Planned(), func(results) report.Run { return p.part(lane.outcome, lane) })
 }
 
@@ -36,9 +39,10 @@ func (p Pipeline) part(outcome report.Outcome, lane builtLane, jobs ...report.Jo
 }
 
 // callHooks calls the hooks that wait for this kind of event, one after the other. It makes no record if there are none.
+// In a night that is spread, the last part tells them of all.
 func (p Pipeline) callHooks(ctx context.Context, kind, subject string, lane plan.Lane, record func(told results) report.Run) (r results) {
 	for _, planned := range p.Plan.Hooks {
-		if !slices.Contains(planned.After, kind) {
+		if !slices.Contains(planned.After, kind) || p.Part.Partial() {
 			continue
 		}
 		if earlier, told := p.heard(planned.Name, subject); told {
@@ -51,7 +55,7 @@ func (p Pipeline) callHooks(ctx context.Context, kind, subject string, lane plan
 			called, err = p.Hooks.Call(ctx, planned, event)
 			return err
 		})
-		called.Name, called.After, called.Required, called.Outcome = planned.Name, event.After(), planned.Required, outcome
+		called.Name, called.After, called.Required, called.Outcome = planned.Name, event.After(), planned.Required && (kind == "run" || lane.Required), outcome
 		r.hooks = append(r.hooks, called)
 	}
 	return r

@@ -25,7 +25,7 @@ func (p Pipeline) install(ctx context.Context, lane builtLane, command string) (
 		record, err = p.Tester.Install(ctx, lane.Result, command, suites)
 		return err
 	})
-	record.JobID, record.Required, record.Outcome = plan.InstallJob(lane.Name), true, outcome
+	record.JobID, record.Required, record.Outcome = plan.InstallJob(lane.Name), lane.Required, outcome
 	return p.afterStored(record)
 }
 
@@ -38,49 +38,44 @@ func (p Pipeline) warm(ctx context.Context, lane builtLane) (wait func()) {
 	return work.Wait
 }
 
-// test runs a lane's jobs: platforms side by side, and on each the suites in the order of the config.
+// test runs a lane's jobs: platforms side by side, and on each the suites in the order of the config, or at once where there are hosts for that.
 func (p Pipeline) test(ctx context.Context, lane builtLane, installs []report.Job, broken map[string]error) results {
-	unfit := words.When(!lane.ok(), "the lane was not built")
-	if slices.ContainsFunc(installs, func(j report.Job) bool { return j.Status != report.Passed }) {
-		unfit = "the wheels do not install for a user"
-	}
-	// Each of these runs its job, or waits for it.
-	ran := map[plan.JobID]func() report.Job{}
-	var queues [][]plan.JobID
-	for _, job := range p.Plan.Jobs {
-		if job.ID.Lane != lane.Name {
-			continue
-		}
-		if len(queues) == 0 || queues[len(queues)-1][0].Platform != job.ID.Platform {
-			queues = append(queues, nil)
-		}
-		before := queues[len(queues)-1]
-		queues[len(queues)-1] = append(before, job.ID)
-		ran[job.ID] = sync.OnceValue(func() report.Job {
-			for _, id := range before {
-				ran[id]()
+	unfit := whyUnfit(lane.ok(), installs)
+	jobs := slices.DeleteFunc(slices.Clone(p.Plan.Jobs), func(j plan.Job) bool { return j.ID.Lane != lane.Name })
+	// Each of these runs its job and tells the hooks, or waits for that.
+	ran := map[plan.JobID]func() results{}
+	for i, job := range jobs {
+		ran[job.ID] = sync.OnceValue(func() results {
+			for _, earlier := range jobs[:i] {
+				if earlier.ID.Platform == job.ID.Platform && !job.Beside(earlier) {
+					ran[earlier.ID]()
+				}
 			}
-			if skip := cmp.Or(unfit, whySkipped(job, ran)); skip != "" {
-				return p.recordOf(job, report.Job{}, report.Outcome{Status: report.Skipped, Reason: skip})
+			var record report.Job
+			if skip := cmp.Or(unfit, whySkipped(job, func(id plan.JobID) report.Job { return ran[id]().jobs[0] })); skip != "" {
+				record = p.recordOf(job, report.Job{}, report.Outcome{Status: report.Skipped, Reason: skip})
+			} else {
+				record = p.runJob(ctx, job, lane, broken[job.ID.Platform])
 			}
-			return p.runJob(ctx, job, lane, broken[job.ID.Platform])
+			return sum(results{jobs: []report.Job{record}}, p.hooksAfterJobs(ctx, lane, record))
 		})
 	}
-
-	return sum(each(queues, func(queue []plan.JobID) (r results) {
-		for _, id := range queue {
-			job := ran[id]()
-			r = sum(r, results{jobs: []report.Job{job}}, p.hooksAfterJobs(ctx, lane, job))
-		}
-		return r
-	})...)
+	return sum(each(jobs, func(job plan.Job) results { return ran[job.ID]() })...)
 }
 
-// whySkipped waits for the jobs that this one needs.
-func whySkipped(job plan.Job, ran map[plan.JobID]func() report.Job) string {
+// whyUnfit says why none of a lane's jobs can run, if so.
+func whyUnfit(built bool, installs []report.Job) string {
+	if slices.ContainsFunc(installs, func(j report.Job) bool { return j.Status != report.Passed }) {
+		return "the wheels do not install for a user"
+	}
+	return words.When(!built, "the lane was not built")
+}
+
+// whySkipped asks for the records of the jobs that this one needs.
+func whySkipped(job plan.Job, recordOf func(plan.JobID) report.Job) string {
 	skip := job.Skip
 	for _, id := range job.Needs {
-		if needed := ran[id](); needed.Status != report.Passed && !needed.HadNothingToRun() {
+		if needed := recordOf(id); needed.Status != report.Passed && !needed.HadNothingToRun() {
 			skip = cmp.Or(skip, fmt.Sprintf("it needs %s, which did not pass", id))
 		}
 	}
@@ -102,7 +97,7 @@ func (p Pipeline) runJob(ctx context.Context, job plan.Job, lane builtLane, brok
 // recordOf adds to what happened in a job's containers which job that was, and how it ended.
 func (p Pipeline) recordOf(job plan.Job, record report.Job, outcome report.Outcome) report.Job {
 	record.JobID, record.Definition, record.Outcome = job.ID, job.Definition, outcome
-	record.Required = job.Suite.Required && !record.HadNothingToRun()
+	record.Required = job.Decisive() && !record.HadNothingToRun()
 	return p.afterStored(record)
 }
 
@@ -110,7 +105,7 @@ func (p Pipeline) recordOf(job plan.Job, record report.Job, outcome report.Outco
 func (p Pipeline) storedJobs() []report.Job {
 	required := map[plan.JobID]bool{}
 	for _, job := range p.Plan.Required {
-		required[job.JobID] = true
+		required[job.JobID] = !p.Plan.Optional(job.Lane)
 	}
 	jobs := slices.Clone(p.Stored.Jobs)
 	for i, job := range jobs {

@@ -46,15 +46,26 @@ func (s slots) take() (release func()) {
 }
 
 func (p Pipeline) request(lane plan.Lane, swaps []build.Swap, toBuild bool) build.Request {
-	return build.Request{Lane: lane, Variables: p.Plan.Env(lane), Swaps: swaps, ToBuild: toBuild}
+	earlier, _ := p.Stored.Passed(lane.Name)
+	return build.Request{Lane: lane, Variables: p.Plan.Env(lane), Swaps: swaps, ToBuild: toBuild, HandsOn: p.handsOn, Pulls: earlier.Pushed}
+}
+
+// bare gives the lanes without their images.
+func (p Pipeline) bare(swaps []build.Swap) []preparedLane {
+	return each(p.Plan.Lanes, func(lane plan.Lane) preparedLane {
+		return preparedLane{build.Lane{Request: p.request(lane, swaps, false)}, outcomeOf(nil)}
+	})
 }
 
 // prepare makes the images of all lanes.
 func (p Pipeline) prepare(ctx context.Context, swaps []build.Swap, toBuild bool) []preparedLane {
 	free := make(slots, p.Plan.Config.Parallel)
 	return each(p.Plan.Lanes, func(planned plan.Lane) (lane preparedLane) {
+		lane.Request = p.request(planned, swaps, toBuild && !p.Stored.Settles(planned))
+		if planned.IsCompanion && !lane.ToBuild {
+			return preparedLane{lane.Lane, outcomeOf(nil)} // nothing else runs in its image
+		}
 		defer free.take()()
-		lane.Request = p.request(planned, swaps, toBuild && !p.Stored.Holds(planned))
 		lane.outcome = p.Steps.do(ctx, "image", planned.Name, func(ctx context.Context) (err error) {
 			lane.Lane, err = p.Builder.Prepare(ctx, lane.Request)
 			return err
@@ -66,10 +77,11 @@ func (p Pipeline) prepare(ctx context.Context, swaps []build.Swap, toBuild bool)
 // compile gives for each lane the function that builds it, or waits for its build.
 func (p Pipeline) compile(ctx context.Context, lanes []preparedLane) []func() builtLane {
 	free := make(slots, p.Plan.Config.Parallel)
-	built, compiled := make([]func() builtLane, len(lanes)), make([]func() builtLane, len(lanes))
+	built, compiled, joined := make([]func() builtLane, len(lanes)), make([]func() builtLane, len(lanes)), make([]func() builtLane, len(lanes))
 	for i, prepared := range lanes {
 		built[i] = sync.OnceValue(func() builtLane {
-			if j := prepared.Elder(p.Plan.Lanes, p.Plan.Facts.Project); j >= 0 && prepared.outcome.Status == report.Passed && built[j]().ok() {
+			j := prepared.Elder(p.Plan.Lanes)
+			if j >= 0 && prepared.outcome.Status == report.Passed && !p.Stored.Settles(prepared.Planned()) && built[j]().ok() {
 				if taken, serves := prepared.Take(built[j]().Result); serves {
 					return builtLane{taken, prepared.outcome}
 				}
@@ -78,16 +90,42 @@ func (p Pipeline) compile(ctx context.Context, lanes []preparedLane) []func() bu
 		})
 		compiled[i] = sync.OnceValue(func() builtLane {
 			lane := built[i]()
+			if len(lane.Companions) > 0 && p.Stored.Settles(lane.Planned()) {
+				return lane
+			}
 			shared, clash := lane.Share(p.Plan.Lanes[:i], func(j int) []*wheel.Wheel { return compiled[j]().Wheels })
 			return builtLane{shared, inSequence(lane.outcome, outcomeOf(clash))}
 		})
+		joined[i] = sync.OnceValue(func() builtLane {
+			lane := compiled[i]()
+			for j, other := range lanes {
+				if lane.ok() && slices.Contains(lane.Companions, other.Name) && !p.Stored.Settles(lane.Planned()) {
+					lane = lane.joinedBy(compiled[j]())
+				}
+			}
+			return lane
+		})
 	}
-	return compiled
+	return joined
+}
+
+// joinedBy leaves the lane no wheel unless it has those of every package.
+func (l builtLane) joinedBy(companion builtLane) builtLane {
+	outcome := report.Outcome{Status: report.Skipped, Reason: "it goes with the wheels of lane " + companion.Name + ", which was not built"}
+	if companion.ok() {
+		var err error
+		l.Result, err = l.Join(companion.Result)
+		outcome = outcomeOf(err)
+	}
+	if l.outcome = inSequence(l.outcome, outcome); !l.ok() {
+		l.Wheels, l.Sdists = nil, nil
+	}
+	return l
 }
 
 func (p Pipeline) build(ctx context.Context, prepared preparedLane, free slots) builtLane {
 	lane := builtLane{build.Result{Lane: prepared.Lane}, prepared.outcome}
-	if p.Stored.Holds(lane.Planned()) {
+	if p.Stored.Settles(lane.Planned()) {
 		return p.storedBuild(prepared)
 	} else if !lane.ok() {
 		return lane
@@ -102,6 +140,10 @@ func (p Pipeline) build(ctx context.Context, prepared preparedLane, free slots) 
 
 // storedBuild takes a lane's wheels from the earlier call, in place of a compile.
 func (p Pipeline) storedBuild(prepared preparedLane) builtLane {
+	if p.Stored.Closed(prepared.Name) && !p.Stored.Holds(prepared.Planned()) {
+		result, outcome := p.Stored.Reported(prepared.Lane)
+		return builtLane{result, outcome}
+	}
 	if prepared.outcome.Status != report.Passed {
 		return builtLane{build.Result{Lane: prepared.Lane}, prepared.outcome}
 	}
@@ -112,9 +154,9 @@ func (p Pipeline) storedBuild(prepared preparedLane) builtLane {
 }
 
 // stage puts a lane's build on every target that is sound and on the run's own site, and installs it from there as a user would.
-// A target's failure is the target's own; the lane fails only if nothing can serve its wheels.
+// A target's failure is the target's own; the lane fails only if nothing can serve its wheels, or in place of the night if it is optional.
 func (p Pipeline) stage(ctx context.Context, lane builtLane, targets []openTarget) (_ builtLane, r results) {
-	if !lane.ok() {
+	if !lane.ok() || lane.IsCompanion {
 		return lane, r
 	}
 	served := false
@@ -128,7 +170,15 @@ func (p Pipeline) stage(ctx context.Context, lane builtLane, targets []openTarge
 			v.notes, v.staged, served = staged.Notes, append(v.staged, staged), served || staged.Served
 			return err
 		})
-		r.visits = append(r.visits, v)
+		switch {
+		case v.Status == report.Passed || lane.Required:
+			r.visits = append(r.visits, v)
+		case t.planned.Required:
+			v.Reason = "on " + v.target + ": " + v.Reason
+			return builtLane{lane.Result, inSequence(lane.outcome, v.Outcome)}, r
+		default:
+			r.warnings = append(r.warnings, v.target+" did not take the optional lane "+lane.Name+": "+v.Reason)
+		}
 	}
 	if !lane.Wheel {
 		return lane, r

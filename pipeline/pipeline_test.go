@@ -35,7 +35,7 @@ func TestAGoodNightGoesThroughTheStagesInOrder(t *testing.T) {
 
 	order := []string{
 		"check files unit", "image a", "check pages", "check platform local", "build a", "stage pages a", "stage own a", "install a", "hook record a",
-		"test a/local/unit", "hook record a/local/unit", "test a/local/ring", "test a/local/bench", "read mirror", "conclude pages", "conclude own", "remember a", "hook record run",
+		"test a/local/unit", "hook record a/local/unit", "test a/local/ring", "test a/local/bench", "read mirror", "conclude pages", "conclude own", "hook record run", "remember a",
 	}
 	expect.List(t, slices.DeleteFunc(w.calls, func(call string) bool { return !slices.Contains(order, call) }), order...)
 }

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,26 +42,45 @@ func (p Pipeline) preflight(ctx context.Context, needs plan.Needs) (pre prefligh
 		pre.results = sum(pre.results, stop(p.missingFiles()))
 	}
 	if pre.stopped() {
-		for _, lane := range p.Plan.Lanes {
-			pre.lanes = append(pre.lanes, preparedLane{build.Lane{Request: p.request(lane, swaps, false)}, outcomeOf(nil)})
-		}
+		pre.lanes = p.bare(swaps)
 		return pre
 	}
 
 	pre.lanes = p.prepare(ctx, swaps, needs&plan.ForBuild != 0)
-	var targets, platforms results
+	var sdists, targets, platforms results
+	pre.lanes, sdists = p.pack(ctx, pre.lanes)
 	if needs&plan.ForPublish != 0 {
 		pre.targets, targets = p.openTargets(ctx, imagesOf(pre.lanes))
 	}
 	if needs&plan.ForTest != 0 {
 		pre.broken, platforms = judgePlatforms(p.checkPlatforms(ctx, imagesOf(pre.lanes)))
 	}
-	pre.results = sum(pre.results, targets, platforms)
+	pre.results = sum(pre.results, sdists, targets, platforms)
 	return pre
+}
+
+// pack makes the sdists. They take no compile, and show what version each package gives itself.
+func (p Pipeline) pack(ctx context.Context, prepared []preparedLane) (lanes []preparedLane, r results) {
+	for _, lane := range prepared {
+		if lane.MakesSdist && lane.ToBuild && lane.outcome.Status == report.Passed {
+			outcome := p.Steps.do(ctx, "sdist", lane.Name, func(ctx context.Context) (err error) {
+				lane.Lane, err = p.Builder.Pack(ctx, lane.Lane)
+				return err
+			})
+			if lane.outcome = inSequence(lane.outcome, outcome); outcome.Status != report.Passed && lane.Required {
+				r = sum(r, stop(fmt.Errorf("lane %s gives no sdist that could be published", lane.Name)))
+			}
+		}
+		lanes = append(lanes, lane)
+	}
+	return lanes, r
 }
 
 func (p Pipeline) fetchSwaps(ctx context.Context) (swaps []build.Swap, _ error) {
 	for _, planned := range p.Plan.Swaps {
+		if p.Stored != nil && p.Stored.Resumed {
+			planned.Ref = cmp.Or(p.Stored.Swapped[planned.Name], planned.Ref) // the ref may have moved since the build
+		}
 		swap, err := p.Builder.Fetch(ctx, planned)
 		if err != nil {
 			return nil, err
@@ -85,11 +105,17 @@ func (p Pipeline) missingFiles() error {
 func (p Pipeline) notRun(lanes []preparedLane, jobs []plan.Job) (r results) {
 	stopped := report.Outcome{Status: report.Skipped, Reason: "the run stopped before the compile"}
 	for _, lane := range lanes {
-		if p.Stored.Holds(lane.Planned()) && p.Stored.Resumed {
+		switch {
+		case p.Stored.Holds(lane.Planned()) && p.Stored.Resumed:
 			// The next rerun is to have all that this one had.
-			install := p.afterStored(report.Job{JobID: plan.InstallJob(lane.Name), Required: true, Outcome: stopped})
-			r = sum(r, p.storedBuild(preparedLane{lane.Lane, outcomeOf(nil)}).results(), results{installs: []report.Job{install}})
-		} else {
+			install := p.afterStored(report.Job{JobID: plan.InstallJob(lane.Name), Required: lane.Required, Outcome: stopped})
+			r = sum(r, p.storedBuild(preparedLane{lane.Lane, outcomeOf(nil)}).results())
+			if lane.Wheel && !lane.IsCompanion {
+				r.installs = append(r.installs, install)
+			}
+		case p.Stored.Closed(lane.Name):
+			r = sum(r, p.storedBuild(lane).results())
+		default:
 			r = sum(r, builtLane{build.Result{Lane: lane.Lane}, inSequence(lane.outcome, stopped)}.results())
 		}
 	}
@@ -118,10 +144,15 @@ func (p Pipeline) openTargets(ctx context.Context, lanes []build.Lane) (targets 
 			continue
 		}
 		t := p.checkTarget(ctx, planned, lanes)
-		if t.checked.Status != report.Passed && planned.Required {
+		if r.opened = append(r.opened, t); t.checked.Status != report.Passed && planned.Required {
 			r = sum(r, stop(fmt.Errorf("target %s: %s", planned.Name, t.checked.Reason)))
 		} else {
 			targets, r.visits = append(targets, t), append(r.visits, t.checked)
+		}
+	}
+	for _, planned := range p.Plan.Listeners {
+		if _, err := p.openListener(planned); err != nil && planned.Promotes && planned.Required {
+			r = sum(r, stop(fmt.Errorf("target %s: %w", planned.Name, err)))
 		}
 	}
 	return targets, r
@@ -156,7 +187,7 @@ func (p Pipeline) checkPlatforms(ctx context.Context, lanes []build.Lane) []plat
 		jobs[job.ID.Platform] = append(jobs[job.ID.Platform], job)
 	}
 	return each(names, func(name string) platformCheck {
-		check := platformCheck{name: name, required: slices.ContainsFunc(jobs[name], func(j plan.Job) bool { return j.Suite.Required })}
+		check := platformCheck{name: name, required: slices.ContainsFunc(jobs[name], func(j plan.Job) bool { return j.Decisive() })}
 		tested := slices.DeleteFunc(slices.Clone(lanes), func(lane build.Lane) bool {
 			return !slices.ContainsFunc(jobs[name], func(j plan.Job) bool { return j.ID.Lane == lane.Name })
 		})

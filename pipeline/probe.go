@@ -9,6 +9,7 @@ import (
 
 	"nightwheel/pipeline/build"
 	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/metric"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/report"
 	"nightwheel/pipeline/suite"
@@ -50,7 +51,7 @@ func (p Pipeline) jobToVisit() (none plan.Job, as plan.Step, _ error) {
 			}
 			return job, as, nil
 		}
-		names = append(names, job.ID.String())
+		names = slices.Compact(append(names, job.ID.Whole().String()))
 	}
 	if len(names) != 1 {
 		return none, as, fmt.Errorf("the call selects %s: choose one with --lanes, --platforms and --suites%s",
@@ -60,12 +61,16 @@ func (p Pipeline) jobToVisit() (none plan.Job, as plan.Step, _ error) {
 }
 
 // Probe builds the plan's one lane, and runs its one job or else the install, up to that many times until it does not pass.
-func (p Pipeline) Probe(ctx context.Context, install bool, times int) report.Run {
+// With no baselines it takes those that the engine remembers.
+func (p Pipeline) Probe(ctx context.Context, install bool, times int, baselines metric.Baselines) report.Run {
 	swaps, noSwap := p.fetchSwaps(ctx)
 	if r := stop(p.Plan.MissingSecrets(p.toCompile()|plan.ForTest), noSwap); len(r.errors) > 0 {
 		return p.report(r).Record
 	}
 	lane := p.compile(ctx, p.prepare(ctx, swaps, p.toCompile() != 0))[0]()
+	if lane.Baselines = baselines; len(baselines) == 0 {
+		lane.Baselines = p.rememberedBaselines(lane.Lane)
+	}
 	var r results
 	for range times {
 		if install {

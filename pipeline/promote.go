@@ -35,12 +35,14 @@ func (p Pipeline) promote(ctx context.Context, tested results, targets []openTar
 	}
 
 	decision := p.decide(sum(tested, r), yanks)
-	staged := make([]target.Staged, len(tested.built))
-	for i, built := range tested.built {
-		staged[i].Result = built
+	var staged []target.Staged
+	for _, built := range tested.built {
+		if !built.IsCompanion {
+			staged = append(staged, target.Staged{Result: built})
+		}
 	}
 	done, outcome := p.conclude(ctx, "on the run's site", p.Site, staged, decision.Site)
-	r = sum(r, results{promoted: done.Promoted, warnings: slices.Concat(decision.Warnings, done.Notes)})
+	r = sum(r, results{promoted: done.Promoted, gaps: decision.Gaps, warnings: slices.Concat(decision.Warnings, done.Notes)})
 	if outcome.Status != report.Passed {
 		r.errors = append(r.errors, outcome.Reason)
 	}
@@ -50,10 +52,8 @@ func (p Pipeline) promote(ctx context.Context, tested results, targets []openTar
 	if !r.promoted {
 		r.withheld = decision.Site.Reasons
 	}
-	if len(p.Plan.Withheld) > 0 {
-		return r
-	}
-	return sum(r, p.remember(ctx, tested, r.promoted))
+	r.memorable = len(p.Plan.Withheld) == 0 && !p.Plan.Facts.IsRelease()
+	return r
 }
 
 func (p Pipeline) decide(r results, yanks map[string][]site.Yank) gate.Decision {

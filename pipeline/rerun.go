@@ -11,38 +11,49 @@ import (
 )
 
 // lessWhatPassed gives the pipeline for what the stored run has left to do, and the jobs that stand as they are.
-// In that pipeline, the stored jobs are the earlier tries of those that run again.
 func (p Pipeline) lessWhatPassed() (_ Pipeline, standing results) {
-	stands := map[string]bool{}
-	for _, lane := range p.Plan.Lanes {
-		stands[lane.Name] = p.Stored.Holds(lane)
-	}
 	// A job's definition says neither, and an older release's record has none.
 	alike := p.Stored.Tier == p.Plan.Tier && p.Stored.Local == p.Plan.Options.Local
 	for _, earlier := range p.storedJobs() {
 		i := slices.IndexFunc(p.Plan.Jobs, func(j plan.Job) bool { return j.ID == earlier.JobID })
-		if i < 0 || !alike || !stands[earlier.Lane] || earlier.Status != report.Passed && !earlier.HadNothingToRun() {
+		lane, _ := p.Plan.Lane(earlier.Lane)
+		built, _ := p.Stored.Passed(earlier.Lane)
+		passed := earlier.Status == report.Passed && slices.Equal(earlier.Tested, built.Products())
+		if i < 0 || !alike || !p.Stored.Holds(lane) || !passed && !earlier.HadNothingToRun() {
 			continue
 		}
 		if !earlier.Definition.Recorded() || earlier.Definition.Differences(p.Plan.Jobs[i].Definition) == "" {
-			stands[earlier.String()], standing.jobs = true, append(standing.jobs, earlier)
+			standing.jobs = append(standing.jobs, earlier)
 		}
+	}
+	return p.beside(standing)
+}
+
+// beside gives the pipeline for all but the jobs that stand, and adds to those what else is to be kept of the stored run.
+// In that pipeline, the stored jobs are the earlier tries of those that run again.
+func (p Pipeline) beside(standing results) (Pipeline, results) {
+	stands := map[string]bool{}
+	for _, lane := range p.Plan.Lanes {
+		stands[lane.Name] = p.Stored.Holds(lane)
+	}
+	for _, job := range standing.jobs {
+		stands[job.String()] = true
 	}
 
 	rest, record := *p.Stored, *p.Stored.Run
 	record.Builds, record.Installs, record.Jobs = slices.Clone(record.Builds), nil, nil
 	for i, build := range record.Builds {
-		if build.Status.Broke() {
+		if build.Status.Broke() && !p.Stored.Closed(build.Lane) {
 			record.Builds[i].Log = p.Artifacts.SetAsideLog(build.Log)
 		}
 	}
 	for _, earlier := range p.Stored.AllJobs() {
-		if earlier.Status.Broke() {
+		if earlier.Status.Broke() && !stands[earlier.String()] {
 			earlier = p.Artifacts.SetAside(earlier)
 		}
 		record.Jobs = append(record.Jobs, earlier)
 	}
-	standing.warnings = p.failedBefore()
+	standing.warnings = append(standing.warnings, p.failedBefore()...)
 	record.Hooks = slices.DeleteFunc(slices.Clone(record.Hooks), func(h report.Hook) bool { return h.Status != report.Passed || !stands[h.After] })
 	rest.Run = &record
 	p.Stored, p.Plan = &rest, p.Plan.Without(func(id plan.JobID) bool { return stands[id.String()] })
@@ -86,9 +97,9 @@ func (p Pipeline) heard(name, after string) (report.Hook, bool) {
 	return report.Hook{}, false
 }
 
-// toCompile is ForBuild unless the call has brought the wheels of every lane.
+// toCompile is ForBuild unless the call has brought the build of every lane.
 func (p Pipeline) toCompile() plan.Needs {
-	if slices.ContainsFunc(p.Plan.Lanes, func(lane plan.Lane) bool { return !p.Stored.Holds(lane) }) {
+	if slices.ContainsFunc(p.Plan.Lanes, func(lane plan.Lane) bool { return !p.Stored.Settles(lane) }) {
 		return plan.ForBuild
 	}
 	return 0

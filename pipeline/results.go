@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"nightwheel/pipeline/build"
 	"nightwheel/pipeline/inventory"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/spread"
 	"nightwheel/pipeline/target"
 	"nightwheel/pipeline/wheel"
 )
@@ -18,6 +20,9 @@ import (
 type Result struct {
 	Record report.Run
 	Wheels []*wheel.Wheel
+	Sdists []wheel.Dist
+	// Parts are what is to follow the plan of a night that is spread.
+	Parts spread.Parts
 }
 
 // results are what a stage adds to the run.
@@ -32,12 +37,20 @@ type results struct {
 	installs, jobs []report.Job
 	hooks          []report.Hook
 	visits         []visit
+	opened         []openTarget
 
-	promoted                 bool
+	promoted bool
+	// gaps are the gate's.
+	gaps map[string]string
+	// whole is set if the call ends a run, and memorable if that is a full night which has reached the gate or a listener.
+	whole, memorable bool
+	// unchanged is the date of the promoted night that this one would repeat.
+	unchanged                string
 	withheld, install, moved []string
 	// history is the earlier nights, and changes what sets a bad one apart from them.
 	history inventory.History
 	changes *report.Changes
+	heard   inventory.Heard
 }
 
 // visit is one step on a target.
@@ -56,12 +69,27 @@ func sum(parts ...results) (all results) {
 		all.builds, all.built = append(all.builds, r.builds...), append(all.built, r.built...)
 		all.jobs, all.hooks = append(all.jobs, r.jobs...), append(all.hooks, r.hooks...)
 		all.installs, all.moved = append(all.installs, r.installs...), append(all.moved, r.moved...)
-		all.visits = append(all.visits, r.visits...)
+		all.visits, all.opened, all.whole = append(all.visits, r.visits...), append(all.opened, r.opened...), all.whole || r.whole
 		all.history, all.changes = append(all.history, r.history...), cmp.Or(all.changes, r.changes)
-		all.promoted = all.promoted || r.promoted
+		all.promoted, all.memorable, all.unchanged = all.promoted || r.promoted, all.memorable || r.memorable, cmp.Or(all.unchanged, r.unchanged)
+		if r.heard != nil {
+			all.heard = r.heard
+		}
+		if r.gaps != nil {
+			all.gaps = r.gaps
+		}
 		all.withheld, all.install = append(all.withheld, r.withheld...), append(all.install, r.install...)
 	}
 	return all
+}
+
+func (r results) withShardsJudged() results {
+	r.jobs = report.JudgeShards(r.jobs)
+	return r
+}
+
+func (r results) lanes() []build.Lane {
+	return each(r.built, func(b build.Result) build.Lane { return b.Lane })
 }
 
 // on sums up the visits to a target. Its status is empty if there was none.
@@ -86,10 +114,13 @@ func (p Pipeline) report(r results) Result {
 	facts := p.Plan.Facts
 	run := report.Run{
 		Format: report.Format, ID: p.ID, Project: facts.Project.Name, Version: facts.Version, Date: facts.Date,
-		Commit: facts.Commit, CommitTime: facts.CommitTime, Branch: facts.Branch, Dirty: facts.Dirty,
+		Commit: facts.Commit, CommitTime: facts.CommitTime, Branch: facts.Branch, Tag: facts.Tag, Dirty: facts.Dirty, Previous: facts.Previous, Night: facts.Night, Part: p.Part.Name,
 		Local: p.Plan.Options.Local, Locked: facts.Locked, Tier: p.Plan.Tier, Swapped: map[string]string{}, LeftOut: p.Plan.SuitesLeftOut(),
-		Promoted: r.promoted, Withheld: r.withheld, Install: r.install, Errors: r.errors, Warnings: slices.Concat(p.Plan.Warnings, r.warnings),
+		Promoted: r.promoted, Gaps: r.gaps, Withheld: r.withheld, Install: r.install, Errors: r.errors, Warnings: report.AppendNew(slices.Clone(p.Plan.Warnings), r.warnings),
 		Stages: p.Steps.times(), Moved: r.moved, Changes: r.changes, Builds: slices.Clone(r.builds), Installs: slices.Clone(r.installs), Jobs: slices.Clone(r.jobs), Hooks: r.hooks,
+	}
+	if run.Unchanged = r.unchanged; run.Unchanged != "" {
+		run.Version = p.Plan.VersionOn(run.Unchanged)
 	}
 	for i, build := range run.Builds {
 		run.Builds[i].Course = p.course(r.history, plan.JobID{Lane: build.Lane}, inventory.Build, build.Outcome)
@@ -104,22 +135,24 @@ func (p Pipeline) report(r results) Result {
 		maps.Copy(run.Swapped, p.Stored.Swapped)
 	}
 	if p.Stored != nil && p.Stored.Resumed {
-		run.RerunOf = append(slices.Clip(p.Stored.RerunOf), p.Stored.ID)
+		// The first attempt of a part carries on the night, but no run of its own.
+		run.RerunOf = slices.Concat(p.Stored.RerunOf, strings.Fields(p.Stored.ID))
 		for i, build := range run.Builds {
-			run.Builds[i] = build.After(p.Stored.Builds)
+			run.Builds[i] = build.After(p.Stored.Builds, !p.Stored.Final)
 		}
 	}
 	for _, swap := range r.swaps {
 		run.Swapped[swap.Name] = swap.Commit
 	}
 	var wheels []*wheel.Wheel
+	var sdists []wheel.Dist
 	for _, built := range r.built {
-		wheels = append(wheels, built.Wheels...)
+		wheels, sdists = append(wheels, built.Wheels...), append(sdists, built.Sdists...)
 	}
 	if run.Project == "" && len(wheels) > 0 {
 		run.Project = wheels[0].Name // only setup.py knew it
 	}
-	for _, t := range p.Plan.Targets {
+	for _, t := range slices.Concat(p.Plan.Targets, p.Plan.Listeners) {
 		if v := r.on(t.Name); v.Status != "" {
 			run.Publishes = append(run.Publishes, report.Publish{
 				Target: t.Name, Type: t.Type, Required: t.Required, Outcome: v.Outcome, Promoted: v.promoted, Notes: v.notes,
@@ -130,7 +163,14 @@ func (p Pipeline) report(r results) Result {
 		slices.ContainsFunc(run.Hooks, func(h report.Hook) bool { return h.Status.Broke() }) {
 		run.Repeat = p.Plan.RepeatAll()
 	}
+	if p.Part.Partial() && p.Plan.Optional(p.Part.Lane()) {
+		// What stops one of its parts costs the night only that lane.
+		run.Warnings, run.Errors = report.AppendNew(run.Warnings, run.Errors), nil
+	}
+	if p.Plan.Tier == p.Plan.Config.Tier {
+		run.Warnings = report.AppendNew(run.Warnings, run.Vanished())
+	}
 	run.Judge()
 	run.Seconds = seconds(time.Since(p.Started))
-	return Result{run, wheels}
+	return Result{Record: run, Wheels: wheels, Sdists: sdists}
 }

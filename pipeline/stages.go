@@ -24,7 +24,11 @@ import (
 type Builder interface {
 	Fetch(context.Context, plan.Swap) (build.Swap, error)
 	Prepare(context.Context, build.Request) (build.Lane, error)
+	Pack(context.Context, build.Lane) (build.Lane, error)
 	Build(context.Context, build.Lane) (build.Result, error)
+	Foresee(context.Context, build.Lane, inventory.Lane, []plan.Job) ([]inventory.Environment, error)
+	Recall(ctx context.Context, lane string) inventory.History
+	Stash(context.Context, build.Lane) (warnings []string)
 	Remember(context.Context, build.Lane, inventory.History) error
 	Measure(context.Context, build.Lane) (images.Room, error)
 	Verify(context.Context, build.Lane) (string, error)
@@ -54,10 +58,12 @@ type Hooks interface {
 // Targets opens those of the plan.
 type Targets interface {
 	Open(plan.Target, []build.Lane) (target.Target, error)
+	OpenListener(plan.Target) (target.Listener, error)
 }
 
 // OwnSite is the site among the run's artifacts.
 type OwnSite interface {
+	target.Keeper
 	Check(context.Context) ([]string, error)
 	// Stage gives the command that installs the wheels from here. With try, it also tries the wheels alone.
 	Stage(ctx context.Context, built build.Result, try bool) (command string, _ error)

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -28,11 +29,17 @@ type span struct {
 func (s *Steps) do(ctx context.Context, stage, subject string, work func(context.Context) error) report.Outcome {
 	start := time.Now()
 	ctx, done := progress.Start(ctx, s.Redactor, stage+" "+subject)
+	progress.Say(ctx, "started")
+	if stage == "stage" || stage == "promote" {
+		defer progress.FollowUpload(ctx)()
+	}
 	err := context.Cause(ctx)
 	if err == nil {
 		err = work(ctx)
 	}
 	done(&err)
+	outcome := job.Outcome(start, err)
+	progress.Say(ctx, fmt.Sprintf("%s after %.1fs", outcome.Status, outcome.Seconds))
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -41,7 +48,7 @@ func (s *Steps) do(ctx context.Context, stage, subject string, work func(context
 	} else if s.stages[i].end = time.Now(); start.Before(s.stages[i].start) {
 		s.stages[i].start = start
 	}
-	return job.Outcome(start, err)
+	return outcome
 }
 
 func (s *Steps) times() (stages []report.Stage) {

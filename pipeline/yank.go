@@ -32,7 +32,7 @@ func (p Pipeline) Yank(ctx context.Context, version, reason string) (string, err
 	if yank.Version == "" {
 		allAnswered := len(problems) == 0 && !slices.ContainsFunc(absent, func(err error) bool { return !errors.Is(err, site.ErrNoSuchBuild) })
 		if sites, problems = nil, append(problems, absent...); allAnswered {
-			problems = append(problems, errors.New("no git or s3 target has that build; for a folder, use yank-site"))
+			problems = append(problems, errors.New("no git, s3 or github target has that build; for a folder, use yank-site"))
 		}
 	}
 

@@ -13,7 +13,7 @@ git tag v1.1.1
 
 status=0
 # shellcheck disable=SC2016 # $r is a variable of Dagger's shell
-said=$(dagger -m "$module" -c 'r=$(. | run); $r | artifacts | export out; $r | check') || status=$?
+said=$(dagger --progress=logs -m "$module" -c 'r=$(. | run); $r | artifacts | export out; $r | check') || status=$?
 # Dagger prints the path, and would skip an export whose output went elsewhere.
 echo "${said#"$project/out"}"
 rm -rf "$module/out"

@@ -1,11 +1,13 @@
-"""Has the project's back end build a wheel, as $NIGHTWHEEL_BACKEND describes."""
+"""Has the project's back end build a wheel or an sdist, as $NIGHTWHEEL_BACKEND describes."""
 
 from __future__ import annotations
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 
 # For this process alone, so that the tool never mixes with the project's environment.
 sys.path.insert(0, "/opt/nightwheel/tools/build")
@@ -23,8 +25,19 @@ def in_fixed_folders(backend: str) -> dict[str, str]:
     return {}
 
 
+def unpack(sdist: str) -> None:
+    """Puts what its one folder holds into the working folder."""
+    with tempfile.TemporaryDirectory() as temp:
+        shutil.unpack_archive(sdist, temp)
+        top = os.path.join(temp, *os.listdir(temp))
+        for name in os.listdir(top):
+            shutil.move(os.path.join(top, name), name)
+
+
 def main() -> None:
     order = json.loads(os.environ.pop("NIGHTWHEEL_BACKEND"))
+    if order["from"]:
+        unpack(order["from"])
     # pip gets this one, so that a requirement which it builds from source keeps its own version.
     plain = dict(os.environ)
     os.environ.update(order["env"])
@@ -36,13 +49,13 @@ def main() -> None:
         os.environ["PATH"] = ISOLATED + os.pathsep + os.environ["PATH"]
     builder = build.ProjectBuilder(".", python_executable=python)
     if order["isolation"]:
-        requirements = sorted(builder.get_requires_for_build("wheel", settings))
+        requirements = sorted(builder.get_requires_for_build(order["gives"], settings))
         if requirements:
             install = [python, "-m", "pip", "install", "--", *requirements]
             subprocess.run(install, env={**plain, **(order["pip"] or {})}, check=True)
             with open(os.environ["NIGHTWHEEL_OUT"] + "/packages.txt", "w") as packages:
                 subprocess.run([python, "-m", "pip", "list", "--format=freeze", "--exclude=pip"], stdout=packages)
-    builder.build("wheel", os.environ["NIGHTWHEEL_DIST"], settings)
+    builder.build(order["gives"], os.environ["NIGHTWHEEL_DIST"], settings)
 
 
 if __name__ == "__main__":

@@ -28,6 +28,15 @@ if [ -n "${CCACHE_DIR:-}" ] && ccache=$(command -v /opt/nightwheel/ccache/bin/cc
   touch "$CCACHE_STATSLOG"
 fi
 
+sccache=/opt/nightwheel/sccache/bin/sccache
+if [[ -n ${CCACHE_DIR:-} && -x $sccache && -z ${RUSTC_WRAPPER:-} ]]; then
+  export SCCACHE_DIR=${CCACHE_DIR%/*}/sccache SCCACHE_IDLE_TIMEOUT=0 SCCACHE_IGNORE_SERVER_IO_ERROR=1
+  if "$sccache" --start-server >/dev/null; then
+    export RUSTC_WRAPPER=$sccache
+    trap '"$sccache" --show-stats --stats-format=json >"$NIGHTWHEEL_OUT/sccache.json" && "$sccache" --stop-server >/dev/null || true' EXIT
+  fi
+fi
+
 for before; do
   echo "+ $before"
   bash -e -o pipefail -c "$before"

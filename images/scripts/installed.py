@@ -119,7 +119,8 @@ def import_without(module: str, hidden: set[str], own: set[str]) -> dict[str, An
 
     sys.meta_path = [Finder if finder is PathFinder else finder for finder in sys.meta_path]
     try:
-        importlib.import_module(module)
+        told = getattr(importlib.import_module(module), "__dict__", {}).get("__version__")
+        result["version"] = told if isinstance(told, str) else ""
     except BaseException as error:  # noqa: BLE001 - an import may also exit
         frames = [f for f in traceback.extract_tb(error.__traceback__)[1:] if "importlib" not in f.filename]
         result["error"] = f"{type(error).__name__}: {error}"
@@ -155,6 +156,17 @@ def advice(wheel: str, module: str, missing: str) -> str:
     )
 
 
+def misnamed(wheel: str, module: str, told: str) -> list[str]:
+    """Code may leave out the local part."""
+    distribution = find(wheel)
+    if not told or not distribution or told.partition("+")[0] == distribution.version.partition("+")[0]:
+        return []
+    return [
+        f"{module}.__version__ is {told}, but its wheel is {distribution.version}: "
+        f'set it with importlib.metadata.version("{wheel}"), or write $NIGHTWHEEL_VERSION there in the lane\'s before'
+    ]
+
+
 def main(findings: str | None) -> None:
     del sys.path[0]  # a user has neither these scripts nor the checkout
     wheels = [normal(file.partition("-")[0]) for file in os.environ["NIGHTWHEEL_WHEELS"].split()]
@@ -184,6 +196,7 @@ def main(findings: str | None) -> None:
             elif "error" in result:
                 warnings.append(f"{module} does not import without a GPU or a suite's set-up ({result['error']})")
             elif findings:
+                warnings += misnamed(wheel, module, result["version"]) if module in main_ones else []
                 undeclared = {name: file for name, file in result["asked"].items() if file not in provided}
                 needs |= {name for name, file in undeclared.items() if "error" in in_child(module, {file}, own)}
             print(module, result.get("error", "imports"))

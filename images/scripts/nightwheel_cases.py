@@ -6,6 +6,7 @@ import os
 import sys
 
 from nightwheel_notes import note
+from nightwheel_shards import register_share
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -99,6 +100,9 @@ def count_pytest(config: Any) -> None:
     def init(self: Any, *args: Any, **options: Any) -> None:
         plain_init(self, *args, **options)
         self.register(PytestPlugin(), "nightwheel-count")
+        # A pytest that a test starts runs all that it is given.
+        if "NIGHTWHEEL_SPLIT" in os.environ and "PYTEST_CURRENT_TEST" not in os.environ:
+            register_share(self, config.hookimpl)
 
     manager.__init__ = init
 

@@ -3,7 +3,7 @@
 # It prints "NAME VALUE" lines, and lists the Python packages in packages.txt.
 # With no line for bin, the image has no such Python, but one that can fetch it.
 set -euo pipefail
-wanted=$1 python=$2 compilers=$3
+wanted=$1 python=$2 compilers=$3 own_apt=$4
 read -ra apt <<<"$4"
 read -ra dnf <<<"$5"
 exec 3>&1 >&2
@@ -40,14 +40,15 @@ with_apt() {
   elif ! can_fetch; then
     apt+=(python3-venv)
   fi
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends -- "${apt[@]}"
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends -- "${apt[@]}" ||
+    fail "apt could not install ${apt[*]}${own_apt:+: check the names under apt in the config}"
   apt-get clean
   rm -rf /var/lib/apt/lists/*
 }
 
 with_dnf() {
   local manager=$1 helpful=()
-  [ ${#dnf[@]} = 0 ] || "$manager" install -y "${dnf[@]}"
+  [ ${#dnf[@]} = 0 ] || "$manager" install -y "${dnf[@]}" || fail "dnf could not install ${dnf[*]}: check the names under dnf in the config"
   [ -n "$python" ] || can_fetch || "$manager" install -y python3.11 || "$manager" install -y python3
   if [ "$compilers" = true ]; then
     has c++ || helpful+=(gcc-c++ make)
@@ -62,7 +63,7 @@ with_dnf() {
 }
 
 if [ -n "$python" ]; then
-  has "$python" || fail "the image has no interpreter $python"
+  has "$python" || fail "the image has no interpreter $python: mend the lane's interpreter, or leave it out"
 else
   abi=cp${wanted/./}
   for candidate in python3 python "python$wanted" "/opt/python/${abi%t}-$abi"{,m}/bin/python; do
@@ -108,4 +109,4 @@ if [[ $(ccache --version 2>/dev/null) =~ version\ (4\.([4-9]|[1-9][0-9])|[5-9]\.
   echo "ccache logs-its-results" >&3
 fi
 
-printf '%s\n' "bin $bin" "python $(version_of "$python")" "$(getconf GNU_LIBC_VERSION || true)" >&3
+printf '%s\n' "bin $bin" "python $(version_of "$python")" "arch $(uname -m)" "$(getconf GNU_LIBC_VERSION || true)" >&3

@@ -184,8 +184,8 @@ class Supervisor:
                 resource.setrlimit(kind, (limit, limit))
             except ValueError:
                 raise OSError(
-                    f"ulimits.{name} = {limit} is above the engine's own limit: "
-                    "raise that, or set privileged = true on the platform"
+                    f"ulimits.{name} = {limit} is above the container's own limit: "
+                    "raise that where it runs, or on the engine set privileged = true"
                 ) from None
         ifname = order.get("ifname") or default_interface()
         facts: Message = {"address": address_of(ifname), "machine": machine(), "driver": driver()}

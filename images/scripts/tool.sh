@@ -20,4 +20,4 @@ fi
 python=python
 [ ! -e "$own/bin/pip" ] || python=$own/bin/python
 # What an image pins is for its own packages.
-PIP_CONSTRAINT=/dev/null "$python" -m pip install --no-input --no-cache-dir --no-warn-conflicts --target "$@"
+PIP_CONSTRAINT=/dev/null "$python" -m pip install --quiet --no-input --no-cache-dir --no-warn-conflicts --target "$@"

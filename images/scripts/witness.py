@@ -24,6 +24,7 @@ MODULES = {
     "nightwheel_cases.py": "nightwheel_cases.py",
     "nightwheel_copies.py": "nightwheel_copies.py",
     "nightwheel_notes.py": "nightwheel_notes.py",
+    "nightwheel_shards.py": "nightwheel_shards.py",
     "customize.py": "sitecustomize.py",
 }
 # Debian's Pythons share a folder, so an older one may read this too.

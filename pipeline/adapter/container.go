@@ -3,6 +3,7 @@ package adapter
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"maps"
 	"slices"
@@ -140,6 +141,22 @@ func (b box) Digest(ctx context.Context) (string, error) { return explained(b.c.
 
 func (b box) Env(ctx context.Context, name string) (string, error) {
 	return explained(b.c.EnvVariable(ctx, name))
+}
+
+func (b box) Environ(ctx context.Context) (all []string, _ error) {
+	variables, err := b.c.EnvVariables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, variable := range variables {
+		name, errName := variable.Name(ctx)
+		value, errValue := variable.Value(ctx)
+		if err := errors.Join(errName, errValue); err != nil {
+			return nil, err
+		}
+		all = append(all, name+"="+value)
+	}
+	return all, nil
 }
 
 func (b box) Label(ctx context.Context, name string) (string, error) {

@@ -17,6 +17,7 @@ import (
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/words"
 )
 
 var dag = dagger.Connect()
@@ -32,6 +33,8 @@ type Engine struct {
 	secrets map[string]*dagger.Secret
 	values  config.Secrets
 	socket  *dagger.Socket
+	// platform is empty for the engine's own.
+	platform dagger.Platform
 }
 
 // NewEngine reads the secrets, and gives their values too. One that is empty counts as missing,
@@ -47,17 +50,28 @@ func NewEngine(ctx context.Context, secrets map[string]*dagger.Secret, socket *d
 			values[name] = value
 		}
 	}
-	return &Engine{secrets, values, socket}, values, nil
+	return &Engine{secrets: secrets, values: values, socket: socket}, values, nil
+}
+
+// For gives a copy for that processor.
+func (e *Engine) For(arch string) container.Engine {
+	other := *e
+	other.platform = dagger.Platform(words.Prefixed("linux/", container.OCIArch(arch)))
+	return &other
+}
+
+func (e *Engine) empty() *dagger.Container {
+	return dag.Container(dagger.ContainerOpts{Platform: e.platform})
 }
 
 // Resolve starts from a container of its own, as Dagger would repeat its first answer for the whole call.
 func (e *Engine) Resolve(ctx context.Context, address string, login container.Login) (string, error) {
-	return within(ctx, answerTime, address, e.logIn(dag.Container().WithLabel("ask", rand.Text()), address, login).From(address).ImageRef)
+	return within(ctx, answerTime, address, e.logIn(e.empty().WithLabel("ask", rand.Text()), address, login).From(address).ImageRef)
 }
 
 // Pull gives an image with its layers downloaded.
 func (e *Engine) Pull(ctx context.Context, address string, login container.Login) (container.Container, string, error) {
-	image := e.logIn(dag.Container(), address, login).From(address)
+	image := e.logIn(e.empty(), address, login).From(address)
 	digest, err := within(ctx, answerTime, address, image.ImageRef)
 	if err == nil {
 		image, err = within(ctx, transferTime, address, image.Sync)
@@ -67,7 +81,7 @@ func (e *Engine) Pull(ctx context.Context, address string, login container.Login
 
 // Build runs a Dockerfile.
 func (e *Engine) Build(ctx context.Context, d container.Dockerfile) (container.Container, error) {
-	files, opts := Directory(d.Context), dagger.DirectoryDockerBuildOpts{Dockerfile: d.Path}
+	files, opts := Directory(d.Context), dagger.DirectoryDockerBuildOpts{Dockerfile: d.Path, Platform: e.platform}
 	for name, value := range sorted(d.Args) {
 		opts.BuildArgs = append(opts.BuildArgs, dagger.BuildArg{Name: name, Value: value})
 	}

@@ -20,7 +20,7 @@ type Site struct {
 // CopySite makes such a copy in dir.
 func CopySite(ctx context.Context, original *dagger.Directory, dir string) (*Site, error) {
 	const pattern = "**/*.whl"
-	if _, err := original.Filter(dagger.DirectoryFilterOpts{Exclude: []string{pattern}}).Export(ctx, dir); err != nil {
+	if err := Export(ctx, original.Filter(dagger.DirectoryFilterOpts{Exclude: []string{pattern}}), dir); err != nil {
 		return nil, err
 	}
 	wheels, err := original.Glob(ctx, pattern)

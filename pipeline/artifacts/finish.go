@@ -18,8 +18,8 @@ const (
 	BuildRecord = "build.json"
 )
 
-// Finish adds the wheels and the reports, and gives the summary. The folder is then complete.
-func (f Folder) Finish(run report.Run, wheels []*wheel.Wheel) (summary string, err error) {
+// Finish adds the wheels, the sdists and the reports, and gives the summary. The folder is then complete.
+func (f Folder) Finish(run report.Run, wheels []*wheel.Wheel, sdists ...wheel.Dist) (summary string, err error) {
 	run.Redact(f.Redactor)
 	summary = run.Summary()
 
@@ -39,7 +39,7 @@ func (f Folder) Finish(run report.Run, wheels []*wheel.Wheel) (summary string, e
 	text, err = run.JSON()
 	write("dist/"+BuildRecord, text, err)
 
-	for _, w := range wheels {
+	for _, w := range append(wheel.Dists(wheels), sdists...) {
 		// Lanes may share one.
 		if err := os.Link(w.Path, f.Path("dist/"+w.File)); !errors.Is(err, fs.ErrExist) {
 			problems = append(problems, err)

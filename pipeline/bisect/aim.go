@@ -40,9 +40,9 @@ func (a Aim) String() string {
 // Narrow leaves of a job what shows this failure.
 func (a Aim) Narrow(j plan.Job) plan.Job {
 	if step, found := j.Step(a.Command); a.Setup {
-		j.Steps = nil
+		j.Steps, j.Narrowed = nil, true
 	} else if found && a.Command != "" {
-		j.Steps = []plan.Step{step}
+		j.Steps, j.Narrowed = []plan.Step{step}, true
 	}
 	return j.Strictly()
 }
@@ -71,7 +71,7 @@ func (a Aim) judge(run *report.Run) (verdict, string) {
 	}
 	build := run.Builds[0]
 	switch why := cmp.Or(report.Gist(build.Cause, build.Tail), build.Reason); {
-	case build.Status != report.Passed && a.isBuild():
+	case build.Status.Broke() && a.isBuild():
 		return bad, why
 	case build.Status != report.Passed:
 		return skipped, "it does not build: " + why
@@ -115,14 +115,14 @@ func Suspects(p *plan.Plan, history inventory.History) (suspects []Aim) {
 	urgency := map[Aim]string{}
 	for _, aim := range all {
 		if _, broke := history.Course(aim.Lane, aim.step()); broke.Date != "" {
-			optional := slices.ContainsFunc(p.Jobs, func(j plan.Job) bool { return j.ID == aim.JobID && !j.Suite.Required })
+			optional := slices.ContainsFunc(p.Jobs, func(j plan.Job) bool { return j.ID == aim.JobID && !j.Decisive() })
 			suspects, urgency[aim] = append(suspects, aim), words.When(!optional, "required ")+broke.Date
 		}
 	}
 	slices.SortStableFunc(suspects, func(a, b Aim) int { return cmp.Compare(urgency[b], urgency[a]) })
 	if len(suspects) == 0 {
-		// Each probe of a job builds its lane anyway.
-		return slices.DeleteFunc(all, func(a Aim) bool { return a.isBuild() })
+		// Each probe of a job builds its lane anyway, and runs all its shards' tests.
+		return slices.DeleteFunc(all, func(a Aim) bool { return a.isBuild() || a.Shard > 1 })
 	}
 	return suspects
 }

@@ -10,9 +10,11 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline/artifacts"
+	"nightwheel/pipeline/cache"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/metric"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/project"
 	"nightwheel/pipeline/report"
@@ -30,6 +32,10 @@ type Builder struct {
 	Restamp, ClearCache bool
 	// Lock is the night whose images and packages are to be used, if there is one.
 	Lock inventory.Night
+	// Unfinished is set if that night is tonight, and so has yet to record some environments.
+	Unfinished bool
+	// Remote is nil if the caches live in the engine alone.
+	Remote *cache.Remote
 
 	Engine    container.Engine
 	Secrets   config.Secrets
@@ -42,11 +48,18 @@ type Builder struct {
 type Result struct {
 	Lane
 	Wheels []*wheel.Wheel
-	// Image identifies the image of a lane that has no wheel.
-	Image string
+	// Image identifies the image of a lane that has no wheel, and Pushed says where other calls find it.
+	Image  string
+	Pushed report.Pushed
 	// Libraries are the shared ones that the wheels need from outside.
 	Libraries []string
+	// Times are those by which its shards split their work.
+	Times map[string]inventory.Times
+	// Baselines are those that its metrics are held against.
+	Baselines metric.Baselines
 	Compile
+	// joined counts the last of the wheels, which are its companions'.
+	joined int
 }
 
 // Build compiles a lane and checks what it gave.
@@ -54,9 +67,15 @@ func (b Builder) Build(ctx context.Context, lane Lane) (Result, error) {
 	if !lane.Wheel {
 		return b.buildImage(ctx, lane)
 	}
-	wheels, compile, err := b.buildWheels(ctx, lane, lane.Cache, "built")
-	if err == nil {
-		wheels, err = b.checkWheels(ctx, lane, wheels)
+	var built, wheels []*wheel.Wheel
+	var compile Compile
+	var err error
+	warnings := b.carried(ctx, lane, lane.Builder, func() { built, compile, err = b.buildWheels(ctx, lane, lane.Cache, "built") })
+	if compile.Warnings = append(compile.Warnings, warnings...); err == nil {
+		wheels, err = b.checkWheels(ctx, lane, built)
+	}
+	if err == nil && len(lane.Sdists) > 0 {
+		compile, err = b.prove(ctx, lane, built, compile)
 	}
 	lane.Environments = inventory.With(lane.Environments, compile.environment)
 	r := Result{Lane: lane, Wheels: wheels, Compile: compile}
@@ -70,7 +89,7 @@ func (b Builder) Build(ctx context.Context, lane Lane) (Result, error) {
 func (b Builder) buildImage(ctx context.Context, lane Lane) (r Result, err error) {
 	r.Lane = lane
 	if lane.dockerfileIsTheBuild() {
-		r.Compile, err = b.withRetries(lane, func(int) (log string, err error) {
+		r.Compile, err = b.withRetries(lane, "build", func(int) (log string, err error) {
 			limited, cancel := context.WithTimeout(ctx, lane.Timeout)
 			defer cancel()
 			r.Lane, err = b.withImages(limited, lane, true)
@@ -88,15 +107,19 @@ func (b Builder) buildImage(ctx context.Context, lane Lane) (r Result, err error
 		if err != nil {
 			return r, err
 		}
-		done, compile, err := b.compile(ctx, lane, start, r.Cache)
-		compile.Warnings = append(r.Warnings, compile.Warnings...)
+		var done container.Container
+		var compile Compile
+		warnings := b.carried(ctx, r.Lane, r.Runtime, func() { done, compile, err = b.compile(ctx, lane, start, task{name: "build", cache: r.Cache}) })
+		compile.Warnings = slices.Concat(r.Warnings, compile.Warnings, warnings)
 		if r.Compile = compile; err != nil {
 			return r, err
 		}
 		// Only the files are the product: the build's variables and secrets stay behind.
 		r.Runtime = r.Runtime.Opaque(r.Runtime.WithFilesOf(done, outDir))
 	}
-	r.Image, err = r.Runtime.Hash(ctx)
+	if r.Image, err = r.Runtime.Hash(ctx); err == nil && lane.pushes() {
+		r.Pushed, err = b.push(ctx, r)
+	}
 	return r, err
 }
 
@@ -107,12 +130,17 @@ func (b Builder) scratch(lane Lane, purpose string) string {
 // Record is the build's part of run.json.
 func (r Result) Record(outcome report.Outcome) report.Build {
 	record := report.Build{
-		Lane: r.Name, Python: r.Python, Variant: r.Variant, Version: r.Version, Outcome: outcome, Config: r.Digest(), Image: r.Image,
-		Environments: r.Environments, Libraries: r.Libraries,
+		Lane: r.Name, Python: r.Python, Arch: r.Arch, Variant: r.Variant, Version: r.Version, Optional: !r.Required, Companion: r.IsCompanion, Companions: r.Companions,
+		Outcome: outcome, Config: r.Digest(), Settings: r.Settings, Image: r.Image, Pushed: r.Pushed,
+		Environments: r.Environments, Libraries: r.Libraries, Times: r.Times, Baselines: r.Baselines,
 		Reused: r.Reused, CacheHits: r.CacheHits, CacheMisses: r.CacheMisses, Log: r.Log, Cause: r.Cause, Tail: r.Tail,
 	}
 	for _, w := range r.Wheels {
 		record.Wheels = append(record.Wheels, report.Wheel{File: w.File, SHA256: w.SHA256, Size: w.Size})
+		record.Declares = append(record.Declares, inventory.Wheel{File: w.File, Name: w.Name, Version: w.Version, Requires: w.Requires, Extras: w.Extras})
+	}
+	for _, s := range r.Sdists {
+		record.Sdists = append(record.Sdists, report.Wheel{File: s.File, SHA256: s.SHA256, Size: s.Size})
 	}
 	return record
 }
@@ -136,6 +164,9 @@ func (r Result) Imports(suite config.Suite) []string {
 	return suite.Imports
 }
 
+// VersionLabel has an image's version.
+const VersionLabel = "org.opencontainers.image.version"
+
 // OrderLabel sorts images as the site sorts builds: by the run's date, then by commit time.
 const OrderLabel = "dev.nightwheel.order"
 
@@ -158,6 +189,6 @@ func (r Result) installedIn(image images.Image, facts plan.Facts) images.Image {
 		image = image.WithWheels(r.Wheels)
 	}
 	return image.Then(image.With(container.Change{Labels: map[string]string{
-		"org.opencontainers.image.version": r.Version, "org.opencontainers.image.revision": facts.Commit, OrderLabel: Order(facts),
+		VersionLabel: r.Version, "org.opencontainers.image.revision": facts.Commit, OrderLabel: Order(facts),
 	}}))
 }

@@ -19,6 +19,7 @@ import (
 	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/inventory"
 	"nightwheel/pipeline/job"
+	"nightwheel/pipeline/progress"
 	"nightwheel/pipeline/report"
 	"nightwheel/pipeline/wheel"
 	"nightwheel/pipeline/words"
@@ -38,24 +39,35 @@ type Compile struct {
 	environment inventory.Environment
 }
 
-// buildWheels compiles into a local folder for that purpose, and opens the wheels there.
-func (b Builder) buildWheels(ctx context.Context, lane Lane, cache images.Cache, purpose string) (wheels []*wheel.Wheel, c Compile, err error) {
+// A task is one call of the lane's build.
+type task struct {
+	// name is that of its log, and purpose that of the local folder which gets its files.
+	name, purpose string
+	cache         images.Cache
+	// gives is what the back end is asked for: a wheel or an sdist. from is the sdist that stands in place of the checkout, if any.
+	gives, from string
+}
+
+// carryOut gives the local folder with what the task has left in $NIGHTWHEEL_DIST.
+func (b Builder) carryOut(ctx context.Context, lane Lane, t task) (dist string, c Compile, err error) {
 	e, err := b.buildEnvironment(ctx, lane)
 	if c.environment = e.Added; err != nil {
-		return nil, c, fmt.Errorf("set up the build environment: %w", err)
+		return "", c, fmt.Errorf("install the build's tools, and build-system.requires of pyproject.toml: %w", err)
 	}
-	start, err := b.withSource(ctx, lane, e.Image)
-	if err != nil {
-		return nil, c, err
+	var start container.Container
+	if t.from != "" {
+		start = b.withSdist(ctx, lane, e.Image, t.from)
+	} else if start, err = b.withSource(ctx, lane, e.Image); err != nil {
+		return "", c, err
 	}
-	order := map[string]string{"NIGHTWHEEL_BACKEND": words.When(lane.Command == "", b.backendOrder(lane, e.pipEnv))}
-	done, c, err := b.compile(ctx, lane, start.With(container.Change{Env: order}), cache)
+	order := map[string]string{"NIGHTWHEEL_BACKEND": words.When(lane.Command == "", lane.backendOrder(t, e.pipEnv))}
+	done, c, err := b.compile(ctx, lane, start.With(container.Change{Env: order}), t)
 	if c.environment, c.Warnings = e.Added, append(e.Warnings, c.Warnings...); err != nil {
-		return nil, c, err
+		return "", c, err
 	}
-	dir := b.scratch(lane, purpose)
+	dir := b.scratch(lane, t.purpose)
 	if err := done.Export(ctx, outDir, dir); err != nil {
-		return nil, c, err
+		return "", c, err
 	}
 
 	if list, err := os.ReadFile(filepath.Join(dir, "packages.txt")); err == nil {
@@ -65,10 +77,18 @@ func (b Builder) buildWheels(ctx context.Context, lane Lane, cache images.Cache,
 	}
 	by, _ := os.ReadFile(filepath.Join(dir, "built-by"))
 	if c.Reused = strings.TrimSpace(string(by)) != b.RunID; !c.Reused {
-		calls, _ := os.ReadFile(filepath.Join(dir, "ccache.log")) // there is none without ccache
-		c.CacheHits, c.CacheMisses = strings.Count(string(calls), "_cache_hit\n"), strings.Count(string(calls), "\ncache_miss\n")
+		c.CacheHits, c.CacheMisses = countCalls(dir)
 	}
-	wheels, err = openWheels(filepath.Join(dir, "dist"))
+	return filepath.Join(dir, "dist"), c, nil
+}
+
+// buildWheels compiles into a local folder for that purpose, and opens the wheels there.
+func (b Builder) buildWheels(ctx context.Context, lane Lane, cache images.Cache, purpose string) ([]*wheel.Wheel, Compile, error) {
+	dist, c, err := b.carryOut(ctx, lane, task{name: "build", purpose: purpose, cache: cache, gives: "wheel"})
+	if err != nil {
+		return nil, c, err
+	}
+	wheels, err := openWheels(dist)
 	if lane.Ccache && !c.Reused && c.CacheHits+c.CacheMisses == 0 && slices.ContainsFunc(wheels, func(w *wheel.Wheel) bool { return !isPure(w) }) {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("lane %s compiled, but the compiler cache saw nothing, so every night starts from scratch: "+
 			"call the compiler by its name and not by a path, or set ccache = false", lane.Name))
@@ -85,7 +105,7 @@ func (b Builder) buildEnvironment(ctx context.Context, lane Lane) (Environment, 
 	if !lane.Isolation {
 		return Environment{Image: image}, image.Sync(ctx)
 	}
-	want := layer{name: "build", python: images.BuildPython, lines: b.Facts.Project.BuildRequires, env: lane.Env}
+	want := layer{name: "build", python: images.BuildPython, lines: lane.Project.BuildRequires, env: lane.Env}
 	// An extension must be compiled against the torch that will load it.
 	image = image.WithBuildEnv(image.Torch != "" && slices.ContainsFunc(want.lines, namesTorch.MatchString))
 	e, err := lane.add(ctx, image, want)
@@ -115,7 +135,7 @@ func openWheels(dir string) (wheels []*wheel.Wheel, err error) {
 }
 
 // compile runs the build. A failure is a command that fails, so the engine never caches it.
-func (b Builder) compile(ctx context.Context, lane Lane, start container.Container, cache images.Cache) (done container.Container, c Compile, err error) {
+func (b Builder) compile(ctx context.Context, lane Lane, start container.Container, t task) (done container.Container, c Compile, err error) {
 	const timeoutExit = 124
 	secrets, err := b.Secrets.Pick(lane.Secrets...)
 	if err != nil {
@@ -127,15 +147,17 @@ func (b Builder) compile(ctx context.Context, lane Lane, start container.Contain
 	for name := range secrets {
 		command.Secrets[name] = name
 	}
-	command = cache.Around(images.Ends.Around(command, "timeout", "--kill-after=30", fmt.Sprint(lane.Timeout.Seconds())), lane.Ccache)
+	command = t.cache.Around(images.Ends.Around(command, "timeout", "--kill-after=30", fmt.Sprint(lane.Timeout.Seconds())), lane.Ccache)
 
-	c, err = b.withRetries(lane, func(try int) (string, error) {
-		address, copied, err := receiveCopy()
+	c, err = b.withRetries(lane, t.name, func(try int) (string, error) {
+		meter, stop := progress.FollowBuild(ctx)
+		defer stop()
+		address, copied, err := receiveCopy(meter)
 		if err != nil {
 			return "", err
 		}
 		command.Env = map[string]string{"NIGHTWHEEL_TRY": strconv.Itoa(try)}
-		command.Volatile = map[string]string{"NIGHTWHEEL_BUILT_BY": b.RunID, fmt.Sprintf("NIGHTWHEEL_COPY_TO_%X", lane.Name): address}
+		command.Volatile = map[string]string{"NIGHTWHEEL_BUILT_BY": b.RunID, fmt.Sprintf("NIGHTWHEEL_COPY_TO_%X", lane.Name+"/"+t.name): address}
 		done = start.Run(command)
 		began := time.Now()
 		log, err := done.Stdout(ctx)
@@ -149,7 +171,7 @@ func (b Builder) compile(ctx context.Context, lane Lane, start container.Contain
 }
 
 // receiveCopy takes the copy of its output that ends.py sends to the address. Call copied once the command has ended.
-func receiveCopy() (address string, copied func() string, err error) {
+func receiveCopy(meter io.Writer) (address string, copied func() string, err error) {
 	const patience = 10 * time.Second
 	callback, err := container.NewCallback()
 	if err != nil {
@@ -160,7 +182,7 @@ func receiveCopy() (address string, copied func() string, err error) {
 		defer close(text)
 		if conn, err := callback.Accept(patience); err == nil {
 			defer conn.Close()
-			all, _ := io.ReadAll(conn) // as much as came is the log
+			all, _ := io.ReadAll(io.TeeReader(conn, meter)) // as much as came is the log
 			text <- all
 		}
 	}()
@@ -175,8 +197,8 @@ func receiveCopy() (address string, copied func() string, err error) {
 	}, nil
 }
 
-// withRetries tries a build until it passes, the machinery fails or the lane's retries are spent. It keeps each try's log.
-func (b Builder) withRetries(lane Lane, build func(try int) (log string, err error)) (c Compile, _ error) {
+// withRetries tries a build until it passes, the machinery fails or the lane's retries are spent. It keeps each try's log under that name.
+func (b Builder) withRetries(lane Lane, name string, build func(try int) (log string, err error)) (c Compile, _ error) {
 	for try := 1; ; try++ {
 		log, err := build(try)
 		if failure, ok := errors.AsType[*container.Failure](err); ok {
@@ -184,12 +206,12 @@ func (b Builder) withRetries(lane Lane, build func(try int) (log string, err err
 		}
 		if _, ran := errors.AsType[job.Halt](err); ran && try <= lane.Retries {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("lane %s: try %d of the build ended with: %v", lane.Name, try, err))
-			if err := b.Artifacts.Write(path.Join("logs", lane.Name, fmt.Sprintf("build-try%d.log", try)), log); err != nil {
+			if err := b.Artifacts.Write(path.Join("logs", lane.Name, fmt.Sprintf("%s-try%d.log", name, try)), log); err != nil {
 				return c, err
 			}
 			continue
 		}
-		c.Log = path.Join("logs", lane.Name, "build.log")
+		c.Log = path.Join("logs", lane.Name, name+".log")
 		written := b.Artifacts.Write(c.Log, log)
 		if err != nil {
 			c.Cause, c.Tail = b.Artifacts.Evidence(c.Log)

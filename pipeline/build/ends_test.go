@@ -1,6 +1,7 @@
 package build
 
 import (
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -11,7 +12,7 @@ import (
 )
 
 func TestAFailedCommandsOutputArrivesWithItsEndsAndNoHalfLine(t *testing.T) {
-	address, copied, err := receiveCopy()
+	address, copied, err := receiveCopy(io.Discard)
 	if err != nil {
 		t.Skip(err)
 	}

@@ -15,6 +15,7 @@ import (
 	"nightwheel/pipeline/inventory"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/project"
+	"nightwheel/pipeline/report"
 	"nightwheel/pipeline/source"
 	"nightwheel/pipeline/wheel"
 )
@@ -27,6 +28,9 @@ type Request struct {
 	Swaps     []Swap
 	// ToBuild is false if only the runtime image is needed.
 	ToBuild bool
+	// HandsOn is set if other calls will take the build. Pulls is the image that such a call takes, for a lane with no wheel.
+	HandsOn bool
+	Pulls   report.Pushed
 }
 
 // Planned is the lane as the plan has it.
@@ -43,6 +47,8 @@ type Lane struct {
 	// Environments are what its images hold, and Cautions the warnings that came with them.
 	Environments []inventory.Environment
 	Cautions     []string
+	// Sdists are made before the compile.
+	Sdists []wheel.Dist
 
 	// by adds the packages that only the wheels or a suite can name.
 	by   Builder
@@ -69,6 +75,14 @@ func (b Builder) Fetch(ctx context.Context, s plan.Swap) (Swap, error) {
 // Prepare makes the images that can be made before the compile.
 func (b Builder) Prepare(ctx context.Context, r Request) (Lane, error) {
 	lane := b.bare(r)
+	if r.Pulls.Address != "" {
+		return b.pull(ctx, lane)
+	}
+	if r.pushes() {
+		if err := b.checkRegistry(ctx, lane); err != nil {
+			return lane, err
+		}
+	}
 	if lane.dockerfileIsTheBuild() {
 		return lane, nil
 	}
@@ -133,14 +147,8 @@ func (b Builder) withImages(ctx context.Context, lane Lane, toBuild bool) (_ Lan
 func (b Builder) image(ctx context.Context, lane Lane, prefix string, recipe images.Recipe) (_ Lane, none images.Image, _ error) {
 	lock, _ := b.Lock.Find(lane.Name)
 	recorded, _ := lock.Find(prefix + "image")
-	indexes, tokens := lane.indexes()
-	recipe.Base, recipe.Indexes = cmp.Or(recorded.Image, recipe.Base), indexes
-	recipe.Pip = func(image images.Image) images.Pip {
-		// What else the lane's env tells pip is for the build.
-		pip, _ := lane.pipSettings(ctx, image, lane.Env, lane.Secrets)
-		return pip.WhereFrom()
-	}
-	image, err := images.Build(ctx, b.Engine, recipe)
+	recipe.Base, recipe.Arch = cmp.Or(recorded.Image, recipe.Base), lane.Arch
+	image, err := images.Build(ctx, b.Engine, lane.withPip(ctx, recipe))
 	if err != nil {
 		return lane, none, err
 	}
@@ -153,11 +161,16 @@ func (b Builder) image(ctx context.Context, lane Lane, prefix string, recipe ima
 			lane.Cautions = append(lane.Cautions, fmt.Sprintf("lane %s may have no compiler cache; add ccache to its image, or set ccache = false: %v", lane.Name, err))
 		}
 	}
+	if recipe.Compilers && lane.Ccache && lane.Project.Rust {
+		if image, err = image.WithSccache(ctx); err != nil {
+			lane.Cautions = append(lane.Cautions, fmt.Sprintf("lane %s has no compiler cache for Rust: %v", lane.Name, err))
+		}
+	}
 	lane.Environments = append(lane.Environments, inventory.Environment{Name: prefix + "image", Image: image.Base, Packages: image.Packages})
-	// No name has a slash, so no other project and lane give this one.
-	if lane.Cache, err = image.OpenCache(ctx, wheel.Normalize(b.Name)+"/"+lane.Name, b.RunID, b.ClearCache); err != nil {
+	if lane, err = b.withCache(ctx, lane, image); err != nil {
 		return lane, none, err
 	}
+	_, tokens := lane.indexes()
 	image = image.WithPipSettings(images.Pip{Secrets: tokens})
 
 	if !slices.ContainsFunc(lane.Pip, namesTorch.MatchString) {
@@ -166,7 +179,7 @@ func (b Builder) image(ctx context.Context, lane Lane, prefix string, recipe ima
 	e, err := lane.add(ctx, image, layer{name: prefix + "pip", lines: lane.Pip, env: lane.Env})
 	lane.Environments, lane.Cautions = inventory.With(lane.Environments, e.Added), append(lane.Cautions, e.Warnings...)
 	if image = e.Image; err != nil {
-		return lane, none, err
+		return lane, none, fmt.Errorf("install what the lane's pip lists: %w", err)
 	}
 	image.Torch = cmp.Or(e.Added.Packages["torch"], image.Packages["torch"])
 	for _, s := range lane.Swaps {
@@ -181,6 +194,17 @@ func (b Builder) image(ctx context.Context, lane Lane, prefix string, recipe ima
 		return lane, none, err
 	}
 	return lane, image, nil
+}
+
+// withPip tells a recipe where the lane's packages come from.
+func (l Lane) withPip(ctx context.Context, recipe images.Recipe) images.Recipe {
+	recipe.Indexes, _ = l.indexes()
+	recipe.Pip = func(image images.Image) images.Pip {
+		// What else the lane's env tells pip is for the build.
+		pip, _ := l.pipSettings(ctx, image, l.Env, l.Secrets)
+		return pip.WhereFrom()
+	}
+	return recipe
 }
 
 func (b Builder) dockerfile(lane Lane) (*container.Dockerfile, error) {

@@ -14,6 +14,7 @@ import (
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/inventory"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/progress"
 	"nightwheel/pipeline/wheel"
 	"nightwheel/pipeline/words"
 )
@@ -64,7 +65,7 @@ func (l Lane) add(ctx context.Context, image images.Image, want layer) (e Enviro
 	case found:
 		set = images.Exactly(recorded.Packages, wanted.Lines)
 	case !wanted.Nothing():
-		if locked {
+		if locked && !l.by.Unfinished {
 			e.Warnings = append(e.Warnings, "the earlier run has no record of "+want.name+", so it has tonight's packages")
 		}
 		if set, err = withSettings.Resolve(ctx, l.Cache, l.by.Facts.Date, wanted); err != nil {
@@ -76,11 +77,14 @@ func (l Lane) add(ctx context.Context, image images.Image, want layer) (e Enviro
 	}
 	if set.Silent != "" {
 		from := cmp.Or(words.When(set.Stale, "an earlier night"), "the other indexes")
-		e.Warnings = append(e.Warnings, fmt.Sprintf("%s did not answer, so %s has the packages of %s", set.Silent, want.name, from))
+		e.Warnings = append(e.Warnings, set.Silent+didNotAnswer+want.name+" has the packages of "+from)
 	}
 	e.Image, e.Added = withSettings.Install(l.Cache, wanted.Python, set).WithPipSettingsOf(image), inventory.Environment{Name: want.name, Packages: set.Packages}
+	defer progress.FollowTime(ctx, "install packages")()
 	return e, e.Sync(ctx)
 }
+
+const didNotAnswer = " did not answer, so "
 
 var namesTorch = regexp.MustCompile(`(?i)^\s*torch\s*($|[^\w.\s-])`)
 
@@ -111,16 +115,20 @@ func (l Lane) pipSettings(ctx context.Context, image images.Image, env map[strin
 
 var checkoutLine = regexp.MustCompile(`^\s*(?:-e\s*|--editable[= ]\s*)?(\.[\w./-]*?)/?\s*(\[.*|;.*)?$`)
 
-// byName has a line that names the project's folder, such as ".[test]", name tonight's wheel.
+// byName has a line that names a package's folder, such as ".[test]", name tonight's wheel.
 func (l Lane) byName(lines []string, wheels []*wheel.Wheel) []string {
 	if len(wheels) == 0 {
 		return lines
 	}
-	name := cmp.Or(l.by.Facts.Project.Name, wheels[0].Name)
+	main := cmp.Or(l.by.Facts.Project.Name, wheels[0].Name)
+	names := map[string]string{".": main, path.Clean(l.by.Project.Dir): main}
+	for dir, other := range l.by.Facts.Others {
+		names[dir] = other.Name
+	}
 	lines = slices.Clone(lines)
 	for i, line := range lines {
-		if found := checkoutLine.FindStringSubmatch(line); found != nil && slices.Contains([]string{".", path.Clean(l.by.Project.Dir)}, path.Clean(found[1])) {
-			lines[i] = name + found[2]
+		if found := checkoutLine.FindStringSubmatch(line); found != nil && names[path.Clean(found[1])] != "" {
+			lines[i] = names[path.Clean(found[1])] + found[2]
 		}
 	}
 	return lines

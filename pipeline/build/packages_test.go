@@ -15,6 +15,6 @@ func TestALineThatNamesTheProjectsFolderNamesTonightsWheel(t *testing.T) {
 		"./python[test]": "kern[test]", `.[a]; python_version > "3"`: `kern[a]; python_version > "3"`,
 		"./other[test]": "./other[test]", "../": "../", "pytest": "pytest",
 	} {
-		expect.List(t, lane.byName([]string{line}, []*wheel.Wheel{{Name: "kern"}}), want)
+		expect.List(t, lane.byName([]string{line}, []*wheel.Wheel{{Dist: wheel.Dist{Name: "kern"}}}), want)
 	}
 }

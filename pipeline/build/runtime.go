@@ -2,6 +2,7 @@ package build
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -57,24 +58,26 @@ func (t Testbed) Layers() []inventory.Environment {
 // ForSuite adds a suite's requirements, in versions that the wheels allow.
 func (r Result) ForSuite(ctx context.Context, j plan.Job) (t Testbed, err error) {
 	if t.User, err = r.ForUser(ctx); err != nil {
-		return t, err
+		return t, fmt.Errorf("install the wheels' dependencies, and what the lane assumes: %w", err)
 	}
 	image := t.User.Image
 	if j.Suite.InRuntimeImage {
 		image = r.installedIn(image, r.by.Facts)
 	}
-	want := layer{name: j.ID.InLane(), lines: j.Suite.Requires, env: j.Env, secrets: j.Suite.Secrets}
+	want := layer{name: j.ID.Whole().InLane(), lines: j.Suite.Requires, env: j.Env, secrets: j.Suite.Secrets}
 	if len(want.lines) > 0 {
 		want.wheels = r.Wheels
 	}
-	t.Environment, err = r.add(ctx, image, want)
+	if t.Environment, err = r.add(ctx, image, want); err != nil {
+		return t, fmt.Errorf("install what the suite's requires lists: %w", err)
+	}
 	given := inventory.With(r.Environments, t.User.Added)
 	for _, name := range slices.Sorted(maps.Keys(t.Added.Packages)) {
 		if !slices.ContainsFunc(given, func(g inventory.Environment) bool { return r.inRuntime(g) && g.Packages[name] != "" }) {
 			t.OnlyForTests = append(t.OnlyForTests, name)
 		}
 	}
-	return t, err
+	return t, nil
 }
 
 func (l Lane) inRuntime(e inventory.Environment) bool {

@@ -3,7 +3,6 @@ package build
 import (
 	"testing"
 
-	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/wheel"
@@ -18,12 +17,14 @@ func laneOf(python, variant string) Lane {
 func TestElderIsTheNextOlderPythonThatBuildsAlike(t *testing.T) {
 	lanes := []Lane{laneOf("3.13", ""), laneOf("3.9", ""), laneOf("3.10", ""), laneOf("3.12", "cu128"), laneOf("3.14t", "")}
 	var planned []plan.Lane
-	for _, l := range lanes {
-		planned = append(planned, l.Lane)
+	for i := range lanes {
+		lanes[i].Project.StableABI = true
+		planned = append(planned, lanes[i].Lane)
 	}
 	for i, want := range []int{2, -1, 1, -1, -1} {
-		expect.Equal(t, "the elder of "+lanes[i].Name, lanes[i].Elder(planned, config.Project{StableABI: true}), want)
-		expect.Equal(t, "with no sign of abi3", lanes[i].Elder(planned, config.Project{}), -1)
+		expect.Equal(t, "the elder of "+lanes[i].Name, lanes[i].Elder(planned), want)
+		lanes[i].Project.StableABI = false
+		expect.Equal(t, "with no sign of abi3", lanes[i].Elder(planned), -1)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,6 +22,10 @@ func (b Builder) checkWheels(ctx context.Context, lane Lane, built []*wheel.Whee
 	for _, w := range built {
 		siblings[wheel.Normalize(w.Name)] = w.Name
 	}
+	var kin []string
+	for _, other := range append(slices.Collect(maps.Values(b.Facts.Others)), b.Facts.Project) {
+		kin = append(kin, wheel.Normalize(other.Name))
+	}
 	checked := make([]*wheel.Wheel, len(built))
 	for i, w := range built {
 		if err := cmp.Or(w.Fits(lane.Python), b.Project.CheckWheel(w)); err != nil {
@@ -28,11 +33,15 @@ func (b Builder) checkWheels(ctx context.Context, lane Lane, built []*wheel.Whee
 		}
 		var change wheel.Change
 		if !version.Equal(w.Version, lane.Version) {
+			// A release may only be given its variant: else its code would give another version than its metadata.
+			if b.Facts.IsRelease() && !version.Equal(version.Public(w.Version), b.Facts.Version) {
+				return nil, b.disagreesWithTag(w.Dist)
+			}
 			if !b.Restamp {
 				return nil, job.Failed("%s has version %s, not %s: take the version from setuptools_scm or $NIGHTWHEEL_VERSION, "+
 					`set build.env.%s = "$NIGHTWHEEL_VERSION", or set version.restamp = true`, w.Name, w.Version, lane.Version, pretendVersion)
 			}
-			change.Version, change.Siblings = lane.Version, siblings
+			change.Version, change.Siblings, change.Kin = lane.Version, siblings, kin
 		}
 
 		var err error

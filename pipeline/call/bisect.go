@@ -8,6 +8,7 @@ import (
 
 	"nightwheel/pipeline/bisect"
 	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/metric"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/report"
 	"nightwheel/pipeline/source"
@@ -28,6 +29,9 @@ func (c *Call) Bisect(ctx context.Context, b Bisection) (string, error) {
 	if b.Repeat < 1 {
 		return "", errors.New("--repeat must be at least 1")
 	}
+	if c.Plan.Facts.IsRelease() {
+		return "", errors.New("bisect builds commits that have no tag: leave out --release")
+	}
 	if options := c.Plan.Options; b.From != nil && options.Tier == "" && b.From.Tier != c.Plan.Tier {
 		options.Tier = b.From.Tier
 		var err error
@@ -41,7 +45,7 @@ func (c *Call) Bisect(ctx context.Context, b Bisection) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	p := prober{Call: c, walk: walk, repeat: b.Repeat}
+	p := prober{Call: c, walk: walk, repeat: b.Repeat, baselines: c.baselines(ctx, b.From)}
 	history, unread := p.readSites(ctx, b.Fill)
 
 	suspects, history := c.suspects(ctx, b.From, history)
@@ -57,6 +61,20 @@ func (c *Call) Bisect(ctx context.Context, b Bisection) (string, error) {
 		return "", errors.Join(err, unread)
 	}
 	return answer, nil
+}
+
+// baselines prefers those that the caller's run was judged by.
+func (c *Call) baselines(ctx context.Context, from *report.Run) map[string]metric.Baselines {
+	all, nights := map[string]metric.Baselines{}, c.Pipeline().Recent(ctx)
+	for _, lane := range c.Plan.Lanes {
+		all[lane.Name], _ = nights.Baselines(lane.Name)
+	}
+	for _, build := range cmp.Or(from, &report.Run{}).Builds {
+		if len(build.Baselines) > 0 {
+			all[build.Lane] = build.Baselines
+		}
+	}
+	return all
 }
 
 // suspects gives what may have broken, and all the nights that are known.

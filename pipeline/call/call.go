@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"nightwheel/pipeline/artifacts"
+	"nightwheel/pipeline/cache"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/inventory"
@@ -22,9 +23,8 @@ import (
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/project"
 	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/spread"
 	"nightwheel/pipeline/stored"
-	"nightwheel/pipeline/version"
-	"nightwheel/pipeline/wheel"
 	"nightwheel/pipeline/words"
 )
 
@@ -33,6 +33,8 @@ type Folder string
 
 // NewFolder names one below dir. Its name is the run's id.
 func NewFolder(dir string) Folder { return Folder(filepath.Join(dir, strings.ToLower(rand.Text()))) }
+
+func (f Folder) id() string { return filepath.Base(string(f)) }
 
 // Path is a place in it.
 func (f Folder) Path(parts ...string) string {
@@ -48,6 +50,9 @@ func (f Folder) Artifacts() string { return f.Path("artifacts") }
 // Site is where a run's site is: a new one, or the copy of one that the caller brought.
 func (f Folder) Site() string { return f.Path("site") }
 
+// Cache is where the copy of a cache that the caller brought is.
+func (f Folder) Cache() string { return f.Path("cache") }
+
 // Inputs are what the caller gave, as values and as local files.
 type Inputs struct {
 	Folder  Folder
@@ -59,10 +64,14 @@ type Inputs struct {
 	Flags                            config.Options
 	Publish                          bool
 	Box                              plan.Box
-	// HasSite is whether the folder's Site is one that the caller brought.
-	HasSite bool
+	// HasSite and HasCache are whether the caller brought the folder's Site and Cache.
+	HasSite, HasCache bool
+	// CacheFault is why that cache could not be copied in.
+	CacheFault error
 	// Stored is the wheels or the runs of earlier calls, if the caller brought some.
 	Stored *stored.Runs
+	// Part is set if the night is spread over CI.
+	Part spread.Part
 	// Lock is the inventory of the run that --locked names.
 	Lock inventory.Night
 }
@@ -75,7 +84,8 @@ type Call struct {
 
 	project project.Project
 	// name is the project's, or its alias.
-	name string
+	name   string
+	remote *cache.Remote
 }
 
 // Open reads the source and the config, and plans the run. It starts no container.
@@ -89,6 +99,7 @@ func Open(ctx context.Context, in Inputs) (*Call, error) {
 
 func (c *Call) open(ctx context.Context) (err error) {
 	opts, optsErr := config.ReadOptions(c.EnvFile, c.Flags)
+	opts.Release = opts.Release || c.Stored != nil && c.Stored.Tag != ""
 	cfg, cfgErr := kinds.All.Load(os.DirFS(c.Folder.Source()), c.Config, opts)
 	if err := errors.Join(optsErr, cfgErr); err != nil {
 		return err
@@ -98,6 +109,9 @@ func (c *Call) open(ctx context.Context) (err error) {
 	}
 	request := project.Request{Source: cfg.Source, Token: c.Secrets.Token(cfg.Source.Token), CIRef: opts.CI.Ref}
 	if c.Stored != nil {
+		if opts.Release && c.Stored.Tag == "" {
+			return fmt.Errorf("the wheels are those of the nightly %s: build them with --release too", c.Stored.Version)
+		}
 		request.Commit, request.Branch = c.Stored.Commit, c.Stored.Branch
 	}
 	if c.project, err = project.Open(ctx, c.Folder.Source(), request); err != nil {
@@ -115,6 +129,7 @@ func (c *Call) open(ctx context.Context) (err error) {
 	if c.Plan, err = plan.New(cfg, opts, facts); err != nil {
 		return err
 	}
+	c.remote = c.remoteCache()
 
 	for _, lane := range c.Plan.Lanes {
 		if _, recorded := c.Lock.Find(lane.Name); c.Lock != nil && !recorded {
@@ -133,50 +148,6 @@ func (c *Call) open(ctx context.Context) (err error) {
 		warn("the existing site is left as it was", c.Plan.Unfit())
 	}
 	return nil
-}
-
-func (c *Call) facts(ctx context.Context, cfg *config.Config, opts config.Options) (f plan.Facts, err error) {
-	built, own := c.project.Built, c.project.Config
-	f = plan.Facts{
-		Commit: built.Commit, CommitTime: built.CommitTime, Previous: built.Previous, Branch: built.Branch, ConfigBranch: own.Branch,
-		Dirty: built.Dirty || own.Dirty, Locked: c.Lock != nil, Publish: c.Publish, Box: c.Box, Secrets: slices.Sorted(maps.Keys(c.Secrets)), Inputs: map[string]plan.Inputs{},
-	}
-	f.Project, err = config.ReadProject(os.DirFS(c.project.Folder()))
-	usesBackend := slices.ContainsFunc(cfg.Lanes, func(l config.Lane) bool { return l.Wheel && l.Command == "" })
-	if err != nil && (usesBackend || !errors.Is(err, config.ErrNoProject)) {
-		return f, err
-	}
-	for _, suite := range cfg.Suites {
-		f.Inputs[suite.Name] = c.project.Inputs(suite)
-	}
-	if c.Config != nil {
-		f.ConfigPath = own.PathOf(*c.Config)
-	}
-	if c.PullRequestText != nil {
-		f.PullRequestText = string(c.PullRequestText.Text)
-	}
-	if built != own {
-		f.ConfigCommit = own.Commit
-	}
-	if s := c.Stored; s != nil {
-		if name := f.Project.Name; name != "" && s.Project != "" && wheel.Normalize(name) != wheel.Normalize(s.Project) {
-			return f, fmt.Errorf("the wheels are of the project %s, but this config builds %s: give the config that built them", s.Project, name)
-		}
-		f.Date, f.Version, f.Dirty, f.Locked = s.Date, s.Version, f.Dirty || s.Dirty, f.Locked || s.Resumed && s.Locked
-		return f, nil
-	}
-
-	// The run's one look at the clock.
-	f.Date = cmp.Or(opts.Date, c.Started.UTC().Format(time.DateOnly))
-	day, err := time.Parse(time.DateOnly, f.Date)
-	if err != nil {
-		return f, err
-	}
-	f.Version, err = version.Nightly(version.Inputs{
-		Format: cfg.Version.Format, Base: cfg.Version.Base, TagGlob: cfg.Version.Tags, Tags: built.Tags, Date: day, Commit: built.Commit, Dirty: f.Dirty,
-		Distance: func(tag string) (int, error) { return built.Distance(ctx, tag) },
-	})
-	return f, err
 }
 
 func (c *Call) resumes() bool { return c.Stored != nil && c.Stored.Resumed }

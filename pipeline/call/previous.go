@@ -7,6 +7,7 @@ import (
 
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/site"
+	"nightwheel/pipeline/spread"
 	"nightwheel/pipeline/target"
 	"nightwheel/pipeline/wheel"
 )
@@ -17,7 +18,8 @@ func (c *Call) withPrevious(ctx context.Context) *plan.Plan {
 	p := *c.Plan
 	lists := slices.ContainsFunc(p.Jobs, plan.Job.HasList)
 	// A call that publishes stored runs runs no list.
-	if !lists || c.Stored != nil && c.Publish && !c.resumes() || p.Facts.Previous != "" {
+	// Among the parts of a night, only the builds have the sites' secrets, and they hand the commit on.
+	if !lists || c.Part.Name != "" && c.Part.Kind() != spread.Build || c.Stored != nil && c.Publish && !c.resumes() || p.Facts.Previous != "" {
 		return c.Plan
 	}
 	wired := c.Pipeline()

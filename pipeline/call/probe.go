@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strconv"
 
 	"nightwheel/pipeline/bisect"
 	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/metric"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/progress"
 	"nightwheel/pipeline/project"
@@ -34,6 +34,8 @@ type prober struct {
 	repeat int
 	sites  []archive
 	count  int
+	// baselines are the same for every probe, by lane.
+	baselines map[string]metric.Baselines
 }
 
 // readSites goes on without a site that it cannot read, and says so.
@@ -46,7 +48,7 @@ func (p *prober) readSites(ctx context.Context, fill func(context.Context, strin
 		}
 	}
 	if p.HasSite {
-		read("--site", site.Site{Store: filling{site.Folder(p.Folder.Site()), fill}, Channel: p.Plan.Config.Site.Channel, Identity: p.name})
+		read("--site", site.Site{Store: filling{site.Folder(p.Folder.Site()), fill}, Channel: p.Plan.Channel(), Identity: p.name})
 	}
 	for _, planned := range p.Plan.Targets {
 		if t, err := p.Pipeline().Targets.Open(planned, nil); err != nil {
@@ -75,14 +77,14 @@ func (p *prober) run(ctx context.Context, probe bisect.Probe) *report.Run {
 	ctx, done := progress.Start(ctx, p.Redactor, fmt.Sprintf("step %d: %.7s", p.count, probe.Commit))
 	step := *p.Call
 	// The folder's name is the run's id, which the steps share.
-	step.Folder = Folder(p.Folder.Path("steps", strconv.Itoa(p.count), filepath.Base(string(p.Folder))))
+	step.Folder = Folder(p.Folder.Path("steps", strconv.Itoa(p.count), p.Folder.id()))
 	defer os.RemoveAll(step.Folder.Path())
 	defer os.RemoveAll(step.Folder.Path("..", "source-snapshot"))
 
 	run := &report.Run{}
 	err := p.plan(ctx, &step, probe)
 	if err == nil {
-		*run = step.Pipeline().Probe(ctx, probe.IsInstall(), p.repeat)
+		*run = step.Pipeline().Probe(ctx, probe.IsInstall(), p.repeat, p.baselines[probe.Lane])
 	} else {
 		run.Errors = []string{err.Error()}
 	}

@@ -2,8 +2,9 @@ package call
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"os"
-	"path/filepath"
 
 	"nightwheel/pipeline"
 	"nightwheel/pipeline/build"
@@ -23,8 +24,8 @@ import (
 func (c *Call) Pipeline() pipeline.Pipeline { return c.wire(c.Plan) }
 
 func (c *Call) wire(p *plan.Plan) pipeline.Pipeline {
-	id := filepath.Base(string(c.Folder))
-	shared := &runner.Shared{RunID: id, ConfigDir: c.project.Config.Dir, Scratch: c.Folder.Path("images"), Secrets: c.Secrets, Redactor: c.Redactor, Share: p.Options.Share}
+	id := c.Folder.id()
+	shared := &runner.Shared{RunID: id, ConfigDir: c.project.Config.Dir, Scratch: c.Folder.Path("images"), Secrets: c.Secrets, Redactor: c.Redactor, Share: p.Options.Share, Seat: c.Part.Seat}
 	runners := map[string]runner.Runner{}
 	for _, job := range p.Jobs {
 		if runners[job.ID.Platform] == nil {
@@ -35,10 +36,11 @@ func (c *Call) wire(p *plan.Plan) pipeline.Pipeline {
 	means := target.Means{RunID: id, Identity: c.name, Plan: p, Project: c.project, Engine: c.Engine, Launcher: launcher, Secrets: c.Secrets, Scratch: c.Folder.Path("targets")}
 
 	return pipeline.Pipeline{
-		ID: id, Started: c.Started, Plan: p, Stored: c.Stored, Steps: &pipeline.Steps{Redactor: c.Redactor},
+		ID: id, Started: c.Started, Plan: p, Stored: c.Stored, Part: c.Part, Steps: &pipeline.Steps{Redactor: c.Redactor},
 		Source: c.project.Built, Artifacts: c.artifacts(),
 		Builder: build.Builder{
-			RunID: id, Facts: p.Facts, Project: c.project, Name: c.name, Restamp: p.Config.Version.Restamp, ClearCache: p.Options.ClearCache, Lock: c.lock(),
+			RunID: id, Facts: p.Facts, Project: c.project, Name: c.name, Restamp: p.Config.Version.Restamp, ClearCache: p.Options.ClearCache,
+			Lock: c.lock(), Unfinished: c.Part.Name != "", Remote: c.remote,
 			Engine: c.Engine, Secrets: c.Secrets, Artifacts: c.artifacts(), Scratch: c.Folder.Path("builds"),
 		},
 		Tester:  suite.Tester{RunID: id, Facts: p.Facts, Project: c.project, Launcher: launcher, Runners: runners},
@@ -75,8 +77,19 @@ func (c *Call) Through(ctx context.Context, order func(pipeline.Pipeline, contex
 	if err := os.MkdirAll(c.Folder.Site(), 0o755); err != nil {
 		return Ended{}, err
 	}
+	if c.remote != nil {
+		c.remote.Writes = len(c.Plan.Unfit()) == 0 && !c.Plan.Facts.Locked && !c.Plan.Facts.IsRelease() // a backport would displace the nights' objects
+	}
 	result := order(c.wire(c.withPrevious(ctx)), ctx)
-	summary, err := c.artifacts().Finish(result.Record, result.Wheels)
+	summary, err := c.artifacts().Finish(result.Record, result.Wheels, result.Sdists...)
+	if result.Parts != nil {
+		parts, _ := json.Marshal(result.Parts)
+		err = errors.Join(err, os.WriteFile(c.artifacts().Path("parts.json"), append(parts, '\n'), 0o644))
+	}
+	if c.Part.Partial() {
+		// It has served the install, and would only double the upload.
+		err = errors.Join(err, os.RemoveAll(c.Folder.Site()), os.Mkdir(c.Folder.Site(), 0o755))
+	}
 	return Ended{string(result.Record.Status), summary}, err
 }
 

@@ -32,8 +32,11 @@ type Config struct {
 	Source  Source
 	Version Version
 	Site    Site
+	Cache   Cache
 	// Parallel is how many lanes compile at once: build.parallel.
 	Parallel int
+	// RunsOn is the CI runner of all that names none: build.runs-on.
+	RunsOn []string
 	// Tier is the tier that a full run takes: test.tier.
 	Tier string
 	// DefaultLanes is whether the project left the choice of Pythons to nightwheel.
@@ -49,41 +52,45 @@ type Config struct {
 
 // Source says what is built.
 type Source struct {
-	// The folder with pyproject.toml.
+	// The folder that holds pyproject.toml or setup.py.
 	Dir string `toml:"dir" is:"path"`
 	// The submodules that must be present. Default: all.
 	Submodules []string `toml:"submodules" is:"path"`
-	// Another repository to build, in place of the one that holds the config.
+	// The HTTP(S) address of another repository to build. Default: the checkout.
 	Repo string `toml:"repo" is:"url"`
-	// The branch, tag or commit to build. Default: the checkout, or repo's HEAD.
+	// The branch, tag or commit to build. Default: `HEAD`.
 	Ref string `toml:"ref" is:"ref"`
-	// A regular expression that finds the commit to build in the message of ref's newest commit.
+	// A regular expression that finds the commit to build in the message of the newest commit of `ref`.
 	Follow string `toml:"follow" is:"regexp"`
-	// The secret that opens repo.
+	// The secret that opens `repo`.
 	Token string `toml:"token" is:"secret"`
 }
 
 // Version says how the nightly's version is made.
 type Version struct {
-	// A template of {next}, {base}, {date}, {sha} and {distance}.
+	// The nightly's version, as a template of `{next}`, `{base}`, `{date}`, `{sha}` and `{distance}`.
 	Format string `toml:"format" is:"version-format"`
-	// The last release, in place of the tags.
+	// The last release, from which `{next}` is counted. Default: the highest tag.
 	Base string `toml:"base"`
-	// A glob that narrows the tags.
+	// A file that holds the project's version, alone or as `__version__ = "1.2.0"`. Default: a static `version` in pyproject.toml.
+	File string `toml:"file" is:"path"`
+	// A glob for the tags that count as releases. Default: all.
 	Tags string `toml:"tags" is:"glob"`
-	// Write the version into wheels whose build ignores the pretend version.
+	// Whether the version is written into wheels whose build ignores the pretend version.
 	Restamp bool `toml:"restamp"`
 }
 
 // Site says how the pages are laid out and reached.
 type Site struct {
-	// The site's top folder.
+	// The site's top folder for nightlies. Releases go to the folder `release`.
 	Channel string `toml:"channel" is:"name"`
 	// The public address of the folder that holds the channel.
 	URL string `toml:"url" is:"url"`
-	// How many days a build is kept; 0 keeps all.
+	// How many days a build is kept. Write `0` to keep all.
 	KeepDays int `toml:"keep-days"`
-	// How often to try an install from the public address while it catches up.
+	// Whether the site has the health page, with a year of results, metrics and commit subjects.
+	Health bool `toml:"health"`
+	// How often the install from `url` is tried while that address catches up.
 	Tries int `toml:"tries" min:"1"`
 	// The pause between those tries.
 	Pause time.Duration `toml:"pause"`

@@ -27,6 +27,16 @@ func keysOf(t reflect.Type) []reflect.StructField {
 	return keys
 }
 
+// othersOf gives the map that takes the lists under all other keys, if a struct has one.
+func othersOf(t reflect.Type) (reflect.StructField, bool) {
+	for _, field := range reflect.VisibleFields(t) {
+		if field.Tag.Get("others") != "" {
+			return field, true
+		}
+	}
+	return reflect.StructField{}, false
+}
+
 // into lays a node over the value that target points to. Tables merge and
 // all else is replaced, and that is the whole of inheritance.
 func (d *decoder) into(n *node, target any) {
@@ -145,7 +155,9 @@ func (d *decoder) setting(n *node, name string, structs ...reflect.Value) {
 			valid = append(valid, key.Name)
 		}
 	}
-	if n.kind == unstable.Table && strings.IndexAny(name, "0123456789") == 0 {
+	if others, open := othersOf(structs[0].Type()); open && n.kind == unstable.Array {
+		d.table(&node{kind: unstable.Table, items: []*node{n}}, structs[0].FieldByIndex(others.Index), "")
+	} else if n.kind == unstable.Table && strings.IndexAny(name, "0123456789") == 0 {
 		d.fail(n, "a name with a dot needs quotes, as in %q", n.parent.key+"."+name)
 	} else {
 		d.unknown(n, "key", name, valid)

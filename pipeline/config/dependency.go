@@ -4,13 +4,13 @@ package config
 type Dependency struct {
 	Name string `toml:"-"`
 
-	// Its repository.
+	// The HTTP(S) address of the package's repository. Required.
 	Repo string `toml:"repo" is:"url"`
-	// The secret that opens it.
+	// The secret that opens that repository.
 	Token string `toml:"token" is:"secret"`
-	// The command that installs it from its checkout.
+	// The command that installs the package from its checkout.
 	Install string `toml:"install"`
-	// The word that starts its line in a pull request's text. Default: ci-NAME.
+	// The word that starts its line in a pull request's text. Default: `"ci-NAME"`.
 	Line string `toml:"line" is:"name"`
 }
 

@@ -9,27 +9,27 @@ import (
 type Hook struct {
 	Name string `toml:"-"`
 
-	// When it runs: after each build, each job, or the run.
+	// When the hook runs: after each `"build"`, each `"job"`, the `"run"`, or a list of these.
 	After []string `toml:"after" enum:"build,job,run" lone:"true"`
-	// The text for bash.
+	// The text for bash. Required.
 	Run string `toml:"run"`
-	// Its image. Default: the first lane's.
+	// The image in which it runs. Default: the first lane's base image.
 	Image string `toml:"image" is:"word"`
-	// Packages that apt adds for it.
+	// The system packages to add to an image that has apt.
 	Apt []string `toml:"apt" is:"word"`
-	// Packages that dnf adds for it.
+	// The system packages to add to an image that has dnf.
 	Dnf []string `toml:"dnf" is:"word"`
-	// Requirements that pip adds for it.
+	// The requirements that pip adds to the image.
 	Pip []string `toml:"pip" is:"requirement"`
-	// All that it gets of the repository that holds the config.
+	// All that the hook gets of the repository that holds the config.
 	Sources []string `toml:"sources" is:"path"`
-	// Its variables.
+	// The variables of the command.
 	Env map[string]string `toml:"env" is:"variable"`
-	// Its secrets. A name that ends in ? is optional.
+	// The secrets that the command gets.
 	Secrets []Secret `toml:"secrets"`
-	// The time that it may take.
+	// The time that the hook may take.
 	Timeout time.Duration `toml:"timeout" min:"1"`
-	// Whether its failure fails the run.
+	// Whether the hook's failure fails the run.
 	Required bool `toml:"required"`
 }
 

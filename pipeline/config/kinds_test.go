@@ -45,17 +45,19 @@ dependencies.d.repo = "https://example.com/d"
 hooks.h.run = "true"`)
 	want := []config.Target{
 		{Name: "g", Type: "git", Turn: 0, Keys: &pages.Git{
-			Place: pages.Place{URL: cfg.Site.URL}, Branch: "gh-pages", User: "x-access-token", Token: "GITHUB_TOKEN", MaxFileSize: 100 << 20, MaxSiteSize: 1 << 30,
+			Place: pages.Place{URL: cfg.Site.URL, Health: true}, Branch: "gh-pages", User: "x-access-token", Token: "GITHUB_TOKEN", MaxFileSize: 100 << 20, MaxSiteSize: 1 << 30,
 		}},
 		{Name: "s", Type: "s3", Turn: 1, Keys: &pages.S3{
-			Place:    pages.Place{URL: cfg.Site.URL, Prefix: "a/b"},
-			Endpoint: "http://s3.example.com", Bucket: "b", Addressing: "auto", AccessKey: "AWS_ACCESS_KEY_ID", SecretKey: "AWS_SECRET_ACCESS_KEY",
+			Place:  pages.Place{URL: cfg.Site.URL, Prefix: "a/b", Health: true},
+			Bucket: config.Bucket{Endpoint: "http://s3.example.com", Name: "b", Addressing: "auto", AccessKey: "AWS_ACCESS_KEY_ID", SecretKey: "AWS_SECRET_ACCESS_KEY"},
 		}},
-		{Name: "p", Type: "pypi", Turn: 3, Keys: &index.Keys{User: "__token__", Token: "PYPI_TOKEN", Package: "{name}", MaxFileSize: 100 << 20}},
-		{Name: "r", Type: "registry", Turn: 2, Keys: &registry.Keys{Image: "r.example.com/k", Tags: []string{"{version}-py{python}"}}},
+		{Name: "p", Type: "pypi", Turn: 4, Keys: &index.Keys{
+			User: "__token__", Token: "PYPI_TOKEN", Attest: true, Package: "{name}", MaxFileSize: 100 << 20, Files: []string{"wheels", "sdist"},
+		}},
+		{Name: "r", Type: "registry", Turn: 3, Keys: &registry.Keys{Image: "r.example.com/k", Tags: []string{"{version}-py{python}"}}},
 	}
 	for i, target := range want {
-		target.Required, target.Branches = true, []string{"main", "master"}
+		target.Required, target.Takes, target.Branches = true, []string{"nightlies"}, []string{"main", "master"}
 		expect.Same(t, cfg.Targets[i], target)
 	}
 	expect.Same(t, cfg.Dependencies, []config.Dependency{{Name: "d", Repo: "https://example.com/d", Line: "ci-d", Install: "python -m pip install --no-deps --force-reinstall ."}})

@@ -24,7 +24,7 @@ type layout struct {
 	Version Version `toml:"version"`
 	// Settings for every lane; a lane may set any of them itself.
 	Build build `toml:"build"`
-	// A lane for each variant and Python.
+	// A lane for each combination of variant, Python and any other axes.
 	Matrix matrix `toml:"matrix"`
 	// Lanes by name. A lane is one build: an image and a Python.
 	Lanes map[string]Lane `toml:"lanes" is:"name"`
@@ -36,6 +36,8 @@ type layout struct {
 	Suites map[string]Suite `toml:"suites" is:"name"`
 	// How the pages are laid out and reached.
 	Site Site `toml:"site"`
+	// Where the compiler caches outlive the engine.
+	Cache Cache `toml:"cache"`
 	// Places to publish to, by name.
 	Publish map[string]Target `toml:"publish" is:"name"`
 	// Packages in the image that a run may swap for another ref, by name.
@@ -48,7 +50,8 @@ func defaultLayout() layout {
 	return layout{
 		Source:  Source{Dir: "."},
 		Version: Version{Format: version.DefaultFormat},
-		Site:    Site{Channel: "nightly", KeepDays: 30, Tries: 40, Pause: 15 * time.Second},
+		Site:    Site{Channel: "nightly", KeepDays: 30, Health: true, Tries: 40, Pause: 15 * time.Second},
+		Cache:   defaultCache(),
 		Build:   defaultBuild(),
 		Test:    defaultTest(),
 	}
@@ -62,7 +65,7 @@ func (k Kinds) Load(checkout fs.FS, override *File, opts Options) (*Config, erro
 	if err != nil {
 		return nil, err
 	}
-	d := &decoder{checkout: checkout}
+	d := &decoder{checkout: checkout, axes: ownAxes(root.get("matrix"))}
 	file := defaultLayout()
 	d.into(root, &file)
 	d.replaceKeys(&file, opts)
@@ -72,16 +75,26 @@ func (k Kinds) Load(checkout fs.FS, override *File, opts Options) (*Config, erro
 		Source:   file.Source,
 		Version:  file.Version,
 		Site:     file.Site,
+		Cache:    file.Cache,
 		Parallel: file.Build.Parallel,
+		RunsOn:   file.Build.RunsOn,
 		Tier:     file.Test.Tier,
 	}
 	cfg.Lanes, cfg.DefaultLanes = d.lanes(root, file)
-	d.laneNames = cfg.LaneNames()
+	if dirs := cfg.Dirs(); len(dirs) > 0 && !slices.Contains(dirs, cfg.Source.Dir) {
+		cfg.Source.Dir = dirs[0]
+	}
+	for _, lane := range cfg.Lanes {
+		if !lane.IsCompanion {
+			d.laneNames = append(d.laneNames, lane.Name)
+		}
+	}
 	cfg.Platforms = d.platforms(root.get("platforms"), k.Runners)
 	cfg.Suites = d.suites(root, file.Test.Suite, cfg.PlatformNames())
 	cfg.Targets = d.targets(root.get("publish"), k.Targets, cfg.Site, opts.CI)
 	cfg.Dependencies = d.dependencies(root.get("dependencies"))
 	cfg.Hooks = d.hooks(root.get("hooks"))
+	d.checkCache(root.get("cache"))
 
 	switch tier, tiers := root.get("test", "tier"), cfg.Tiers(); {
 	case cfg.Tier == "" && len(tiers) > 0:
@@ -124,6 +137,12 @@ func find(checkout fs.FS, override *File) (*node, error) {
 		return nil, fmt.Errorf("%s has no [tool.nightwheel] table; add one, or leave out --config", file.Name)
 	}
 	return &node{}, nil
+}
+
+// NamesRunners is whether it has runs-on anywhere.
+func (c *Config) NamesRunners() bool {
+	return len(c.RunsOn) > 0 || slices.ContainsFunc(c.Lanes, func(l Lane) bool { return len(l.RunsOn) > 0 }) ||
+		slices.ContainsFunc(c.Platforms, func(p Platform) bool { return len(p.RunsOn) > 0 })
 }
 
 // LaneNames names the lanes.

@@ -42,18 +42,19 @@ func TestNoConfigGivesTheDefaults(t *testing.T) {
 	expect.Same(t, err, nil)
 	lane := func(name, image, python string) Lane {
 		return Lane{
-			Name: name, Image: image, Python: python, Wheel: true, Isolation: true, Ccache: true, Timeout: 6 * time.Hour,
+			Name: name, Dir: ".", Image: image, Python: python, Required: true, Wheel: true, Isolation: true, Ccache: true, Timeout: 6 * time.Hour,
 			Tools: map[string]string{"build": "1.6.1", "auditwheel": "6.8.2", "patchelf": "0.19.3.0", "twine": "7.0.0", "py-spy": "0.4.4"},
 		}
 	}
 	expect.Same(t, *cfg, Config{
 		Source:   Source{Dir: "."},
+		Cache:    Cache{Bucket{Addressing: "auto", AccessKey: "CACHE_ACCESS_KEY_ID", SecretKey: "CACHE_SECRET_ACCESS_KEY"}, "nightwheel-cache", 5 << 30},
 		Version:  Version{Format: "{next}.dev{date}+g{sha}"},
-		Site:     Site{Channel: "nightly", KeepDays: 30, Tries: 40, Pause: 15 * time.Second},
+		Site:     Site{Channel: "nightly", KeepDays: 30, Health: true, Tries: 40, Pause: 15 * time.Second},
 		Parallel: 2, DefaultLanes: true,
 		Lanes:     []Lane{lane("py310", "ubuntu:22.04", "3.10"), lane("py312", "ubuntu:24.04", "3.12")},
 		Platforms: []Platform{{Name: "local", GPU: AutoGPU, GPUWait: 2 * time.Minute, LinkTimeout: time.Minute}},
-		Suites:    []Suite{{Name: "imports", Timeout: 30 * time.Minute, JobTimeout: 6 * time.Hour, Grace: 10 * time.Second, Nodes: 1, Required: true}},
+		Suites:    []Suite{{Name: "imports", Timeout: 30 * time.Minute, JobTimeout: 6 * time.Hour, Grace: 10 * time.Second, Nodes: 1, Shards: 1, Required: true}},
 	})
 }
 
@@ -162,4 +163,29 @@ func TestBuildAndTestTablesAloneDescribeALaneAndASuite(t *testing.T) {
 	cfg := load(t, "build = { image = 'debian:13', python = '3.13' }\ntest.run = ['pytest']")
 	expect.Same(t, []any{cfg.LaneNames(), cfg.DefaultLanes, cfg.SuiteNames()}, []any{[]string{"py313"}, false, []string{"tests"}})
 	expect.Same(t, load(t, "build = { image = 'debian:13', wheel = false }").LaneNames(), []string{"default"})
+}
+
+func TestMatrixTakesAnyAxes(t *testing.T) {
+	const axes = `[matrix]
+cu = [12, 13]
+torch = [2.9, 2.10]
+abi = [12]
+python = ["3.12"]
+exclude = [{ cu = 13, torch = 2.9 }]
+with."cu=12".timeout = "1h"
+with."2.10".retries = 2
+[build]
+image = "nvidia/cuda:{cu}.0"
+pip = ["torch=={torch}.*", "x @ https://example.com/${torch}"]
+indexes = ["https://example.com/whl/cu{cu}"]
+`
+	var got []string
+	for _, l := range load(t, axes+`variant = "cu{cu}torch{torch}"`).Lanes {
+		got = append(got, fmt.Sprint(l.Name, " ", l.Variant, " ", l.Image, " ", l.Pip, l.IndexURLs(), l.Timeout, l.Retries))
+	}
+	expect.List(t, got,
+		"cu12-torch2.9-abi12-py312 cu12torch2.9 nvidia/cuda:12.0 [torch==2.9.* x @ https://example.com/${torch}] [https://example.com/whl/cu12] 1h0m0s 0",
+		"cu12-torch2.10-abi12-py312 cu12torch2.10 nvidia/cuda:12.0 [torch==2.10.* x @ https://example.com/${torch}] [https://example.com/whl/cu12] 1h0m0s 2",
+		"cu13-torch2.10-abi12-py312 cu13torch2.10 nvidia/cuda:13.0 [torch==2.10.* x @ https://example.com/${torch}] [https://example.com/whl/cu13] 6h0m0s 2")
+	expect.Equal(t, "the default variant", load(t, axes).Lanes[0].Variant, "cu12torch2.9abi12")
 }

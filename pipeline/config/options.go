@@ -24,6 +24,12 @@ type Options struct {
 	// Swap lists dependencies to replace, as NAME=REF.
 	Swap       []string `env:"NIGHTWHEEL_SWAP"`
 	ClearCache bool     `env:"NIGHTWHEEL_CLEAR_CACHE"`
+	// Release builds the version of the commit's tag.
+	Release bool `env:"NIGHTWHEEL_RELEASE"`
+	// SkipUnchanged ends a night at once if all is as on the last promoted one.
+	SkipUnchanged bool `env:"NIGHTWHEEL_SKIP_UNCHANGED"`
+	// AcceptRegression is why tonight's worse metrics are intended.
+	AcceptRegression string `env:"NIGHTWHEEL_ACCEPT_REGRESSION"`
 
 	// These replace a key of the config.
 	VersionFormat string `env:"NIGHTWHEEL_VERSION_FORMAT"`
@@ -49,6 +55,16 @@ type CI struct {
 	Repository string `env:"GITHUB_REPOSITORY"`
 	Server     string `env:"GITHUB_SERVER_URL"`
 	RunID      string `env:"GITHUB_RUN_ID"`
+	// Reusable is set if the job that publishes is one of a reusable workflow.
+	Reusable bool `env:"NIGHTWHEEL_REUSABLE"`
+}
+
+// Link is the address of the run's page, if there is one.
+func (ci CI) Link() string {
+	if ci.Server == "" || ci.Repository == "" || ci.RunID == "" {
+		return ""
+	}
+	return strings.TrimSuffix(ci.Server, "/") + "/" + ci.Repository + "/actions/runs/" + ci.RunID
 }
 
 // PullRequest is whether the run is for a pull request.
@@ -62,6 +78,9 @@ func (d *decoder) replaceKeys(file *layout, opts Options) {
 		if text != "" {
 			d.setting(&node{kind: kind, text: text, file: "options", key: option}, key, reflect.ValueOf(table).Elem())
 		}
+	}
+	if opts.Release && file.Source.Repo == "" {
+		file.Source.Ref, file.Source.Follow = "", "" // they say what the nights build
 	}
 	replace("NIGHTWHEEL_REF", unstable.String, opts.Ref, &file.Source, "ref")
 	replace("NIGHTWHEEL_VERSION_FORMAT", unstable.String, opts.VersionFormat, &file.Version, "format")

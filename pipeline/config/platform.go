@@ -12,72 +12,77 @@ const (
 	AutoGPU = "auto"
 )
 
+// Apptainer is the runtime that is not called as docker is.
+const Apptainer = "apptainer"
+
 // Platform is where tests run.
 type Platform struct {
 	Name string `toml:"-"`
 	// Runner holds the keys of the runner that gives the hosts. It is nil for the engine's machine.
 	Runner RunnerKeys `toml:"-"`
 
-	// The kind of GPU: amd, nvidia or auto. Default: none.
+	// The kind of GPU: `"amd"`, `"nvidia"`, or `"auto"` for whatever is found. Default: no GPU.
 	GPU string `toml:"gpu" enum:"amd,nvidia,auto"`
-	// How long the GPU driver may take to answer.
+	// How long the GPU driver may take to answer. With zero it gets one try of ten seconds.
 	GPUWait time.Duration `toml:"gpu-wait"`
-	// More devices, or folders of devices, to pass through.
+	// More devices, or folders of devices, to pass through, such as `/dev/infiniband`.
 	Devices []string `toml:"devices" is:"absolute"`
-	// Variables for every job here.
+	// The variables of every job here. A suite's own go over them.
 	Env map[string]string `toml:"env" is:"variable"`
-	// The size of /dev/shm, such as "32g".
+	// The size of `/dev/shm`, such as `"32g"`.
 	ShmSize Size `toml:"shm-size"`
-	// Resource limits by name, such as memlock; -1 is unlimited.
+	// Resource limits by name, such as `memlock`. Write `-1` for no limit.
 	Ulimits map[string]int64 `toml:"ulimits" enum:"core,cpu,data,fsize,locks,memlock,msgqueue,nice,nofile,nproc,rss,rtprio,rttime,sigpending,stack" min:"-1"`
-	// Give containers all capabilities.
+	// Whether containers get all capabilities.
 	Privileged bool `toml:"privileged"`
 	// The lanes that are tested here, as globs. Default: all.
 	Lanes []string `toml:"lanes" is:"glob"`
+	// The label or labels of the CI runner that tests here. Default: `build.runs-on`.
+	RunsOn []string `toml:"runs-on" is:"label" lone:"true"`
 	// How long a container and its caller may hear nothing of each other.
 	LinkTimeout time.Duration `toml:"link-timeout" min:"1"`
 
-	// How to log in.
+	// How to log in to the hosts of `nodes`, or to Slurm's login host.
 	SSH SSH `toml:"ssh"`
-	// The hosts' container runtime: docker or podman.
-	Runtime string `toml:"runtime" enum:"docker,podman"`
-	// The container's network: host, the default on hosts, or private.
+	// The hosts' container runtime: `"docker"`, `"podman"` or `"apptainer"`.
+	Runtime string `toml:"runtime" enum:"docker,podman,apptainer"`
+	// The containers' network: `"host"`, or `"private"` for suites of one node.
 	Network string `toml:"network" enum:"host,private"`
-	// The container's IPC and /dev/shm: host, the default on hosts without shm-size, or private.
+	// The containers' IPC and `/dev/shm`: `"host"` or `"private"`. Default: `"host"`, or `"private"` with `shm-size`.
 	IPC string `toml:"ipc" enum:"host,private"`
-	// Host paths to mount, as SOURCE[:TARGET[:OPTIONS]].
+	// The host paths to mount, as `SOURCE[:TARGET[:OPTIONS]]`.
 	Mounts []string `toml:"mounts" is:"mount"`
-	// More arguments for the runtime's run command.
+	// More arguments for the runtime's `run` command.
 	RunArgs []string `toml:"run-args"`
-	// A bash script of the project that runs on each host and prints more of them.
+	// A bash script of the project that runs on each host and prints more such arguments.
 	ArgsFrom string `toml:"args-from" is:"path"`
-	// The repository through which images reach the hosts. Default: they go over SSH.
+	// The repository through which images reach the hosts. Slurm and Kubernetes need one. Default: images go over SSH.
 	Registry *Registry `toml:"registry"`
 }
 
 // SSH says how to log in to a platform's hosts.
 type SSH struct {
-	// The account.
+	// The account. Required.
 	User string `toml:"user" is:"word"`
 	// The port.
 	Port int `toml:"port" min:"1" max:"65535"`
 	// The secret that holds the private key.
 	Key string `toml:"key" is:"secret"`
-	// A known_hosts file of the project.
+	// A known_hosts file of the project. Required.
 	KnownHosts string `toml:"known-hosts" is:"path"`
-	// Whether host keys are checked.
+	// Whether host keys are checked. If not, no `known-hosts` is needed.
 	CheckHostKeys bool `toml:"check-host-keys"`
-	// A host to go through, as [USER@]HOST[:PORT].
+	// A host to go through, as `[USER@]HOST[:PORT]`.
 	Jump string `toml:"jump" is:"jump"`
 }
 
 // Registry is a repository of container images.
 type Registry struct {
-	// The repository, such as registry.example.com/team/tests.
+	// The repository, such as `registry.example.com/team/tests`. Required.
 	Image string `toml:"image" is:"repository"`
-	// The account.
+	// The account, if the registry needs a login.
 	User string `toml:"user" is:"word"`
-	// The secret that holds its password or token.
+	// The secret that holds that account's password or token.
 	Token string `toml:"token" is:"secret"`
 }
 
@@ -113,7 +118,11 @@ func (d *decoder) platforms(tables *node, runners []func() RunnerKeys) []Platfor
 		d.intoEach(table, parts...)
 		p.Lanes = d.choose(table.get("lanes"), "lane", p.Lanes, d.laneNames)
 		if p.Runner != nil {
-			p.Runner.Complete(Table{d, table}, &p)
+			t := Table{d, table}
+			if p.Runner.Complete(t, &p); p.Registry != nil {
+				t.Get("registry").Require("image")
+				t.Get("registry").Together("user", "token")
+			}
 		}
 		d.exists(table.get("args-from"), p.ArgsFrom)
 		if p.ShmSize > 0 && p.IPC == "host" {

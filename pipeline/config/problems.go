@@ -15,6 +15,8 @@ const maxProblems = 50
 // decoder turns nodes into settings, and gathers all that is wrong on the way.
 type decoder struct {
 	checkout fs.FS
+	// axes are the project's own of the matrix.
+	axes []string
 	// laneNames is set once the lanes are read.
 	laneNames []string
 	problems  []problem

@@ -2,8 +2,13 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"regexp"
+	"slices"
+	"strings"
+
+	"nightwheel/pipeline/version"
 )
 
 // Project is what pyproject.toml says about the package and its build.
@@ -11,15 +16,44 @@ type Project struct {
 	// Name is empty if only the build knows it.
 	Name, RequiresPython, Backend string
 	BuildRequires                 []string
+	// Version is empty unless it is static.
+	Version string
 	// StableABI is whether its build files speak of that, so that one wheel may serve several Pythons.
 	StableABI bool
+	// Rust is whether it has a Cargo.toml, or a back end that compiles one.
+	Rust bool
 }
 
 // StableABI matches the settings by which back ends build an abi3 wheel.
 var StableABI = regexp.MustCompile(`(?i)abi3|limited[-_]api|py[-_]api`)
 
+var compilesRust = regexp.MustCompile(`(?i)^(maturin|setuptools[-_.]rust)\b`)
+
 // ErrNoProject means that a folder holds nothing that pip could build.
 var ErrNoProject = errors.New("no pyproject.toml or setup.py; if the project is in a subfolder, name it in source.dir")
+
+// ReadProjects reads the package in source.dir, and the others by their folders. One that no back end builds need not be there.
+func (c *Config) ReadProjects(checkout fs.FS) (main Project, others map[string]Project, _ error) {
+	others = map[string]Project{}
+	for _, dir := range c.Dirs() {
+		folder, _ := fs.Sub(checkout, dir) // the config has checked the path
+		project, err := ReadProject(folder)
+		usesBackend := slices.ContainsFunc(c.Lanes, func(l Lane) bool { return l.Dir == dir && l.Wheel && l.Command == "" })
+		switch {
+		case err == nil || errors.Is(err, ErrNoProject) && !usesBackend:
+			others[dir] = project
+		case len(c.Dirs()) == 1:
+			return main, nil, err
+		case errors.Is(err, ErrNoProject):
+			return main, nil, fmt.Errorf("%s has no pyproject.toml or setup.py; check the dir of its lanes", dir)
+		default:
+			return main, nil, fmt.Errorf("in %s: %w", dir, err)
+		}
+	}
+	main = others[c.Source.Dir]
+	delete(others, c.Source.Dir)
+	return main, others, nil
+}
 
 // ReadProject reads the project in dir, with the defaults of PEP 517 and 518.
 func ReadProject(dir fs.FS) (Project, error) {
@@ -27,6 +61,7 @@ func ReadProject(dir fs.FS) (Project, error) {
 	for _, name := range []string{projectFile, "setup.py", "setup.cfg", "Cargo.toml", "meson.build", "CMakeLists.txt"} {
 		text, _ := fs.ReadFile(dir, name) // most projects lack most of them
 		project.StableABI = project.StableABI || StableABI.Match(text)
+		project.Rust = project.Rust || name == "Cargo.toml" && len(text) > 0
 	}
 	file, err := readFile(dir, projectFile)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -45,8 +80,34 @@ func ReadProject(dir fs.FS) (Project, error) {
 	}
 	var d decoder
 	d.into(root.get("project", "name"), &project.Name)
+	d.into(root.get("project", "version"), &project.Version)
 	d.into(root.get("project", "requires-python"), &project.RequiresPython)
 	d.into(root.get("build-system", "build-backend"), &project.Backend)
 	d.into(root.get("build-system", "requires"), &project.BuildRequires)
+	project.Rust = project.Rust || slices.ContainsFunc(project.BuildRequires, compilesRust.MatchString)
 	return project, d.err()
+}
+
+var (
+	assignedVersion = regexp.MustCompile(`(?m)^(?:\w+ *= *)*__version__ *(?:: *\w+ *)?=(?: *\w+ *=)* *["']([^"'\n]+)["']`)
+	commentLine     = regexp.MustCompile(`#.*`)
+)
+
+// ReadVersion reads version.file, which holds a version alone, or assigns one to __version__.
+func ReadVersion(checkout fs.FS, name string) (string, error) {
+	file, err := readFile(checkout, name)
+	if err != nil {
+		return "", fmt.Errorf("version.file: %w; give its path from the top folder", err)
+	}
+	text, err := file.plain()
+	if err != nil {
+		return "", err
+	}
+	if found := assignedVersion.FindSubmatch(text); found != nil {
+		text = found[1]
+	}
+	if own := strings.TrimSpace(commentLine.ReplaceAllString(string(text), "")); version.Valid(own) {
+		return own, nil
+	}
+	return "", fmt.Errorf(`version.file: %s must hold just a version of PEP 440, or a line such as __version__ = "1.2.0"`, name)
 }

@@ -52,3 +52,18 @@ func isPlain(text string) bool {
 	plain, err := (&File{Text: []byte(text)}).plain()
 	return err == nil && string(plain) == text
 }
+
+func TestAVersionFileAsPeopleWriteIt(t *testing.T) {
+	for _, text := range []string{
+		"1.2.0", "\ufeff1.2.0\r\n", "\xff\xfe1\x00.\x002\x00.\x000\x00", "# bumped by hand\n 1.2.0 # soon\n\n",
+		"import os\n__version__ = '1.2.0'\n", "__version__: str = \"1.2.0\"", "__version__ = version = '1.2.0'", "VERSION = __version__ = '1.2.0'",
+	} {
+		got, err := ReadVersion(checkout("v", text), "v")
+		expect.NoError(t, err)
+		expect.Equal(t, text, got, "1.2.0")
+	}
+	for _, text := range []string{"", "1.2.0\n1.3.0", "__version__ = get()"} {
+		_, err := ReadVersion(checkout("v", text), "v")
+		expect.Error(t, err, "version.file", "just a version")
+	}
+}

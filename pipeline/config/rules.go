@@ -20,17 +20,19 @@ import (
 var rules = map[string]func(string) error{
 	"name":           pattern(`[A-Za-z0-9][\w.-]{0,62}`, "a name of up to 63 letters, digits, dots, dashes and underscores that starts with a letter or digit"),
 	"word":           pattern(`[^\s-]\S*`, "one word that does not start with a dash"),
+	"label":          pattern(`\S.*`, "a runner's label; leave the key out for the default"),
 	"variable":       pattern(identifier, "a variable's name: letters, digits and underscores"),
 	"module":         pattern(`[\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)*`, "a module's name, as import takes it"),
 	"python":         pattern(`3\.\d{1,2}t?`, `a Python version such as "3.12" or "3.14t"`),
 	"manylinux":      pattern(`|manylinux(1|2010|2014|_\d+_\d+)`, `a tag without an architecture, such as "manylinux_2_28"`),
+	"percent":        pattern(`([1-9]\d{0,3}(\.\d+)?|0\.\d*[1-9]\d*) ?%`, `a percentage above zero, such as "10%"`),
 	"absolute":       pattern(`/.+`, "an absolute path"),
 	"mount":          pattern(`/[^:]*(:/[^:]*(:[^:]+)?)?`, "SOURCE[:TARGET[:OPTIONS]] with absolute paths"),
 	"host":           pattern(`\w[\w.-]*|[[:xdigit:]]*:[[:xdigit:]]*:[\w:.%]*`, "a host's name or address; its user and port have keys of their own"),
 	"jump":           pattern(`(\w[\w.-]*@)?(\w[\w.-]*|\[[\w:.%]+\])(:\d+)?`, "[USER@]HOST[:PORT]"),
 	"owner/name":     pattern(`[\w.-]+/[\w.-]+`, "OWNER/NAME"),
 	"repository":     pattern(`([\w.-]+(:\d+)?/)?[a-z0-9][a-z0-9._/-]*`, "an image's name in lower case, with no scheme and no tag"),
-	"lane-template":  Template(`[\w.:/@+-]`, "python", "py", "variant"),
+	"lane-template":  Template(`[\w.:/@+-]`, "python", "py", "variant", "arch"),
 	"variant":        checkVariant,
 	"secret":         checkSecret,
 	"url":            checkURL,
@@ -55,8 +57,12 @@ func (d *decoder) check(n *node, text string, tag reflect.StructTag) string {
 	if rule == "path" {
 		text = path.Clean(text)
 	}
+	sample := text
+	if rule == "lane-template" || rule == "variant" {
+		sample = d.withSamples(text)
+	}
 	if rule != "" {
-		if err := rules[rule](text); err != nil {
+		if err := rules[rule](sample); err != nil {
 			d.fail(n, "%v", err)
 		}
 	}

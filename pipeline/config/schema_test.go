@@ -13,25 +13,27 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"nightwheel/pipeline/expect"
 )
 
-var update = flag.Bool("update", false, "rewrite nightwheel.schema.json")
+var update = flag.Bool("update", false, "rewrite nightwheel.schema.json and the tables of docs/config.md")
+
+// wantCurrent compares a file with what is generated for it, or with -update rewrites it.
+func wantCurrent(t *testing.T, path, text string) {
+	t.Helper()
+	if *update {
+		expect.NoError(t, os.WriteFile(path, []byte(text), 0o644))
+	}
+	if read(t, path) != text {
+		t.Errorf("%s is out of date; run go test ./pipeline/config -update", filepath.Base(path))
+	}
+}
 
 func TestSchemaIsCurrent(t *testing.T) {
-	const path = "../../nightwheel.schema.json"
 	text, err := json.MarshalIndent(generateSchema(t), "", "  ")
-	if err != nil {
-		t.Fatal(err)
-	}
-	text = append(text, '\n')
-	if *update {
-		if err := os.WriteFile(path, text, 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if read(t, path) != string(text) {
-		t.Error("nightwheel.schema.json is out of date; run go test ./pipeline/config -update")
-	}
+	expect.NoError(t, err)
+	wantCurrent(t, "../../nightwheel.schema.json", string(text)+"\n")
 }
 
 // schema is the part of JSON Schema draft 7, which TOML editors read, that the config needs.
@@ -55,7 +57,7 @@ type schema struct {
 }
 
 type generator struct {
-	comments    map[string]string // by package.Type.Field
+	comments    comments
 	definitions map[string]schema
 }
 
@@ -67,9 +69,19 @@ func generateSchema(t *testing.T) schema {
 	return root
 }
 
-func fieldComments(t *testing.T) map[string]string {
+// comments are those of the keys' fields, by package.Type.Field. The schema and the manual both quote them.
+type comments map[string]string
+
+func (c comments) of(t reflect.Type, key reflect.StructField) string {
+	for _, embedded := range key.Index[:len(key.Index)-1] {
+		t = t.Field(embedded).Type
+	}
+	return c[t.String()+"."+t.Field(key.Index[len(key.Index)-1]).Name]
+}
+
+func fieldComments(t *testing.T) comments {
 	t.Helper()
-	comments := map[string]string{}
+	comments := comments{}
 	paths, _ := filepath.Glob("*.go")
 	ofKinds, _ := filepath.Glob("../[rt]*/*/*.go") // the runners and the targets
 	paths = append(paths, ofKinds...)
@@ -85,7 +97,7 @@ func fieldComments(t *testing.T) map[string]string {
 				owner = file.Name.Name + "." + n.Name.Name
 			case *ast.Field:
 				if n.Tag != nil && n.Doc != nil {
-					comments[owner+"."+n.Names[0].Name] = strings.TrimSpace(n.Doc.Text())
+					comments[owner+"."+n.Names[0].Name] = strings.Join(strings.Fields(n.Doc.Text()), " ")
 				}
 			}
 		}
@@ -100,12 +112,11 @@ func (g generator) object(t reflect.Type) schema {
 		if property.Ref != "" { // draft 7 ignores what stands beside a $ref
 			property = schema{AllOf: []schema{property}}
 		}
-		owner := t
-		if len(key.Index) > 1 {
-			owner = t.Field(key.Index[0]).Type
-		}
-		property.Description = g.comments[owner.String()+"."+t.FieldByIndex(key.Index).Name]
+		property.Description = g.comments.of(t, key)
 		s.Properties[key.Name] = property
+	}
+	if others, open := othersOf(t); open {
+		s.Others = g.of(others.Type.Elem(), valueTag(""))
 	}
 	return s
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -11,67 +12,80 @@ import (
 type Suite struct {
 	Name string `toml:"-"`
 
-	// The commands of every tier.
+	// The commands. All of them run, even after one has failed.
 	Run []Command `toml:"run"`
-	// The commands that each tier adds.
+	// The commands that each tier adds to `run`, by the tier's name.
 	Tiers map[string][]Command `toml:"tiers" is:"name"`
-	// Set-up commands. The first that fails ends the job.
+	// The set-up commands. The first that fails ends the job.
 	Before []Command `toml:"before"`
-	// The modules that must import. Default: the wheel's top-level packages.
+	// The modules that must import. Default: the wheel's top-level packages, apart from `tests` and `test`.
 	Imports []string `toml:"imports" is:"module"`
-	// Requirements that pip adds for the tests.
+	// The requirements that pip adds for the tests. `".[test]"` or `"NAME[test]"` asks for an extra of tonight's wheel.
 	Requires []string `toml:"requires" is:"requirement"`
-	// All that a test container gets of the checkout. Default: tests, if it exists.
+	// All that a test container gets of the checkout. Write `sources = []` to give it nothing. Default: `tests`, and the test tools' settings.
 	Sources []string `toml:"sources" is:"path"` // nil for the default
-	// Variables for the commands.
+	// The variables of the commands.
 	Env map[string]string `toml:"env" is:"variable"`
-	// Secrets for the commands. A name that ends in ? is optional.
+	// The secrets that the commands get.
 	Secrets []Secret `toml:"secrets"`
-	// Files to keep from the working folder, as globs.
+	// The files to keep, as globs in the working folder.
 	Keep []string `toml:"keep" is:"path"`
-	// JUnit files that the commands write, as globs.
+	// The JUnit files whose cases count, as globs in the working folder.
 	JUnit []string `toml:"junit" is:"path"`
+	// The files of benchmark results, as globs in the working folder.
+	Metrics []string `toml:"metrics" is:"path"`
+	// How much worse than its baseline a result may be, such as `"10%"`. Default: any amount.
+	MaxRegression string `toml:"max-regression" is:"percent"`
 	// The time that each command may take.
 	Timeout time.Duration `toml:"timeout" min:"1"`
 	// The time that all commands of a job may take.
 	JobTimeout time.Duration `toml:"job-timeout" min:"1"`
 	// The pause between SIGINT, SIGTERM and SIGKILL when a command is stopped.
 	Grace time.Duration `toml:"grace"`
-	// How often a failed command, or a job that ended in an error, is tried again.
+	// How often a failed command, or a job that ended in an error, is tried again. The most is 100.
 	Retries int `toml:"retries" max:"100"`
-	// End a job at its first failure.
+	// Whether a job ends at its first failure.
 	FailFast bool `toml:"fail-fast"`
 	// How many containers run each command together.
 	Nodes int `toml:"nodes" min:"1" max:"1024"`
-	// The GPUs that each node needs. Default: one where the platform names a kind.
+	// How many jobs share the suite's commands, or the tests of a single command.
+	Shards int `toml:"shards" min:"1" max:"64"`
+	// How many GPUs each node needs. With `0` it gets none. A job that finds too few GPUs or nodes is skipped. Default: `1` on `"amd"` and `"nvidia"`.
 	GPUs *int `toml:"gpus"`
-	// Where the suite runs. Default: everywhere.
+	// The platforms on which the suite runs, as globs. Default: all.
 	Platforms []string `toml:"platforms" is:"glob"`
-	// Earlier suites that must pass first, for the same lane: on the same platform if they run there.
+	// The earlier suites that must pass for the same lane. One that runs on the same platform must pass there, and any other on all of its platforms.
 	Needs []string `toml:"needs"`
-	// Whether a failure blocks promotion.
+	// Whether a failure or a skip blocks promotion.
 	Required bool `toml:"required"`
-	// Run in the image that a registry target pushes, with the wheel already installed.
+	// Whether the suite runs in the image that a registry target pushes, with the wheel already installed.
 	InRuntimeImage bool `toml:"in-runtime-image"`
+}
+
+// AllowedLoss is max-regression as a share, or 0.
+func (s Suite) AllowedLoss() float64 {
+	percent, _ := strconv.ParseFloat(strings.TrimRight(s.MaxRegression, " %"), 64)
+	return percent / 100
 }
 
 // Command is a string for bash, or a table with one of run, list and tier.
 type Command struct {
 	// The text for bash.
 	Run string `toml:"run"`
-	// A command that prints commands, one on each line. It runs without a GPU.
+	// A command that prints commands, one on each line. Blank lines and lines that start with `#` are ignored. It runs in the full checkout, before the
+	// wheel is installed, with no GPU and no secrets.
 	List string `toml:"list"`
-	// A tier of the same suite whose commands stand here.
+	// A tier of the same suite, whose commands stand here.
 	Tier string `toml:"tier"`
-	// What reports call it. Default: its text.
+	// What reports call the command. Default: its text.
 	Name string `toml:"name"`
-	// Its own variables.
+	// The command's own variables.
 	Env map[string]string `toml:"env" is:"variable"`
-	// Its own timeout.
+	// The time that the command may take. Default: the suite's.
 	Timeout time.Duration `toml:"timeout" min:"1"`
-	// Its own number of retries.
+	// How often the command is tried again. Default: the suite's.
 	Retries *int `toml:"retries" max:"100"`
-	// Variables and their values; it runs once for each combination.
+	// Variables and their values. The command runs once for each combination, under a name such as `bench [kernel=a tokens=64]`.
 	Sweep map[string][]string `toml:"sweep" is:"variable"`
 }
 
@@ -81,13 +95,13 @@ func (Command) Shorthand() string { return "run" }
 // test is the [test] table.
 type test struct {
 	Suite
-	// The tier that a full run takes.
+	// The tier that a full run takes. Only `[test]` takes this key, and a config with `tiers` needs it.
 	Tier string `toml:"tier"`
 }
 
 func defaultTest() test {
 	return test{Suite: Suite{
-		Timeout: 30 * time.Minute, JobTimeout: 6 * time.Hour, Grace: 10 * time.Second, Nodes: 1, Required: true,
+		Timeout: 30 * time.Minute, JobTimeout: 6 * time.Hour, Grace: 10 * time.Second, Nodes: 1, Shards: 1, Required: true,
 	}}
 }
 
@@ -111,6 +125,9 @@ func (d *decoder) suites(root *node, base Suite, platforms []string) []Suite {
 			if !slices.Contains(earlier, need) {
 				d.unknown(from.origin("needs"), "earlier suite", need, earlier)
 			}
+		}
+		if own := from[len(from)-1]; own.has("max-regression") && len(suite.Metrics) == 0 {
+			d.fail(own.get("max-regression"), "has nothing to judge: name the benchmark's files in metrics")
 		}
 		d.commands(suite, from)
 		suites = append(suites, suite)

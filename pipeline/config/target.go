@@ -7,6 +7,12 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
+// The kinds of run that a target can take.
+const (
+	Nightlies = "nightlies"
+	Releases  = "releases"
+)
+
 // Target is a place to publish to.
 type Target struct {
 	Name string `toml:"-"`
@@ -15,13 +21,15 @@ type Target struct {
 	// Turn is its type's place in the order of promotion.
 	Turn int `toml:"-"`
 
-	// The kind of target.
+	// The kind of target: `"git"`, `"s3"`, `"github"`, `"pypi"`, `"registry"` or `"webhook"`. Required.
 	Type string `toml:"type"`
-	// Whether its failure fails the run.
+	// Whether the target's failure fails the run.
 	Required bool `toml:"required"`
-	// The branches whose builds it promotes, as globs.
+	// What the target takes: `"nightlies"`, `"releases"` or a list of both.
+	Takes []string `toml:"takes" enum:"nightlies,releases" lone:"true"`
+	// The branches whose nightlies it promotes, as globs in which `*` does not cross `/`.
 	Branches []string `toml:"branches" is:"glob"`
-	// The only repository whose runs it takes, as OWNER/NAME.
+	// The only repository whose runs it takes, as `OWNER/NAME`. Default: any.
 	Repository string `toml:"repository" is:"owner/name"`
 }
 
@@ -40,9 +48,12 @@ func (d *decoder) targets(tables *node, kinds []TargetKind, site Site, ci CI) []
 			continue
 		}
 
-		t := Target{Name: table.key, Keys: kinds[turn].New(site, ci), Turn: turn, Required: true, Branches: []string{"main", "master"}}
+		t := Target{Name: table.key, Keys: kinds[turn].New(site, ci), Turn: turn, Required: true, Takes: []string{Nightlies}, Branches: []string{"main", "master"}}
 		d.refuseOthersKeys(table, t.Keys, kinds)
 		d.intoEach(table, &t, t.Keys)
+		if len(t.Takes) == 0 {
+			d.fail(table.get("takes"), "is empty, so nothing would be published here; name nightlies, releases or both")
+		}
 		t.Keys.Complete(Table{d, table})
 		targets = append(targets, t)
 	}

@@ -1,10 +1,12 @@
 package container
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"io"
 	"net"
+	"sync"
 	"time"
 )
 
@@ -57,3 +59,23 @@ func (c *Callback) Accept(patience time.Duration) (net.Conn, error) {
 
 // Close takes no more calls. One that was accepted goes on.
 func (c *Callback) Close() { _ = c.listener.Close() }
+
+// Converse runs a container that calls back, and talks to it meanwhile. Ended waits for the container, and gives its error.
+func Converse(run func(*Callback) error, talk func(conn net.Conn, ended func() error) error) error {
+	callback, err := NewCallback()
+	if err != nil {
+		return err
+	}
+	ended := sync.OnceValue(func() error {
+		defer callback.Close()
+		return run(callback)
+	})
+	go func() { _ = ended() }()
+	conn, err := callback.Accept(10 * time.Second)
+	if err != nil {
+		return cmp.Or(ended(), err)
+	}
+	err = talk(conn, ended)
+	_ = conn.Close()
+	return cmp.Or(err, ended())
+}

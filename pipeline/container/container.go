@@ -3,8 +3,10 @@
 package container
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"strings"
 
 	"nightwheel/pipeline/report"
@@ -12,6 +14,8 @@ import (
 
 // Engine is where containers come from. Its calls to a registry end by themselves if the registry stalls.
 type Engine interface {
+	// For is the engine that takes images for that processor, and emulates it if need be. For "" it takes its own.
+	For(arch string) Engine
 	// Resolve gives the address by digest of the image that a tag names now.
 	Resolve(ctx context.Context, address string, login Login) (string, error)
 	// Pull gives an image, and its address by digest.
@@ -19,6 +23,14 @@ type Engine interface {
 	// Build runs a Dockerfile.
 	Build(ctx context.Context, dockerfile Dockerfile) (Container, error)
 }
+
+// OCIArch is what registries and Kubernetes call a processor that uname -m names.
+func OCIArch(arch string) string {
+	return cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[arch], arch)
+}
+
+// Foreign is whether the engine has to emulate a processor. The module runs on the engine's machine.
+func Foreign(arch string) bool { return arch != "" && OCIArch(arch) != runtime.GOARCH }
 
 // Login is an account on a registry, with the name of its secret. With no user, the engine's own login applies.
 type Login struct{ User, Secret string }
@@ -55,6 +67,8 @@ type Container interface {
 	Export(ctx context.Context, folder, local string) error
 
 	Env(ctx context.Context, name string) (string, error)
+	// Environ gives all variables, as NAME=VALUE.
+	Environ(ctx context.Context) ([]string, error)
 	Label(ctx context.Context, name string) (string, error)
 	User(ctx context.Context) (string, error)
 	// Digest is a hash of the files.

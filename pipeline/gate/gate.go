@@ -41,6 +41,8 @@ type Target struct {
 type Decision struct {
 	// Unproven says why the results do not vouch for a full run, whatever the plan and the targets allow.
 	Unproven []string
+	// Gaps maps each optional lane that is promoted nowhere to the reason.
+	Gaps     map[string]string
 	Warnings []string
 	// Targets has a verdict for each of the plan's. Site is that for the run's own site, and so for the run.
 	Targets map[string]Verdict
@@ -59,24 +61,28 @@ type Verdict struct {
 }
 
 // Promotes is whether a lane's build is to be promoted.
-func (v Verdict) Promotes(lane string) bool { return v.Promote && !slices.Contains(v.Yanked, lane) }
+func (v Verdict) Promotes(lane string) bool {
+	return v.Promote && !slices.Contains(v.Yanked, lane) && !v.LeavesOut(lane)
+}
 
 // Decide gives each target its verdict. It reads no clock, file or server, so it can be asked again as targets answer.
 func Decide(e Evidence) Decision {
-	proof, yanks := e.prove(), e.yanks()
-	// For a part of a run, the plan's reason stands for all that is missing.
-	against := slices.Concat(e.Plan.Withheld, e.failedInstalls(), proof.broken)
-	if len(e.Plan.Withheld) == 0 {
-		against = append(against, proof.missing...)
-	}
-	run := report.Run{Tier: e.Tier, Builds: e.Builds, Installs: e.Installs, Jobs: e.Jobs}
+	night := (&report.Run{Tier: e.Tier, Builds: e.Builds, Installs: e.Installs, Jobs: e.Jobs}).Inventory()
+	// A companion needs no proof of its own: no lane passes without its wheels.
+	e = e.of(func(name string) bool {
+		lane, _ := e.Plan.Lane(name)
+		return !lane.IsCompanion
+	})
+	required := e.of(func(lane string) bool { return !e.Plan.Optional(lane) })
+	proof, gaps, yanks := required.prove(), e.gaps(), e.yanks()
+	against := slices.Concat(e.Plan.Withheld, required.failedInstalls(), proof.against(e.Plan), gaps.all)
 	common := Verdict{
-		Verdict: site.Verdict{Passed: len(against) == 0, Results: e.results(), Yanks: yanks.held, Inventory: run.Inventory()},
-		Failed:  proof.failed || slices.ContainsFunc(e.Installs, func(j report.Job) bool { return j.Status.Broke() }), Yanked: yanks.lanes,
+		Verdict: site.Verdict{Passed: len(against) == 0, Gaps: gaps.lanes, Results: e.results(), Yanks: yanks.held, Inventory: night},
+		Failed:  proof.failed || gaps.failed || slices.ContainsFunc(required.Installs, func(j report.Job) bool { return j.Status.Broke() }), Yanked: yanks.lanes,
 	}
 	against = slices.Concat(against, e.failedHooks(), yanks.reasons)
 
-	d := Decision{Unproven: slices.Concat(proof.broken, proof.missing), Warnings: proof.warnings, Targets: map[string]Verdict{}}
+	d := Decision{Unproven: slices.Concat(proof.broken, proof.missing, gaps.unproven), Gaps: gaps.reasons, Warnings: proof.warnings, Targets: map[string]Verdict{}}
 	failedTargets := e.failedTargets()
 	var refusals []string
 	for _, t := range e.Plan.Targets {
@@ -120,10 +126,14 @@ func (e Evidence) failedInstalls() (reasons []string) {
 func (e Evidence) failedHooks() (reasons []string) {
 	for _, hook := range e.Hooks {
 		if hook.Required && hook.Status != report.Passed {
-			reasons = append(reasons, fmt.Sprintf("the required hook %s did not pass after %s", hook.Name, hook.After))
+			reasons = append(reasons, hookFailed(hook))
 		}
 	}
 	return reasons
+}
+
+func hookFailed(hook report.Hook) string {
+	return fmt.Sprintf("the required hook %s did not pass after %s", hook.Name, hook.After)
 }
 
 func (e Evidence) failedTargets() (reasons []string) {
@@ -152,16 +162,19 @@ func (e Evidence) promotedAnywhere() bool {
 
 // results gives each lane, on each platform, the status of its first required job that did not pass.
 func (e Evidence) results() (results []site.Result) {
-	at := map[[2]string]int{}
+	at, needed := map[[2]string]int{}, map[plan.JobID]bool{}
+	for _, required := range e.Plan.Required {
+		needed[required.JobID] = true
+	}
 	for _, j := range e.Jobs {
 		lane, planned := e.Plan.Lane(j.Lane)
-		if !j.Required || !planned {
+		if !planned || !j.Required && (lane.Required || !needed[j.JobID] || j.HadNothingToRun()) {
 			continue
 		}
 		key := [2]string{j.Lane, j.Platform}
 		if i, seen := at[key]; !seen {
 			at[key] = len(results)
-			results = append(results, site.Result{Platform: j.Platform, Variant: lane.Variant, Python: lane.Python, Status: string(j.Status)})
+			results = append(results, site.Result{Platform: j.Platform, Variant: lane.Variant, Python: lane.Python, Arch: lane.Arch, Status: string(j.Status)})
 		} else if results[i].Status == string(report.Passed) {
 			results[i].Status = string(j.Status)
 		}

@@ -62,7 +62,7 @@ func TestOnlyTestedBytesAreProven(t *testing.T) {
 			func(e *gate.Evidence) { e.Builds[0].Wheels, e.Builds[0].Image, e.Jobs[0].Tested = nil, "", nil }, "lane py312 has no build that passed; " + other,
 		},
 		"another variant": {
-			func(e *gate.Evidence) { e.Builds[0].Variant = "cu128" }, "lane py312 was built for another Python or variant than this config gives it: build it again",
+			func(e *gate.Evidence) { e.Builds[0].Variant = "cu128" }, "lane py312 was built for another Python, processor, variant or set of packages than this config gives it: build it again",
 		},
 		"another tier": {func(e *gate.Evidence) { e.Tier = "smoke" }, `the runs took the tier "smoke", not the config's ""`},
 		"an error":     {func(e *gate.Evidence) { e.Errors = []string{"no engine"} }, "no engine"},

@@ -21,6 +21,14 @@ func (p *proof) add(to *[]string, format string, args ...any) {
 	*to = append(*to, fmt.Sprintf(format, args...))
 }
 
+// against gives the reasons to tell. For a part of a run, the plan's own stands for all that is missing.
+func (p *proof) against(planned *plan.Plan) []string {
+	if len(planned.Withheld) > 0 {
+		return p.broken
+	}
+	return slices.Concat(p.broken, p.missing)
+}
+
 func (e Evidence) prove() proof {
 	p := proof{broken: slices.Clone(e.Errors)}
 	if e.Tier != e.Plan.Config.Tier {
@@ -75,8 +83,8 @@ func (p *proof) builds(lanes []plan.Lane, builds []report.Build) map[string][]st
 		switch build := passed[lane.Name]; {
 		case len(products[lane.Name]) == 0:
 			p.add(&p.broken, "lane %s has no build that passed", lane.Name)
-		case build.Python != lane.Python || build.Variant != lane.Variant:
-			p.add(&p.broken, "lane %s was built for another Python or variant than this config gives it: build it again", lane.Name)
+		case !build.IsOf(lane):
+			p.add(&p.broken, "lane %s was built for another Python, processor, variant or set of packages than this config gives it: build it again", lane.Name)
 		}
 	}
 	return products

@@ -32,7 +32,7 @@ func oneOf[T any](t *rapid.T, what string, values ...T) T {
 func drawPlan(t *rapid.T) *plan.Plan {
 	text := "test.tier = 'full'\nhooks.h = { run = 'true', after = 'build', required = " + oneOf(t, "hook", "true", "false") + " }\n"
 	for i := range rapid.IntRange(1, 3).Draw(t, "lanes") {
-		text += fmt.Sprintf("lanes.l%d = { python = '3.12', variant = 'v%[1]d', wheel = %s }\n", i, oneOf(t, "wheel", "true", "false"))
+		text += fmt.Sprintf("lanes.l%d = { python = '3.12', variant = 'v%[1]d', wheel = %s, required = %s }\n", i, oneOf(t, "wheel", "true", "false"), oneOf(t, "required", "true", "false"))
 	}
 	for i := range rapid.IntRange(0, 2).Draw(t, "platforms") {
 		text += fmt.Sprintf("platforms.p%d = {}\n", i)
@@ -125,8 +125,11 @@ func promotions(e gate.Evidence) map[[2]string]bool {
 }
 
 // earned restates the promise without the gate's code.
-func earned(e gate.Evidence) bool {
+func earned(e gate.Evidence, lane string) bool {
 	for _, required := range e.Plan.Required {
+		if required.Lane != lane && e.Plan.Optional(required.Lane) {
+			continue
+		}
 		i := slices.IndexFunc(e.Builds, func(b report.Build) bool { return b.Lane == required.Lane })
 		records := slices.DeleteFunc(slices.Clone(e.Jobs), func(j report.Job) bool { return j.JobID != required.JobID })
 		if i < 0 || e.Builds[i].Status != report.Passed || len(records) == 0 {
@@ -155,8 +158,10 @@ func TestOnlyWhatPassedIsPromotedAndWorseNeverPromotesMore(t *testing.T) {
 		before := promotions(e)
 		promoting += min(1, len(before))
 		for range 4 {
-			if len(before) > 0 && !earned(e) {
-				t.Fatalf("promoted %v", before)
+			for promotion := range before {
+				if !earned(e, promotion[1]) {
+					t.Fatalf("promoted %q", promotion)
+				}
 			}
 			worsen(t, &e)
 			after := promotions(e)

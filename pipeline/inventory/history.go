@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"nightwheel/pipeline/metric"
 	"nightwheel/pipeline/words"
 )
 
@@ -23,6 +24,8 @@ type Step struct {
 	Hosts     string `json:"hosts,omitempty"`
 	HostNames string `json:"-"`
 	Driver    string `json:"driver,omitempty"`
+	// Times are kept for a shard.
+	Times Times `json:"times,omitempty"`
 }
 
 // Occasion says which night a lane is of.
@@ -66,13 +69,17 @@ func (h History) Good() (good Night) {
 	return good
 }
 
-// With puts a night first, and forgets all but the last month and the last promotion.
-func (h History) With(tonight Lane) History {
+// With puts a night first, and forgets all but the last month, and enough promotions for a baseline.
+func (h History) With(tonight Lane) (kept History) {
 	const month = 31
-	all := append(History{tonight}, h...)
-	kept := all[:min(len(all), month)]
-	if i := slices.IndexFunc(all, func(l Lane) bool { return l.Promoted }); i >= month {
-		return append(kept, all[i])
+	promotions := map[bool]int{} // those on a target count apart
+	for i, night := range append(History{tonight}, h...) {
+		if night.Promoted {
+			promotions[night.Published]++
+		}
+		if i < month || night.Promoted && promotions[night.Published] <= metric.Enough {
+			kept = append(kept, night)
+		}
 	}
 	return kept
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"nightwheel/pipeline/metric"
 	"nightwheel/pipeline/words"
 )
 
@@ -33,13 +34,30 @@ func With(list []Environment, e Environment) []Environment {
 type Lane struct {
 	Name         string        `json:"name"`
 	Variant      string        `json:"variant,omitempty"`
+	Arch         string        `json:"arch,omitempty"`
 	Environments []Environment `json:"environments"`
 	// Needs are what a user must have beside what pip installs.
 	Needs []string `json:"needs,omitempty"`
 	// Cases maps PLATFORM/SUITE to the number of test cases that ran.
 	Cases map[string]int  `json:"cases,omitempty"`
 	Steps map[string]Step `json:"steps,omitempty"`
+	// Settings is a digest of the whole config as it applied, and Declares is what pip would need to know of the wheels.
+	Settings string  `json:"settings,omitempty"`
+	Declares []Wheel `json:"declares,omitempty"`
+	// These are set only in an engine's memory. Published is whether a target has promoted the lane.
+	Metrics   metric.Night `json:"metrics,omitempty"`
+	Published bool         `json:"published,omitempty"`
+	Heard     Heard        `json:"heard,omitempty"`
 	Occasion
+}
+
+// Wheel is what a wheel's metadata says of its dependencies.
+type Wheel struct {
+	File     string   `json:"file"`
+	Name     string   `json:"name"`
+	Version  string   `json:"version"`
+	Requires []string `json:"requires,omitempty"`
+	Extras   []string `json:"extras,omitempty"`
 }
 
 // Broke is whether any of its steps did.
@@ -53,6 +71,14 @@ func (l Lane) Find(name string) (Environment, bool) {
 		return l.Environments[i], true
 	}
 	return Environment{}, false
+}
+
+// Has is whether it had those environments, and no others.
+func (l Lane) Has(environments []Environment) bool {
+	return len(l.Environments) == len(environments) && !slices.ContainsFunc(environments, func(now Environment) bool {
+		then, known := l.Find(now.Name)
+		return !known || len(moves(then, now)) > 0
+	})
 }
 
 // Night is the inventory of each lane.

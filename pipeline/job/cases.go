@@ -61,8 +61,12 @@ func (j *job) judgeCases(e evidence) error {
 		if reason := cmp.Or(commonest(e.seen.SkipReasons), commonest(e.filed.SkipReasons)); reason != "" {
 			why = fmt.Sprintf(", most often for %.200q", j.Artifacts.Redactor.String(reason))
 		}
-		return Halt{report.Skipped, fmt.Sprintf("no test ran: %d skipped%s; give the suite what its tests need (requires, gpus, platforms), or set required = false",
-			j.result.Cases.Skipped, why)}
+		idle := fmt.Sprintf("no test ran: %d skipped%s; give the suite what its tests need (requires, gpus, platforms), or set required = false",
+			j.result.Cases.Skipped, why)
+		if !j.Sharded() {
+			return Halt{report.Skipped, idle}
+		}
+		j.result.Share.Idle = idle // the other shards may have run some
 	}
 	return nil
 }

@@ -41,7 +41,11 @@ func (j *job) runCommands(ctx context.Context) error {
 			continue
 		}
 
-		command, err := j.runStep(ctx, i, step, deadline)
+		run := j.runStep
+		if len(j.Suite.Metrics) > 0 && i >= len(j.Before) {
+			run = j.measureStep
+		}
+		command, err := run(ctx, i, step, deadline)
 		j.result.Commands = append(j.result.Commands, command)
 		if err == nil {
 			continue
@@ -84,7 +88,7 @@ func (j *job) tryStep(ctx context.Context, index int, step plan.Step, left time.
 // runCommand starts a step on all ranks. The first to fail stops the others, and is the cause.
 // late is the error for a step that outlives its timeout.
 func (j *job) runCommand(ctx context.Context, index int, step plan.Step, late Halt, command *report.Command) (cause error) {
-	ctx, done := progress.Start(ctx, j.Artifacts.Redactor, step.Name)
+	ctx, done := progress.Start(ctx, j.Artifacts.Redactor, j.ID.String()+": "+step.Name)
 	defer done(&cause)
 	running, stopOthers := context.WithCancel(ctx)
 	defer stopOthers()
@@ -159,6 +163,8 @@ func (j *job) runOnRank(ctx context.Context, r *rank, step plan.Step, port int, 
 		Watch:     watched,
 		OnCase:    func(c supervisor.Case) { r.cases = append(r.cases, c) },
 		OnCopy:    func(c supervisor.Copy) { copies = append(copies, c) },
+		OnSplit:   func(digest string) { r.splits = append(r.splits, digest) },
+		OnTime:    func(test string, seconds float64) { r.times[test] = seconds },
 	}, log)
 	if err != nil {
 		_ = log.Cut("the rank was lost") // err is the one to report

@@ -31,13 +31,16 @@ func (j *job) awaitGPUs(ctx context.Context) (err error) {
 	wait := cmp.Or(j.Platform.GPUWait, oneAnswer)
 	found := make([][]gpu.Device, len(j.ranks))
 	err = j.eachRank(func(r *rank) (err error) {
-		found[r.index], err = gpu.Wait(ctx, j.GPU, func(ctx context.Context, args []string) ([]byte, int, error) {
+		ask := func(ctx context.Context, args []string) ([]byte, int, error) {
 			var out bytes.Buffer
 			exit, err := r.Run(ctx, supervisor.Command{
 				Args: args, Env: j.environment(r, plan.Step{}, 0), Timeout: wait,
 			}, &out)
 			return out.Bytes(), exit.Code, err
-		}, wait, driverPause)
+		}
+		if found[r.index], err = gpu.Wait(ctx, j.GPU, ask, wait, driverPause); err == nil && len(j.Suite.Metrics) > 0 {
+			r.models, err = gpu.Models(ctx, j.GPU, ask)
+		}
 		if 0 < r.allotted && r.allotted < len(found[r.index]) {
 			// AMD's tools list the GPUs of other jobs too, and not which are whose.
 			found[r.index] = make([]gpu.Device, r.allotted)

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"nightwheel/pipeline/artifacts"
+	"nightwheel/pipeline/metric"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/report"
 	"nightwheel/pipeline/supervisor"
@@ -42,6 +43,8 @@ type Spec struct {
 	Wheels []string
 	// CountsTests makes test cases part of the verdict: some must run, and none in a JUnit file may fail.
 	CountsTests bool
+	// Judge holds the suite's metrics against earlier nights.
+	Judge metric.Judge
 	// Artifacts gets the logs and kept files, under the job's name.
 	Artifacts artifacts.Folder
 	// Spy, if set, gives a local copy of py-spy, or "". It is called only for a command that is overdue.
@@ -80,8 +83,13 @@ type rank struct {
 	index    int
 	host     string
 	allotted int
+	// models name its GPUs, for a suite with metrics.
+	models []string
 	// cases are those that its test runners were seen to run.
 	cases []supervisor.Case
+	// splits and times are what pytest tells in a shard.
+	splits []string
+	times  map[string]float64
 }
 
 func (r rank) String() string { return fmt.Sprintf("rank %d on %s", r.index, r.host) }
@@ -98,7 +106,7 @@ func Run(ctx context.Context, spec Spec, containers []Container, result *report.
 	j := &job{Spec: spec, result: result, ranks: make([]rank, len(containers))}
 	result.Ranks = make([]report.Rank, len(containers))
 	for i, c := range containers {
-		j.ranks[i] = rank{index: i, host: c.Host, allotted: c.Allotted}
+		j.ranks[i] = rank{index: i, host: c.Host, allotted: c.Allotted, times: map[string]float64{}}
 	}
 	defer j.hangUp()
 
@@ -124,6 +132,7 @@ func Run(ctx context.Context, spec Spec, containers []Container, result *report.
 	if err := j.eachRank(func(r *rank) error { return j.prepare(ctx, r) }); err != nil {
 		return err
 	}
+	result.Unwritten = slices.Clone(j.Suite.Metrics)
 	err = j.runCommands(ctx)
 	if ctx.Err() != nil {
 		return err
@@ -131,9 +140,13 @@ func Run(ctx context.Context, spec Spec, containers []Container, result *report.
 	if j.Visit != nil {
 		return j.host(ctx, *j.Visit, err)
 	}
+	j.noteShare()
 	cases := j.countCases(j.keep())
 	if err == nil && j.CountsTests {
-		return j.judgeCases(cases)
+		err = j.judgeCases(cases)
+	}
+	if err == nil && len(result.Unwritten) > 0 && !j.Sharded() && !j.Narrowed {
+		return Failed("%s", report.Unwritten(result.Unwritten))
 	}
 	return err
 }

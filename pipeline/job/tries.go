@@ -15,10 +15,7 @@ import (
 func (j *job) runStep(ctx context.Context, index int, step plan.Step, deadline time.Time) (report.Command, error) {
 	var tries []report.Command
 	for {
-		counted := make([]int, len(j.ranks))
-		for i, r := range j.ranks {
-			counted[i] = len(r.cases)
-		}
+		counted := j.casesSoFar()
 		command, err := j.tryStep(ctx, index, step, time.Until(deadline))
 		if err == nil || command.Status == report.Error || len(tries) >= step.Retries || ctx.Err() != nil || time.Now().After(deadline) {
 			command.Tries, command.Flaky = tries, err == nil && len(tries) > 0
@@ -27,22 +24,36 @@ func (j *job) runStep(ctx context.Context, index int, step plan.Step, deadline t
 
 		// The next try's cases and reports stand for this one's.
 		tries = append(tries, command)
-		for i := range j.ranks {
-			r, exit := &j.ranks[i], &command.Ranks[i]
-			r.cases = r.cases[:counted[i]]
+		j.forgetCases(counted)
+		for i, r := range j.ranks {
+			exit, try := &command.Ranks[i], fmt.Sprint("try", len(tries))
 			r.MarkLast(j.Suite.JUnit)
-			exit.Log, exit.StacksLog = j.numbered(exit.Log, len(tries)), j.numbered(exit.StacksLog, len(tries))
+			r.Mark(j.Suite.Metrics)
+			exit.Log, exit.StacksLog = j.renamed(exit.Log, try), j.renamed(exit.StacksLog, try)
 		}
 	}
 }
 
-// numbered moves a failed try's log out of the next one's way.
-func (j *job) numbered(log string, try int) string {
+func (j *job) casesSoFar() (counts []int) {
+	for _, r := range j.ranks {
+		counts = append(counts, len(r.cases))
+	}
+	return counts
+}
+
+func (j *job) forgetCases(since []int) {
+	for i := range j.ranks {
+		j.ranks[i].cases = j.ranks[i].cases[:since[i]]
+	}
+}
+
+// renamed moves a log out of the next one's way.
+func (j *job) renamed(log, mark string) string {
 	stem, exists := strings.CutSuffix(log, ".log")
 	if !exists {
 		return log
 	}
-	name := fmt.Sprintf("%s.try%d.log", stem, try)
+	name := stem + "." + mark + ".log"
 	j.warn(os.Rename(j.Artifacts.Path(log), j.Artifacts.Path(name)))
 	return name
 }

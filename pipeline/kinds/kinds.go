@@ -5,6 +5,7 @@ import (
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/runner"
 	"nightwheel/pipeline/runner/engine"
+	"nightwheel/pipeline/runner/kubernetes"
 	"nightwheel/pipeline/runner/slurm"
 	"nightwheel/pipeline/runner/socket"
 	"nightwheel/pipeline/runner/ssh"
@@ -12,6 +13,7 @@ import (
 	"nightwheel/pipeline/target/index"
 	"nightwheel/pipeline/target/pages"
 	"nightwheel/pipeline/target/registry"
+	"nightwheel/pipeline/target/webhook"
 )
 
 // All is what a config can name.
@@ -20,10 +22,13 @@ var All = config.Kinds{
 	Targets: []config.TargetKind{
 		target.Kind("git", pages.GitDefaults),
 		target.Kind("s3", pages.S3Defaults),
+		target.Kind("github", pages.GitHubDefaults),
 		target.Kind("registry", registry.Defaults),
 		target.Kind("pypi", index.Defaults),
+		target.Kind("webhook", webhook.Defaults),
 	},
 	Runners: []func() config.RunnerKeys{
+		runner.Kind(kubernetes.Defaults),
 		runner.Kind(slurm.Defaults),
 		runner.Kind(ssh.Defaults),
 	},

@@ -17,6 +17,7 @@ import (
 	"nightwheel/pipeline/artifacts"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/job"
+	"nightwheel/pipeline/metric"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/report"
 	"nightwheel/pipeline/runner"
@@ -47,6 +48,7 @@ type Job struct {
 	TestTools []string
 	// IsSuite makes test cases part of the verdict.
 	IsSuite bool
+	Judge   metric.Judge
 	// Files map paths in the container to local files, and Texts to their content.
 	Files, Texts map[string]string
 	// Spy is the requirement for py-spy, if native stacks are wanted of a command that hangs.
@@ -74,7 +76,7 @@ func (l Launcher) Run(ctx context.Context, r runner.Runner, j Job) (result repor
 	if err != nil {
 		return result, err
 	}
-	spec.GPU = lease.GPU
+	spec.GPU, result.Warnings = lease.GPU, lease.Warnings
 	err = job.Run(ctx, spec, lease.Containers, &result)
 	// If the platform ended the job, that is why it did not pass.
 	if ended := lease.Release(); err != nil && ended != nil {
@@ -109,7 +111,7 @@ func UserCheck(wheels []*wheel.Wheel, only []string) plan.Step {
 
 // spec adds the two commands that start every job: the install and the import check.
 func (l Launcher) spec(j Job) (spec job.Spec, err error) {
-	spec = job.Spec{Job: j.Job, Facts: j.Variables, Files: map[string]string{}, Artifacts: l.Artifacts, CountsTests: j.IsSuite, Visit: j.Visit}
+	spec = job.Spec{Job: j.Job, Facts: j.Variables, Files: map[string]string{}, Artifacts: l.Artifacts, CountsTests: j.IsSuite, Judge: j.Judge, Visit: j.Visit}
 	for _, w := range j.Wheels {
 		spec.Wheels = append(spec.Wheels, w.File)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -50,6 +51,8 @@ func (lane Lane) Digest() string {
 	l := lines(imagePart(lane, "").Lines)
 	l.add("builder", lane.Image, lane.Dockerfile, lane.Interpreter, lane.ShellInit)
 	l.add("build-args", assignments(lane.BuildArgs)...)
+	l.add("axes", assignments(lane.Axes)...)
+	l.add("with", lane.Companions...)
 	l.add("before", lane.Before...)
 	l.add("command", lane.Command)
 	l.add("env", assignments(lane.Env)...)
@@ -106,7 +109,10 @@ func (p *planner) defineSuite(job Job) Definition {
 	commands.addUnlessNil("imports", suite.Imports)
 	commands.add("env", assignments(suite.Env)...)
 	commands.add("nodes", fmt.Sprint(suite.Nodes))
+	commands.add("shards", words.When(suite.Shards > 1, fmt.Sprint(suite.Shards)))
 	commands.add("job-timeout", suite.JobTimeout.String())
+	commands.add("metrics", suite.Metrics...)
+	commands.add("max-regression", words.When(len(suite.Metrics) > 0, suite.MaxRegression))
 	for _, secret := range suite.Secrets {
 		commands.add("secret", secret.Name)
 	}
@@ -126,6 +132,7 @@ func (p *planner) defineSuite(job Job) Definition {
 		requirements.add("which is", inputs.Requirements...)
 	}
 	sources.add("project in", words.When(p.Config.Source.Dir != ".", p.Config.Source.Dir))
+	sources.add("other packages in", slices.Sorted(maps.Keys(p.Facts.Others))...)
 	sources.addUnlessNil("sources", suite.Sources)
 	sources.add("from the config's checkout", inputs.Sources...)
 	return Definition{Commands: commands.part(), Requirements: requirements.part(), Sources: sources.part()}
@@ -133,8 +140,10 @@ func (p *planner) defineSuite(job Job) Definition {
 
 func platformPart(platform config.Platform, configCommit string) Part {
 	var l lines
-	if platform.Remote() {
-		l.add("machines", platform.Runner.(RunnerKeys).Machines()...)
+	hasFiles := platform.ArgsFrom != ""
+	if keys, remote := platform.Runner.(RunnerKeys); remote {
+		l.add("machines", keys.Machines()...)
+		hasFiles = hasFiles || len(keys.Files()) > 0
 	}
 	l.add("gpu", platform.GPU)
 	l.add("devices", platform.Devices...)
@@ -148,7 +157,7 @@ func platformPart(platform config.Platform, configCommit string) Part {
 	l.add("mounts", platform.Mounts...)
 	l.add("run-args", platform.RunArgs...)
 	l.add("args-from", platform.ArgsFrom)
-	l.add("config at", words.When(platform.ArgsFrom != "", configCommit))
+	l.add("config at", words.When(hasFiles, configCommit))
 	return l.part()
 }
 
@@ -162,6 +171,7 @@ func imagePart(lane Lane, configCommit string) Part {
 		l.add("shell-init", lane.ShellInit)
 	}
 	l.add("python", lane.Python)
+	l.add("arch", lane.Arch)
 	l.add("apt", lane.Apt...)
 	l.add("dnf", lane.Dnf...)
 	l.add("pip", lane.Pip...)

@@ -2,15 +2,17 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"strings"
 )
 
 // Env gives the run's facts as variables. Those that are not known are empty.
 func (p *Plan) Env(lane Lane) map[string]string {
-	return map[string]string{
+	env := map[string]string{
 		"NIGHTWHEEL_PROJECT":         p.Facts.Project.Name,
 		"NIGHTWHEEL_VERSION":         cmp.Or(lane.Version, p.Facts.Version),
+		"NIGHTWHEEL_TAG":             p.Facts.Tag,
 		"NIGHTWHEEL_DATE":            p.Facts.Date,
 		"NIGHTWHEEL_COMMIT":          p.Facts.Commit,
 		"NIGHTWHEEL_PREVIOUS_COMMIT": p.Facts.Previous,
@@ -21,6 +23,17 @@ func (p *Plan) Env(lane Lane) map[string]string {
 		"NIGHTWHEEL_TIER":            p.Tier,
 		"NIGHTWHEEL_RUN_ID":          p.Options.CI.RunID,
 	}
+	maps.Copy(env, lane.AxisVariables())
+	return env
+}
+
+// AxisVariables give the lane's values of the project's own axes.
+func (lane Lane) AxisVariables() map[string]string {
+	env := map[string]string{}
+	for axis, value := range lane.Axes {
+		env["NIGHTWHEEL_MATRIX_"+strings.ToUpper(axis)] = value
+	}
+	return env
 }
 
 var reference = regexp.MustCompile(`\$(\w+|\{\w+\})`)

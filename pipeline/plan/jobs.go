@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/words"
@@ -43,7 +44,7 @@ func (p *planner) planJobs() {
 	}
 
 	for _, platform := range platforms {
-		for _, lane := range p.Lanes {
+		for _, lane := range Tested(p.Lanes) {
 			if !Includes(platform.Lanes, lane.Name) {
 				p.leaveOut("lane %s on %s: not among that platform's lanes", lane.Name, platform.Name)
 			}
@@ -51,10 +52,15 @@ func (p *planner) planJobs() {
 	}
 	p.Jobs = p.complete(cross(p.Lanes, platforms, suites), suites, p.Tier)
 	link(p.Jobs)
+	for _, job := range p.Jobs {
+		if job.ID.Shard == 1 {
+			p.Sharded = append(p.Sharded, job.ID.Whole())
+		}
+	}
 	switch {
 	case len(p.Jobs) > MaxJobs:
 		p.fail("the run has more than the limit of %d jobs; select fewer lanes or suites", MaxJobs)
-	case len(p.Jobs) == 0 && len(p.errs) == 0:
+	case len(p.Jobs) == 0 && len(p.errs) == 0 && len(Tested(p.Lanes)) > 0:
 		p.fail("the lanes, platforms, suites and tier that are selected have no job in common; select more")
 	}
 }
@@ -62,19 +68,19 @@ func (p *planner) planJobs() {
 // planRequired works out what a full run must pass, and says whether its size is within the limit.
 func (p *planner) planRequired() bool {
 	suites := slices.DeleteFunc(slices.Clone(p.Config.Suites), func(suite config.Suite) bool { return !runsIn(suite, p.Config.Tier) })
-	jobs := cross(p.allLanes, p.Config.Platforms, suites)
+	jobs := p.complete(cross(p.allLanes, p.Config.Platforms, suites), suites, p.Config.Tier)
 	if len(jobs) > MaxJobs {
 		p.refuse("suites", "lanes, platforms and suites give more than the limit of %d jobs", MaxJobs)
 		return false
 	}
 	tested := map[string]bool{}
-	for _, job := range p.complete(jobs, suites, p.Config.Tier) {
+	for _, job := range jobs {
 		if job.Suite.Required {
 			p.Required = append(p.Required, Required{job.ID, job.Definition})
 			tested[job.ID.Lane] = true
 		}
 	}
-	for _, lane := range p.allLanes {
+	for _, lane := range Tested(p.allLanes) {
 		if !tested[lane.Name] {
 			p.refuse("lanes."+lane.Name, "no required job tests this lane, so it would be promoted untested; "+
 				"add it to a platform's lanes, or add a required suite (an empty one checks the imports)")
@@ -115,7 +121,7 @@ func (p *Plan) cannotRun(suite config.Suite) string {
 // SuitesLeftOut names each required suite that has no job in this run, and why.
 func (p *Plan) SuitesLeftOut() (lines []string) {
 	planned := map[string]bool{}
-	for _, job := range p.Jobs {
+	for _, job := range p.AllJobs() {
 		planned[job.ID.Suite] = true
 	}
 	for _, suite := range p.Config.Suites {
@@ -148,13 +154,13 @@ func cross(lanes []Lane, platforms []config.Platform, suites []config.Suite) []J
 		}
 	}
 	var jobs []Job
-	for _, lane := range lanes {
+	for _, lane := range Tested(lanes) {
 		for i, platform := range platforms {
 			if !Includes(platform.Lanes, lane.Name) || len(jobs) > MaxJobs {
 				continue
 			}
 			for _, suite := range suitesOn[i] {
-				jobs = append(jobs, Job{ID: JobID{lane.Name, platform.Name, suite.Name}, Platform: platform, Suite: *suite})
+				jobs = append(jobs, Job{ID: JobID{Lane: lane.Name, Platform: platform.Name, Suite: suite.Name}, Platform: platform, Suite: *suite, optionalLane: !lane.Required})
 			}
 		}
 	}
@@ -162,12 +168,14 @@ func cross(lanes []Lane, platforms []config.Platform, suites []config.Suite) []J
 }
 
 // complete gives bare jobs their commands in a tier, and all else that they get from the config.
-func (p *planner) complete(jobs []Job, suites []config.Suite, tier string) []Job {
+func (p *planner) complete(bare []Job, suites []config.Suite, tier string) (jobs []Job) {
 	steps, define := stepsOf(suites, tier), p.definer()
-	for i, job := range jobs {
+	for _, job := range bare {
 		job.Before, job.Steps = steps[job.Suite.Name].before, steps[job.Suite.Name].run
-		job.Definition = define(job)
-		jobs[i] = equip(job)
+		job.Definition, job.accept = define(job), strings.TrimSpace(p.Options.AcceptRegression)
+		if jobs = append(jobs, shards(equip(job))...); len(jobs) > MaxJobs {
+			break
+		}
 	}
 	return jobs
 }
@@ -202,20 +210,27 @@ func equip(job Job) Job {
 // link makes each job wait for the suites that it needs: on its own platform
 // if they run there, else on all of theirs.
 func link(jobs []Job) {
-	planned := map[JobID]bool{}
-	anywhere := map[JobID][]JobID{}
+	here, anywhere := map[JobID][]JobID{}, map[JobID][]JobID{}
 	for _, job := range jobs {
 		key := JobID{Lane: job.ID.Lane, Suite: job.ID.Suite}
-		planned[job.ID], anywhere[key] = true, append(anywhere[key], job.ID)
+		here[job.ID.Whole()], anywhere[key] = append(here[job.ID.Whole()], job.ID), append(anywhere[key], job.ID)
 	}
 	for i := range jobs {
 		job := &jobs[i]
 		for _, suite := range job.Suite.Needs {
-			if here := (JobID{job.ID.Lane, job.ID.Platform, suite}); planned[here] {
-				job.Needs = append(job.Needs, here)
+			if ids := here[JobID{Lane: job.ID.Lane, Platform: job.ID.Platform, Suite: suite}]; ids != nil {
+				job.Needs = append(job.Needs, ids...)
 			} else {
 				job.Needs = append(job.Needs, anywhere[JobID{Lane: job.ID.Lane, Suite: suite}]...)
 			}
 		}
 	}
+}
+
+// Decisive is whether the night fails with this job.
+func (j Job) Decisive() bool { return j.Suite.Required && !j.optionalLane }
+
+// Beside is whether two jobs of a platform may run at once: shards may, and suites for which it lists enough hosts.
+func (j Job) Beside(other Job) bool {
+	return j.ID.Whole() == other.ID.Whole() || j.Suite.Nodes+other.Suite.Nodes <= hostsOf(j.Platform)
 }

@@ -24,6 +24,10 @@ type RunnerKeys interface {
 	Hosts() int
 	// Machines says which are meant, and nothing of how they are reached. It is part of a job's Definition.
 	Machines() []string
+	// Files names the project's own that shape the containers.
+	Files() []string
+	// Login names the secret that opens the machines.
+	Login(config.Platform) string
 	// Vet refuses the platform's settings that the runner cannot honour.
 	Vet(config.Platform, Vetting)
 	// Describe says where the jobs would run.
@@ -35,18 +39,27 @@ type Field struct{ Label, Text string }
 
 func (t Target) keys() TargetKeys { return t.Keys.(TargetKeys) }
 
+// listens is whether its type takes no build.
+func (t Target) listens() bool {
+	_, is := t.Keys.(interface{ Listens() })
+	return is
+}
+
 // Vetting is what a target or a runner may see of a plan in the making, and say about its own table.
 type Vetting struct {
 	// Lanes are those of a full run.
 	Lanes []Lane
 	Facts Facts
+	CI    config.CI
+	// Targets are all of the config's.
+	Targets []config.Target
 
 	planner *planner
 	table   string
 }
 
 func (p *planner) vetting(table string) Vetting {
-	return Vetting{Lanes: p.allLanes, Facts: p.Facts, planner: p, table: table}
+	return Vetting{Lanes: p.allLanes, Facts: p.Facts, CI: p.Options.CI, Targets: p.Config.Targets, planner: p, table: table}
 }
 
 // Refuse reports a key that cannot be carried out; for "", the whole table.

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/version"
 )
 
 // planner fills in a Plan, and gathers all that is wrong on the way.
@@ -27,6 +26,11 @@ type planner struct {
 func New(cfg *config.Config, opts config.Options, facts Facts) (*Plan, error) {
 	p := &planner{Plan: &Plan{Config: cfg, Options: opts, Facts: facts, Tier: cmp.Or(opts.Tier, cfg.Tier)}}
 	p.claims, p.logins = map[string]Lane{}, map[string]config.Registry{}
+	if facts.IsRelease() {
+		p.checkRelease()
+	} else {
+		p.checkNightly()
+	}
 	p.planLanes()
 	p.planJobs()
 	p.planSwaps()
@@ -39,16 +43,11 @@ func New(cfg *config.Config, opts config.Options, facts Facts) (*Plan, error) {
 	return p.Plan, nil
 }
 
-// Lane finds a lane that this run builds.
-func (p *Plan) Lane(name string) (Lane, bool) {
-	if i := slices.IndexFunc(p.Lanes, func(lane Lane) bool { return lane.Name == name }); i >= 0 {
-		return p.Lanes[i], true
-	}
-	return Lane{}, false
-}
-
 func (p *planner) fail(format string, args ...any) {
-	p.errs = append(p.errs, fmt.Errorf(format, args...))
+	// Lanes may have a fault in common.
+	if err := fmt.Errorf(format, args...); !slices.ContainsFunc(p.errs, func(known error) bool { return known.Error() == err.Error() }) {
+		p.errs = append(p.errs, err)
+	}
 }
 
 // refuse reports a key of the config that cannot be carried out.
@@ -82,53 +81,6 @@ func (p *planner) choose(kind string, globs, names []string) []string {
 		p.Withheld = append(p.Withheld, fmt.Sprintf("--%ss selects only a part of the run", kind))
 	}
 	return chosen
-}
-
-func (p *planner) planLanes() {
-	requires := p.Facts.Project.RequiresPython
-	var names []string
-	for _, lane := range p.Config.Lanes {
-		if lane.Python != "" && requires != "" {
-			allowed, err := version.Allows(requires, lane.Python)
-			switch {
-			case err != nil:
-				p.fail("pyproject.toml: %w", err)
-				requires = ""
-			case !allowed && p.Config.DefaultLanes:
-				p.leaveOut("lane %s: requires-python is %s", lane.Name, requires)
-				continue
-			case !allowed:
-				p.refuse("lanes."+lane.Name, "the project's requires-python, %s, forbids Python %s; change one of them", requires, lane.Python)
-			}
-		}
-		own, err := version.WithVariant(p.Facts.Version, lane.Variant)
-		if err != nil {
-			p.refuse("lanes."+lane.Name, "%v", err)
-		}
-		p.allLanes, names = append(p.allLanes, Lane{Lane: lane, Version: own}), append(names, lane.Name)
-	}
-	if len(names) == 0 {
-		p.refuse("lanes", "requires-python is %s, which forbids the default Pythons; add a lane with an image and a python", requires)
-	}
-	p.checkVersions()
-	chosen := p.choose("lane", p.Options.Lanes, names)
-	p.Lanes = slices.DeleteFunc(slices.Clone(p.allLanes), func(lane Lane) bool { return !slices.Contains(chosen, lane.Name) })
-}
-
-// checkVersions finds builds that would get the same file name.
-func (p *planner) checkVersions() {
-	if !version.Advances(p.Config.Version.Format) {
-		p.warn("version.format has no {date} or {distance} before its +, so an index such as PyPI takes only the first build after each release")
-	}
-	first := map[[2]string]string{}
-	for _, lane := range p.allLanes {
-		key := [2]string{lane.Version, lane.Python}
-		if other, taken := first[key]; lane.Wheel && taken {
-			p.warn("lanes %s and %s have the same Python and version, so compiled wheels will clash; give each its own variant", other, lane.Name)
-		} else if lane.Wheel {
-			first[key] = lane.Name
-		}
-	}
 }
 
 // withhold adds the reasons for not promoting that are not about selection.
@@ -168,6 +120,11 @@ func (p *Plan) Unfit() []string {
 
 // Publishes is whether the call says publish, and the config has somewhere to publish to.
 func (p *Plan) Publishes() bool { return p.Facts.Publish && len(p.Targets) > 0 }
+
+// UsesBuilds is whether anything follows the compile: a job, or a target.
+func (p *Plan) UsesBuilds() bool {
+	return len(p.AllJobs()) > 0 || slices.ContainsFunc(p.Targets, func(t Target) bool { return t.Stages })
+}
 
 // MayPromote is whether the run promotes anywhere if all goes well.
 func (p *Plan) MayPromote() bool {

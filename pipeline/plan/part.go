@@ -5,9 +5,11 @@ import "slices"
 // Without is the plan less some jobs, for which no other waits any longer. It requires as much as before.
 func (p *Plan) Without(leftOut func(JobID) bool) *Plan {
 	part := *p
-	part.Jobs = nil
+	part.Jobs, part.Elsewhere = nil, slices.Clone(p.Elsewhere)
 	for _, job := range p.Jobs {
-		if !leftOut(job.ID) {
+		if leftOut(job.ID) {
+			part.Elsewhere = append(part.Elsewhere, job)
+		} else {
 			job.Needs = slices.DeleteFunc(slices.Clone(job.Needs), leftOut)
 			part.Jobs = append(part.Jobs, job)
 		}
@@ -15,11 +17,21 @@ func (p *Plan) Without(leftOut func(JobID) bool) *Plan {
 	return &part
 }
 
+// AllJobs are those of the run, whichever call does them.
+func (p *Plan) AllJobs() []Job { return slices.Concat(p.Jobs, p.Elsewhere) }
+
+// OfLane is the plan for one lane, which comes before its companions, and those of the run's jobs that are wanted.
+func (p *Plan) OfLane(lane string, wanted func(JobID) bool) *Plan {
+	whole := *p
+	whole.Jobs, whole.Elsewhere = p.AllJobs(), nil
+	part := whole.Without(func(id JobID) bool { return id.Lane != lane || !wanted(id) })
+	part.Lanes = withCompanions(p.Lanes, lane)
+	return part
+}
+
 // Only is the plan for one lane and one of its jobs. For a build or an install it has no job.
 func (p *Plan) Only(id JobID) *Plan {
-	part := p.Without(func(other JobID) bool { return other != id })
-	part.Lanes = slices.DeleteFunc(slices.Clone(p.Lanes), func(l Lane) bool { return l.Name != id.Lane })
-	return part
+	return p.OfLane(id.Lane, func(other JobID) bool { return other == id })
 }
 
 // Step finds the step that a record names. One that a list printed is made anew, since the list may not print it again.
@@ -34,11 +46,21 @@ func (j Job) Step(name string) (step Step, found bool) {
 	return step, false
 }
 
-// Strictly is the job with no second try and no command after a failure.
+// Strictly is the job with no second try and no command after a failure. It has the
+// other shards' tests too, since a test may belong to another shard at another commit.
 func (j Job) Strictly() Job {
-	j.Suite.Retries, j.Suite.FailFast, j.Steps = 0, true, slices.Clone(j.Steps)
+	j.Suite.Retries, j.Suite.Shards, j.Suite.FailFast, j.Steps = 0, 1, true, slices.Clone(j.Steps)
+	j.accept = ""
 	for i := range j.Steps {
 		j.Steps[i].Retries = 0
 	}
 	return j
+}
+
+// CommonRunner has the labels for a job that makes the images of all lanes: those of [build], or else of the first lane.
+func (p *Plan) CommonRunner() []string {
+	if len(p.Config.RunsOn) > 0 {
+		return p.Config.RunsOn
+	}
+	return p.Lanes[0].RunsOn
 }

@@ -3,23 +3,34 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
 	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/metric"
+	"nightwheel/pipeline/words"
 )
 
 // Facts are what is known of a run besides its config and options.
 type Facts struct {
+	// Project is the one in source.dir, and Others are the packages in the lanes' other folders.
 	Project config.Project
+	Others  map[string]config.Project
 	// Version is the run's version, without a variant.
 	Version string
+	// Tag is that of a release. It is empty for a nightly.
+	Tag string
 	// Date is the run's date, as YYYY-MM-DD.
 	Date       string
 	Commit     string
 	CommitTime time.Time
 	// Previous is the commit that the last nightly built, if that is known.
 	Previous string
+	// Night is the ID that the parts of a spread night have in common.
+	Night string
+	// Partial is set for those of its parts that promote nothing.
+	Partial bool
 	// Branch is empty on a detached HEAD, a tag or a pull request.
 	Branch string
 	// ConfigBranch is that of the checkout with the config, which differs if another ref is built.
@@ -33,6 +44,8 @@ type Facts struct {
 	Locked bool
 	// Publish is whether the call says publish.
 	Publish bool
+	// HasSite is whether it brought a site to add to.
+	HasSite bool
 	Box     Box
 	// Secrets are the names of the secrets that the call has.
 	Secrets []string
@@ -53,9 +66,16 @@ type Plan struct {
 	Lanes []Lane
 	// Jobs are ordered by lane, then platform, then suite.
 	Jobs []Job
+	// Elsewhere are the run's jobs that are left to another call.
+	Elsewhere []Job
 	// Required names every required job of a full run, selected or not.
 	Required []Required
-	Targets  []Target
+	// Sharded names each suite that the call splits, on each lane and platform.
+	Sharded []JobID
+	// Targets are those that take this kind of run.
+	Targets []Target
+	// Listeners are the targets that take no build, and only hear how the run ended.
+	Listeners []Target
 	// Hooks are empty unless the call says publish.
 	Hooks []config.Hook
 	Swaps []Swap
@@ -71,6 +91,12 @@ type Plan struct {
 type Lane struct {
 	config.Lane
 	Version string
+	// Project is the package that it builds.
+	Project config.Project
+	// MakesSdist is set for one lane of a package at most.
+	MakesSdist bool
+	// Settings is a digest of all that the config and the call decide about a night. It is the same for each lane.
+	Settings string
 }
 
 // JobID names a job.
@@ -78,12 +104,22 @@ type JobID struct {
 	Lane     string `json:"lane"`
 	Platform string `json:"platform"`
 	Suite    string `json:"suite"`
+	// Shard counts from 1. It is 0 for a suite that is not split.
+	Shard int `json:"shard,omitempty"`
 }
 
-func (id JobID) String() string { return id.Lane + "/" + id.Platform + "/" + id.Suite }
+func (id JobID) String() string { return id.Lane + "/" + id.InLane() }
 
 // InLane is the job's name among its lane's.
-func (id JobID) InLane() string { return id.Platform + "/" + id.Suite }
+func (id JobID) InLane() string {
+	return id.Platform + "/" + id.Suite + words.When(id.Shard > 0, fmt.Sprint("@", id.Shard))
+}
+
+// Whole is the name that the shards of a suite have in common.
+func (id JobID) Whole() JobID {
+	id.Shard = 0
+	return id
+}
 
 // Required is a job that must pass before a promotion.
 type Required struct {
@@ -91,7 +127,7 @@ type Required struct {
 	Definition Definition
 }
 
-// Job is a suite, for a lane, on a platform.
+// Job is a suite or one of its shards, for a lane, on a platform.
 type Job struct {
 	ID       JobID
 	Platform config.Platform
@@ -111,6 +147,17 @@ type Job struct {
 	Skip string
 	// Definition is what sets it apart from a job of the same name under another config.
 	Definition Definition
+
+	// Narrowed is set if it has only some of its suite's commands.
+	Narrowed bool
+
+	optionalLane bool
+	accept       string
+}
+
+// Judge holds the job's metrics against its lane's baselines.
+func (j Job) Judge(baselines metric.Baselines) metric.Judge {
+	return metric.Judge{Expected: baselines[j.ID.Whole().InLane()], Limit: j.Suite.AllowedLoss(), Accept: j.accept}
 }
 
 // HasList is whether some of its commands are only known when it runs.
@@ -134,6 +181,9 @@ type Step struct {
 	Timeout time.Duration
 	Retries int
 }
+
+// SweepText names its values of the swept variables.
+func (s Step) SweepText() string { return pairs(s.Sweep) }
 
 // Target is a target with what this run may do to it.
 type Target struct {

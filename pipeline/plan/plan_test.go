@@ -126,7 +126,7 @@ func TestVariantGoesIntoTheLanesVersionAndVariables(t *testing.T) {
 	lane, found := p.Lane("rocm7.2-py312")
 	expect.Same(t, found, true)
 	expect.Same(t, p.Env(lane), map[string]string{
-		"NIGHTWHEEL_PROJECT": "kern", "NIGHTWHEEL_VERSION": "1.1.2.dev20261225+rocm7.2.g1a2b3c4", "NIGHTWHEEL_DATE": "2026-12-25",
+		"NIGHTWHEEL_PROJECT": "kern", "NIGHTWHEEL_VERSION": "1.1.2.dev20261225+rocm7.2.g1a2b3c4", "NIGHTWHEEL_TAG": "", "NIGHTWHEEL_DATE": "2026-12-25",
 		"NIGHTWHEEL_COMMIT": c.facts.Commit, "NIGHTWHEEL_PREVIOUS_COMMIT": "0882121", "NIGHTWHEEL_BRANCH": "main",
 		"NIGHTWHEEL_LANE": "rocm7.2-py312", "NIGHTWHEEL_PYTHON": "3.12", "NIGHTWHEEL_VARIANT": "rocm7.2",
 		"NIGHTWHEEL_TIER": "", "NIGHTWHEEL_RUN_ID": "42",

@@ -21,6 +21,12 @@ type Box struct {
 	NVIDIA bool
 	// Unused is set for a function that runs no suite.
 	Unused bool
+	// Only names the one platform that the call tests on, if other calls do the rest.
+	Only string
+}
+
+func (b Box) serves(platform config.Platform) bool {
+	return !b.Unused && (b.Only == "" || b.Only == platform.Name)
 }
 
 func hostsOf(platform config.Platform) int {
@@ -78,7 +84,7 @@ func (p *planner) checkBox(platform config.Platform, selected bool, v Vetting) {
 		"run-args":         len(platform.RunArgs) > 0,
 		"args-from":        platform.ArgsFrom != "",
 	})
-	if box := p.Facts.Box; keys != "" && selected && !box.Socket && !box.Unused && !p.Options.BuildOnly {
+	if box := p.Facts.Box; keys != "" && selected && !box.Socket && box.serves(platform) && !p.Options.BuildOnly {
 		v.Refuse("", "the engine cannot honour %s; run %s, or list hosts under nodes", keys, BySocket)
 	}
 }

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"strings"
 	"testing"
 
 	"nightwheel/pipeline/expect"
@@ -27,4 +28,30 @@ func TestMountsOnThisMachineNeedItsSocketOnlyIfASuiteRuns(t *testing.T) {
 		c.facts.Box = box
 		c.plan(t)
 	}
+}
+
+func TestKeysThatARunnerCannotHonourAreRefused(t *testing.T) {
+	const registry = "registry = { image = \"registry.example.com/tests\" }\n"
+	const kubernetes = lane + "[platforms.it]\nkubernetes = {}\n" + registry
+	const hosts = "[platforms.it]\nruntime = \"apptainer\"\nssh = { user = \"ci\", check-host-keys = false }\n"
+	for runner, refused := range map[string]map[string]string{
+		kubernetes: {
+			`gpu = "auto"`: `"amd" or "nvidia"`, `mounts = ["/data"]`: "volumeMounts", `network = "host"`: "hostNetwork", `ipc = "host"`: "hostIPC",
+			`devices = ["/dev/infiniband"]`: "device plugin", "privileged = true": "securityContext", `run-args = ["-x"]`: "template", `runtime = "docker"`: "leave it out",
+		},
+		lane + hosts + "nodes = [\"a\"]\n": {
+			"privileged = true": "devices", `network = "private"`: "host's network", `shm-size = "1g"`: "/dev/shm", `ipc = "host"`: "/dev/shm", `mounts = ["/a:/b:z"]`: "ro or rw", `mounts = ["/a,b"]`: "comma",
+		},
+		lane + hosts + registry + "slurm = { login = \"a\" }\n": {"privileged = true": "apptainer", `shm-size = "1g"`: "apptainer"},
+	} {
+		nightly(runner).plan(t)
+		for setting, remedy := range refused {
+			key, _, _ := strings.Cut(setting, " ")
+			nightly(runner+setting).refused(t, "platforms.it."+key, remedy)
+		}
+	}
+
+	p := nightly(kubernetes).plan(t)
+	expect.Error(t, p.MissingSecrets(plan.ForTest), "KUBECONFIG", "--local")
+	expect.Lacks(t, p.String(), "SSH_KEY", "host keys")
 }

@@ -74,7 +74,7 @@ func TestMori(t *testing.T) {
 	mentions(t, []string{p.Lanes[1].BuildArgs["BASE_IMAGE"]}, "ubuntu24.04_py3.12")
 	expect.Same(t, p.Config.Version.Format, "{base}.dev{date}+{sha}")
 	expect.Same(t, p.Config.Source.Submodules, nil)
-	expect.Same(t, p.Config.Site, config.Site{Channel: "nightly", URL: "https://pages.example.com/mori", KeepDays: 30, Tries: 15, Pause: 15 * time.Second})
+	expect.Same(t, p.Config.Site, config.Site{Channel: "nightly", URL: "https://pages.example.com/mori", KeepDays: 30, Health: true, Tries: 15, Pause: 15 * time.Second})
 
 	expect.Same(t, len(p.Required), 6)
 	mentions(t, p.LeftOut, "lane py310 on mi300x-bnxt")
@@ -86,13 +86,13 @@ func TestMori(t *testing.T) {
 	expect.Same(t, bnxt.Env["MORI_RDMA_TC"], "104")
 	expect.Same(t, plan.Expand(bnxt.Env, map[string]string{"NODE_IFNAME": bnxt.Platform.Runner.(*ssh.Keys).Nodes[1].Ifname}, nil)["MORI_SOCKET_IFNAME"], "enp159s0np0")
 	expect.Same(t, ainic.Steps[3].Env, map[string]string{"MORI_ENABLE_SDMA": "1"})
-	expect.Same(t, []time.Duration{ainic.Steps[1].Timeout, ainic.Steps[6].Timeout, bnxt.Suite.JobTimeout}, []time.Duration{5 * time.Minute, time.Minute, 45 * time.Minute})
-	expect.Same(t, []int{bnxt.Suite.Nodes, len(bnxt.Before), len(bnxt.Steps), len(bnxt.Suite.Keep), len(p.Hooks)}, []int{2, 1, 10, 1, 1})
+	expect.Same(t, []time.Duration{ainic.Steps[1].Timeout, ainic.Steps[7].Timeout, bnxt.Suite.JobTimeout}, []time.Duration{5 * time.Minute, time.Minute, 45 * time.Minute})
+	expect.Same(t, []int{bnxt.Suite.Nodes, len(bnxt.Before), len(bnxt.Steps), len(bnxt.Suite.Keep), len(p.Hooks)}, []int{2, 1, 24, 1, 1})
 
 	git, pypi := p.Targets[0].Keys.(*pages.Git), p.Targets[1].Keys.(*index.Keys)
 	expect.Same(t, []bool{p.Targets[0].Promotes, git.RewriteHistory, p.Targets[1].Promotes}, []bool{true, true, true})
 	expect.Same(t, []string{git.Repo, git.Branch}, []string{"https://git.example.com/team/mori.git", "gh-pages"})
-	expect.Same(t, pypi.PackageName("amd_mori", p.Lanes[0]), "amd_mori_nightly")
+	expect.Same(t, pypi.PackageName("amd_mori", "", p.Facts), "amd_mori_nightly")
 
 	c.opts.CI.Event, c.opts.BuildOnly = "pull_request", true
 	p = c.plan(t)

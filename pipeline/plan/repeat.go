@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"nightwheel/pipeline/words"
@@ -11,14 +12,14 @@ func (p *Plan) Repeat(id JobID) string {
 	part := p.Only(id)
 	options := []string{"--lanes=" + id.Lane}
 	if !p.Facts.Dirty {
-		options = append(options, "--ref="+p.Facts.Commit)
+		options = append(options, "--ref="+cmp.Or(p.Facts.Tag, p.Facts.Commit))
 	}
 	switch {
 	case id.Suite == "":
 		return part.command(options, ForBuild, "wheels")
 	case id == InstallJob(id.Lane):
 		// The lane's suites follow it, and want their secrets.
-		part.Jobs = p.Without(func(other JobID) bool { return other.Lane != id.Lane }).Jobs
+		part = p.OfLane(id.Lane, func(JobID) bool { return true })
 	default:
 		options = append(options, words.When(!p.Options.Local, "--platforms="+id.Platform), "--suites="+id.Suite)
 	}
@@ -27,12 +28,12 @@ func (p *Plan) Repeat(id JobID) string {
 
 // RepeatAll gives the command that publishes again, for a target or a hook that failed.
 func (p *Plan) RepeatAll() string {
-	return p.command([]string{words.Prefixed("--ref=", p.Options.Ref)}, ForBuild|ForTest|ForPublish, "nightly", "--publish")
+	return p.command([]string{words.Prefixed("--ref=", cmp.Or(p.Facts.Tag, p.Options.Ref))}, ForBuild|ForTest|ForPublish, "nightly", "--publish")
 }
 
 func (p *Plan) command(options []string, needs Needs, function ...string) string {
 	args := slices.Concat([]string{"dagger", "call", words.Prefixed("--config=", p.Facts.ConfigPath), "--date=" + p.Facts.Date}, options, []string{
-		words.When(p.Tier != p.Config.Tier, "--tier="+p.Tier), words.When(p.Options.Local, "--local"),
+		words.When(p.Facts.IsRelease(), "--release"), words.When(p.Tier != p.Config.Tier, "--tier="+p.Tier), words.When(p.Options.Local, "--local"),
 		words.When(p.Facts.Box.Socket, "--docker=/var/run/docker.sock"),
 	})
 	for _, swap := range p.Swaps {

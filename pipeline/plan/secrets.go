@@ -24,7 +24,8 @@ type secretUse struct {
 	by       string
 	stages   Needs
 	optional bool
-	sshKey   bool
+	// login marks one that opens a platform, which a local run does without.
+	login bool
 }
 
 // secret is a secret's name with all that want it.
@@ -55,9 +56,16 @@ func (p *Plan) secrets() []secret {
 	add(secretUse{by: "source.repo", stages: ForBuild | ForTest | ForPublish}, p.Config.Source.Token)
 	for _, lane := range p.Lanes {
 		addEach(secretUse{by: "lane " + lane.Name, stages: ForBuild}, lane.Secrets)
+		if lane.Registry != nil && !lane.Wheel {
+			// A night on one machine does without it.
+			add(secretUse{by: "lane " + lane.Name, stages: ForBuild | ForTest | ForPublish, optional: true}, lane.Registry.Token)
+		}
 		for _, index := range lane.Indexes {
 			add(secretUse{by: "lane " + lane.Name, stages: ForBuild | ForTest | ForPublish}, index.Token)
 		}
+	}
+	if cache := p.Config.Cache; cache.Name != "" {
+		add(secretUse{by: "the cache", stages: ForBuild | ForTest | ForPublish, optional: true}, p.given(cache.Secrets())...)
 	}
 	for _, swap := range p.Swaps {
 		add(secretUse{by: "dependency " + swap.Name, stages: ForBuild | ForTest}, swap.Token)
@@ -66,15 +74,16 @@ func (p *Plan) secrets() []secret {
 		if job.Skip != "" {
 			continue
 		}
-		use := secretUse{by: "platform " + job.ID.Platform, stages: ForTest, optional: !job.Suite.Required}
+		use := secretUse{by: "platform " + job.ID.Platform, stages: ForTest, optional: !job.Decisive()}
 		if registry := job.Platform.Registry; registry != nil {
 			add(use, registry.Token)
 		}
-		use.sshKey = true
-		add(use, job.Platform.SSH.Key)
+		if use.login = true; job.Platform.Remote() {
+			add(use, job.Platform.Runner.(RunnerKeys).Login(job.Platform))
+		}
 		addEach(secretUse{by: "suite " + job.ID.Suite, stages: ForTest, optional: use.optional}, job.Suite.Secrets)
 	}
-	for _, target := range p.Targets {
+	for _, target := range slices.Concat(p.Targets, p.Listeners) {
 		if target.Stages {
 			add(secretUse{by: "target " + target.Name, stages: ForPublish, optional: !target.Required}, p.secretsOf(target)...)
 		}
@@ -85,9 +94,38 @@ func (p *Plan) secrets() []secret {
 	return list
 }
 
-// secretsOf names a target's secrets. The config does not ask for the optional ones, so they count only if the call has them.
-func (p *Plan) secretsOf(t Target) (names []string) {
-	for _, s := range t.keys().Secrets() {
+// SecretNames gives all that a full run of the config can use, with those apart that only targets and hooks take.
+func (p *Plan) SecretNames() (general, publishing []string) {
+	full := *p
+	full.Targets, full.Listeners, full.Hooks, full.Swaps = nil, nil, p.Config.Hooks, nil
+	for _, t := range p.Config.Targets {
+		full.Targets = append(full.Targets, Target{Target: t, Stages: true})
+	}
+	for _, dependency := range p.Config.Dependencies {
+		full.Swaps = append(full.Swaps, Swap{Dependency: dependency})
+	}
+	for _, s := range full.secrets() {
+		if slices.ContainsFunc(s.uses, func(use secretUse) bool { return use.stages != ForPublish }) {
+			general = append(general, s.name)
+		} else {
+			publishing = append(publishing, s.name)
+		}
+	}
+	return general, publishing
+}
+
+// PublishesWith is whether any of the config's targets takes that secret.
+func (p *Plan) PublishesWith(name string) bool {
+	return slices.ContainsFunc(p.Config.Targets, func(t config.Target) bool {
+		return slices.ContainsFunc(Target{Target: t}.keys().Secrets(), func(s config.Secret) bool { return s.Name == name })
+	})
+}
+
+func (p *Plan) secretsOf(t Target) []string { return p.given(t.keys().Secrets()) }
+
+// given names a store's secrets. The config does not ask for the optional ones, so they count only if the call has them.
+func (p *Plan) given(secrets []config.Secret) (names []string) {
+	for _, s := range secrets {
 		if !s.Optional || slices.Contains(p.Facts.Secrets, s.Name) {
 			names = append(names, s.Name)
 		}
@@ -125,7 +163,7 @@ func (p *Plan) MissingSecrets(needs Needs) error {
 			continue
 		}
 		remedy := fmt.Sprintf("add with-secret --name %s --value env://%[1]s to the call", s.name)
-		if slices.ContainsFunc(uses, func(use secretUse) bool { return use.sshKey }) {
+		if slices.ContainsFunc(uses, func(use secretUse) bool { return use.login }) {
 			remedy += ", or --local to test on this machine"
 		}
 		errs = append(errs, fmt.Errorf("secret %s is missing, for %s; %s", s.name, users(uses), remedy))

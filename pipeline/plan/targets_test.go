@@ -64,8 +64,8 @@ func TestEachVariantNeedsItsOwnNameOnAnIndex(t *testing.T) {
 	nightly(variants+`publish = { a = { type = "pypi", lanes = ["cu*"] }, b = { type = "pypi", name = "Kern", lanes = ["rocm*"] } }`).refused(t, "publish.b.name")
 
 	p := nightly(variants + `publish.index = { type = "pypi", name = "{name}-{variant}" }`).plan(t)
-	expect.Same(t, p.Targets[0].Keys.(*index.Keys).PackageName("kern", p.Lanes[1]), "kern-cu128")
-	expect.Same(t, p.Targets[0].Keys.(*index.Keys).PackageName("kern", plan.Lane{}), "kern")
+	expect.Same(t, p.Targets[0].Keys.(*index.Keys).PackageName("kern", p.Lanes[1].Variant, p.Facts), "kern-cu128")
+	expect.Same(t, p.Targets[0].Keys.(*index.Keys).PackageName("kern", "", p.Facts), "kern")
 	mentions(t, p.Warnings, "no manylinux tag is set for rocm7.2-py312, cu128-py312")
 }
 

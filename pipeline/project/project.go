@@ -107,9 +107,6 @@ func Open(ctx context.Context, dir string, r Request) (Project, error) {
 	return p, nil
 }
 
-// Folder is the local folder that holds pyproject.toml.
-func (p Project) Folder() string { return filepath.Join(p.Built.Dir, p.Dir) }
-
 // Locate gives a file's path from the top of its checkout, if the project's folder or a checkout has it.
 func (p Project) Locate(file string) (string, bool) {
 	for _, place := range [][2]string{{p.Built.Dir, p.Dir}, {p.Built.Dir, ""}, {p.Config.Dir, ""}} {

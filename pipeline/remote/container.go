@@ -9,11 +9,13 @@ import (
 	"nightwheel/pipeline/config"
 )
 
-// Container is a rank's container under a host's docker or podman.
+// Container is a rank's container under a host's runtime.
 type Container struct {
 	Platform config.Platform
 	Image    string
 	Label    string
+	// Env has variables of the image that the runtime must be told again.
+	Env []string
 	// GPU is the kind to pass through, if any.
 	GPU string
 	// Allotted are NVIDIA's numbers or UUIDs, or AMD render nodes. Nil means all.
@@ -26,7 +28,7 @@ type Container struct {
 	Extra []string
 }
 
-// Command starts the container, which goes away when its own command ends.
+// Command has docker or podman start the container, which goes away when its own command ends.
 func (c Container) Command(inside []string) []string {
 	p := c.Platform
 	// The log would be the supervisor's traffic, files and all, on the host's disk.
@@ -119,6 +121,11 @@ func (c Container) HostPaths() (paths []string) {
 			// A path by itself is an anonymous volume.
 			if path, _, bound := strings.Cut(value, ":"); bound {
 				source = path
+			}
+		case "-B", "--bind":
+			for bind := range strings.SplitSeq(value, ",") {
+				path, _, _ := strings.Cut(bind, ":")
+				paths = append(paths, path)
 			}
 		case "--mount":
 			for field := range strings.SplitSeq(value, ",") {

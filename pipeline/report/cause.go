@@ -78,7 +78,8 @@ func Gist(cause, tail string) string {
 
 // Excerpt is a tail, with the cause before it if it lacks that. Its end is always shown, as a first error may be only a probe's.
 func Excerpt(cause, tail string) string {
-	if cause == "" || strings.Contains(tail, cause) {
+	upToCut, _, _ := strings.Cut(cause+"\n", "...\n") // a long line of a cause is shortened
+	if strings.Contains(tail+"\n", upToCut) || cause == "" {
 		return tail
 	}
 	const keep = 8

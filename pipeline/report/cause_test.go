@@ -40,3 +40,8 @@ func TestATailThatHasTheCauseStandsAlone(t *testing.T) {
 	const log = "compiling\na.c:1:1: error: no\nmake: *** Error 1"
 	expect.Equal(t, "excerpt", Excerpt(Cause([]byte(log)), log), log)
 }
+
+func TestALongErrorIsNotShownTwice(t *testing.T) {
+	log := []byte("ERROR: Could not find a version of numpy (from versions: " + strings.Repeat("1.0, ", 200) + ")\nERROR: No matching distribution\n")
+	expect.Equal(t, "the excerpt", Excerpt(Cause(log), Tail(log)), Tail(log))
+}

@@ -41,9 +41,12 @@ func (c cleaner) lists(lists ...[]string) {
 }
 
 func (c cleaner) job(job *Job) {
-	c.texts(&job.Reason)
+	c.texts(&job.Reason, &job.Share.Idle)
 	job.Definition = job.Definition.Redacted(c.String)
 	c.lists(job.Warnings)
+	for i := range job.Metrics {
+		c.texts(&job.Metrics[i].Accepted)
+	}
 	if cases := job.Cases; cases != nil {
 		c.lists(cases.Failed)
 		messages := map[string]string{}

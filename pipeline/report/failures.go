@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/words"
 )
 
@@ -23,6 +24,7 @@ type failure struct {
 	later int
 	// explain adds the evidence, if there is more than the reason.
 	explain func(*page)
+	advice  string
 }
 
 // incidental matches what differs between lanes that fail alike: versions, times, addresses and temporary names.
@@ -66,8 +68,11 @@ func explain(p *page, heading string, groups [][]failure) {
 		if f.explain != nil {
 			f.explain(p)
 		}
+		if f.advice != "" {
+			p.add(f.advice)
+		}
 		if f.Repeat != "" {
-			p.add("To repeat it:")
+			p.add("To repeat it, with `DAGGER_MODULE` set to where nightwheel is:")
 			p.code(f.Repeat)
 		}
 	}
@@ -110,6 +115,7 @@ func (r *Run) failures() (found []failure) {
 			found = append(found, failure{
 				Outcome: build.Outcome, Course: build.Course, kind: "build", subject: build.Lane, gist: Gist(build.Cause, build.Tail),
 				explain: func(p *page) { addLog(p, "", build.Log, Excerpt(build.Cause, build.Tail)) },
+				advice:  build.advice(),
 			})
 		}
 	}
@@ -145,6 +151,7 @@ func (j Job) failures() (found []failure) {
 			Outcome: command.Outcome, Course: j.Course, subject: j.String(), command: command.title(), later: len(found),
 			gist:    command.gist() + strings.Join(own, "\n"),
 			explain: func(p *page) { j.explain(p, command, own) },
+			advice:  words.When(j.JobID != plan.InstallJob(j.Lane), command.advice(own)),
 		}), nil
 	}
 	if j.Status.Broke() && len(found) == 0 {
@@ -171,6 +178,41 @@ func (j Job) Why() string {
 	if cases := j.Cases.failures(); len(cases) > 0 {
 		return cases[0]
 	}
-	command, _ := j.FirstBroken()
-	return cmp.Or(command.gist(), j.Reason)
+	if command, _ := j.FirstBroken(); slices.ContainsFunc(command.Ranks, func(e Exit) bool { return e.Code != 0 }) {
+		return cmp.Or(command.gist(), j.Reason)
+	}
+	return j.Reason
+}
+
+// Cause is the shortest account of why the run did not pass.
+func (r *Run) Cause() string {
+	var causes []string
+	// What is optional is the cause only if nothing else explains it, as when all lanes are.
+	for _, counts := range []bool{true, false} {
+		for _, b := range r.Builds {
+			if b.Status.Broke() && b.Optional != counts {
+				causes = append(causes, "build "+b.Lane+": "+cmp.Or(Gist(b.Cause, b.Tail), b.Reason))
+			}
+		}
+		for _, j := range r.AllJobs() {
+			if j.Status.Broke() && j.Required == counts {
+				causes = append(causes, j.String()+": "+j.Why())
+			}
+		}
+		causes = append(causes, r.Errors...)
+		for _, t := range r.Publishes {
+			if t.Status.Broke() && t.Required == counts {
+				causes = append(causes, "target "+t.Target+": "+t.Reason)
+			}
+		}
+		for _, h := range r.Hooks {
+			if h.Status.Broke() && h.Required == counts {
+				causes = append(causes, "hook "+h.Name+": "+cmp.Or(Gist("", h.Tail), h.Reason))
+			}
+		}
+		if i := slices.IndexFunc(r.AllJobs(), func(j Job) bool { return j.Status == Skipped && j.Required }); i >= 0 {
+			causes = append(causes, r.AllJobs()[i].String()+": "+r.AllJobs()[i].Reason)
+		}
+	}
+	return words.When(r.Status != Passed, cmp.Or(append(causes, r.Withheld...)...))
 }

@@ -14,8 +14,8 @@ func (r *Run) Inventory() inventory.Night {
 	night, at := make(inventory.Night, len(r.Builds)), map[string]*inventory.Lane{}
 	for i, build := range r.Builds {
 		night[i] = inventory.Lane{
-			Name: build.Lane, Variant: build.Variant, Environments: slices.Clone(build.Environments), Needs: build.Libraries, Cases: map[string]int{},
-			Steps: map[string]inventory.Step{}, Occasion: inventory.Occasion{Tier: r.Tier},
+			Name: build.Lane, Variant: build.Variant, Arch: build.Arch, Environments: slices.Clone(build.Environments), Needs: build.Libraries, Cases: map[string]int{},
+			Steps: map[string]inventory.Step{}, Occasion: inventory.Occasion{Tier: r.Tier}, Settings: build.Settings, Declares: build.Declares,
 		}
 		if build.Status != Skipped {
 			night[i].Steps[inventory.Build] = inventory.Step{Broke: build.Status.Broke(), Config: build.Config}
@@ -32,7 +32,7 @@ func (r *Run) Inventory() inventory.Night {
 			lane.Environments = inventory.With(lane.Environments, e)
 		}
 		if job.Cases != nil && job.Status == Passed {
-			lane.Cases[job.InLane()] = job.Cases.Total - job.Cases.Skipped
+			lane.Cases[job.Whole().InLane()] += job.Cases.Total - job.Cases.Skipped
 		}
 		if job.Status != Skipped {
 			lane.Steps[job.InLane()] = job.step()
@@ -45,7 +45,7 @@ func (r *Run) Inventory() inventory.Night {
 func (r *Run) History() inventory.History {
 	night := r.Inventory()
 	for i := range night {
-		night[i].Occasion = inventory.Occasion{Date: r.Date, Commit: r.Commit, Branch: r.Branch, Tier: r.Tier, Promoted: r.Promoted}
+		night[i].Occasion = inventory.Occasion{Date: r.Date, Commit: r.Commit, Branch: r.Branch, Tier: r.Tier, Promoted: r.Promoted && r.Gaps[night[i].Name] == ""}
 	}
 	return inventory.History(night)
 }
@@ -57,7 +57,7 @@ func (j Job) step() inventory.Step {
 			hosts, drivers = append(hosts, rank.Host+" ("+rank.Machine+")"), append(drivers, rank.Driver)
 		}
 	}
-	step := inventory.Step{Broke: j.Status.Broke(), Flaky: j.Flaky, Config: j.Definition.Digest(), Driver: words.Commas(sortedSet(drivers)...)}
+	step := inventory.Step{Broke: j.Status.Broke(), Flaky: j.Flaky, Config: j.Definition.Digest(), Driver: words.Commas(sortedSet(drivers)...), Times: j.Share.Times}
 	if hosts = sortedSet(hosts); len(hosts) > 0 {
 		step.HostNames, step.Hosts = words.Few(4, hosts), fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, hosts)))
 	}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/metric"
 	"nightwheel/pipeline/plan"
 )
 
@@ -28,13 +29,23 @@ type Job struct {
 	// Cases counts the test cases that pytest or the suite's JUnit files tell of.
 	Cases    *Cases   `json:"cases,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Metrics are what it measured. Unwritten are the suite's globs for those that matched no file.
+	Metrics   []metric.Point `json:"metrics,omitempty"`
+	Unwritten []string       `json:"unwritten,omitempty"`
+	// Share is set for a shard.
+	Share Share `json:"share,omitzero"`
 }
 
-// NothingToRun is the one reason for a skip that does not count against a run.
-const NothingToRun = "the project's list is empty, so no machine was taken"
+// These are the only reasons for a skip that does not count against a run.
+const (
+	NothingToRun = "the project's list is empty, so no machine was taken"
+	NothingLeft  = "the other shards have all the commands, so no machine was taken"
+)
 
-// HadNothingToRun is whether the job was skipped for that reason.
-func (j Job) HadNothingToRun() bool { return j.Status == Skipped && j.Reason == NothingToRun }
+// HadNothingToRun is whether the job was skipped for one of them.
+func (j Job) HadNothingToRun() bool {
+	return j.Status == Skipped && (j.Reason == NothingToRun || j.Reason == NothingLeft)
+}
 
 // LastExit is how the last command that ran ended on the first rank.
 func (j Job) LastExit() (exit Exit) {

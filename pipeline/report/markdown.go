@@ -116,7 +116,7 @@ var markup = regexp.MustCompile(strings.Join([]string{
 // literal returns text on one line. Rather than fill it with backslashes, which
 // a terminal would show, it makes a code span of text that has any markup.
 func literal(text string, limit int) string {
-	text = shorten(strings.Join(strings.Fields(plain(text)), " "), limit)
+	text = Line(text, limit)
 	if !markup.MatchString(text) {
 		return text
 	}
@@ -125,6 +125,11 @@ func literal(text string, limit int) string {
 		text = " " + text + " "
 	}
 	return fence + text + fence
+}
+
+// Line gives what a terminal would show of text, on one line of up to so many characters.
+func Line(text string, limit int) string {
+	return shorten(strings.Join(strings.Fields(plain(text)), " "), limit)
 }
 
 var backtickRuns = regexp.MustCompile("`+")

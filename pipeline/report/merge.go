@@ -17,13 +17,14 @@ func Merge(runs []*Run) (*Run, error) {
 	first := runs[0]
 	merged := &Run{
 		Format: Format, Project: first.Project, Version: first.Version, Date: first.Date,
-		Commit: first.Commit, CommitTime: first.CommitTime, Branch: first.Branch, Tier: first.Tier,
+		Commit: first.Commit, CommitTime: first.CommitTime, Branch: first.Branch, Tag: first.Tag, Tier: first.Tier,
 	}
 	for i, run := range runs {
 		if err := merged.add(run.lessWhatWasRerun(runs)); err != nil {
 			return nil, fmt.Errorf("run %d of %d: %w", i+1, len(runs), err)
 		}
 	}
+	merged.Jobs = JudgeShards(merged.Jobs)
 	merged.Judge()
 	return merged, nil
 }
@@ -58,8 +59,8 @@ func (r *Run) add(run *Run) error {
 		r.addJob(job)
 	}
 	r.Project = cmp.Or(r.Project, run.Project)
-	r.Errors = appendNew(r.Errors, run.Errors)
-	r.Warnings = appendNew(r.Warnings, run.Warnings)
+	r.Errors = AppendNew(r.Errors, run.Errors)
+	r.Warnings = AppendNew(r.Warnings, run.Warnings)
 	return nil
 }
 
@@ -114,7 +115,8 @@ func (r *Run) addJob(job Job) {
 	r.Jobs[i].Required = required
 }
 
-func appendNew(list, items []string) []string {
+// AppendNew adds the items that the list lacks.
+func AppendNew(list, items []string) []string {
 	for _, item := range items {
 		if !slices.Contains(list, item) {
 			list = append(list, item)

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/metric"
+	"nightwheel/pipeline/plan"
 )
 
 // Format is the number of run.json's format.
@@ -51,12 +53,19 @@ type Run struct {
 	Commit     string    `json:"commit"`
 	CommitTime time.Time `json:"commit_time"`
 	Branch     string    `json:"branch,omitempty"`
-	Dirty      bool      `json:"dirty,omitempty"`
-	Local      bool      `json:"local,omitempty"`
-	Locked     bool      `json:"locked,omitempty"`
-	Tier       string    `json:"tier,omitempty"`
+	// Tag is that of a release.
+	Tag    string `json:"tag,omitempty"`
+	Dirty  bool   `json:"dirty,omitempty"`
+	Local  bool   `json:"local,omitempty"`
+	Locked bool   `json:"locked,omitempty"`
+	Tier   string `json:"tier,omitempty"`
 	// Swapped maps each swapped dependency to the commit that took its place.
 	Swapped map[string]string `json:"swapped,omitempty"`
+	// Previous is the commit that lists were given as the last night's.
+	Previous string `json:"previous_commit,omitempty"`
+	// Night and Part are set for a part of a night that is spread over CI.
+	Night string `json:"night,omitempty"`
+	Part  string `json:"part,omitempty"`
 	// ID tells this run from every other.
 	ID string `json:"id"`
 	// RerunOf has the IDs of the runs that this one carries on, the first one first.
@@ -64,8 +73,12 @@ type Run struct {
 
 	Outcome
 	Promoted bool `json:"promoted"`
+	// Unchanged is the date of the promoted night that this one would have repeated. Version is then that night's.
+	Unchanged string `json:"unchanged,omitempty"`
 	// Withheld says why nothing was promoted.
 	Withheld []string `json:"withheld,omitempty"`
+	// Gaps maps each optional lane that has not earned a promotion to the reason.
+	Gaps map[string]string `json:"gaps,omitempty"`
 	// Errors are what stopped the run itself.
 	Errors   []string `json:"errors,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
@@ -102,19 +115,36 @@ type Stage struct {
 type Build struct {
 	Lane    string `json:"lane"`
 	Python  string `json:"python"`
+	Arch    string `json:"arch,omitempty"`
 	Variant string `json:"variant,omitempty"`
 	Version string `json:"version"`
+	// Optional is set if the other lanes do not wait for it.
+	Optional bool `json:"optional,omitempty"`
+	// Companion is set if its wheels are tested among those of other lanes, whose records have them too.
+	Companion bool `json:"companion,omitempty"`
+	// Companions name the lanes whose wheels are among its own.
+	Companions []string `json:"companions,omitempty"`
 	Outcome
 	Course
 	// Config is a digest of the lane's settings.
 	Config string  `json:"config,omitempty"`
 	Wheels []Wheel `json:"wheels"`
+	Sdists []Wheel `json:"sdists,omitempty"`
+	// Settings and Declares are those of inventory.Lane.
+	Settings string            `json:"settings,omitempty"`
+	Declares []inventory.Wheel `json:"declares,omitempty"`
 	// Image identifies the image of a lane that has no wheel.
 	Image string `json:"image,omitempty"`
+	// Pushed is set if that image is in a registry for other calls.
+	Pushed Pushed `json:"pushed,omitzero"`
 	// Environments are those that the build made; a job has its own.
 	Environments []inventory.Environment `json:"environments,omitempty"`
 	// Libraries are the shared ones that the wheels need from outside.
 	Libraries []string `json:"libraries,omitempty"`
+	// Times are those by which the lane's shards split their work, by PLATFORM/SUITE. They stay the same for as long as the wheels do.
+	Times map[string]inventory.Times `json:"times,omitempty"`
+	// Baselines are those that the lane's metrics are held against. They stay the same too.
+	Baselines metric.Baselines `json:"baselines,omitempty"`
 	// Reused is set if the engine had this very build, so that nothing ran.
 	Reused bool `json:"reused,omitempty"`
 	// FromSite is set for a step of bisect that took a site's wheels.
@@ -130,6 +160,22 @@ type Build struct {
 	Tries []Build `json:"tries,omitempty"`
 }
 
+// Pushed is an image's address by digest, and what was found out about it while it was made.
+type Pushed struct {
+	Address string `json:"address"`
+	User    string `json:"user,omitempty"`
+	Bin     string `json:"bin"`
+	Python  string `json:"python"`
+	Arch    string `json:"arch,omitempty"`
+	Glibc   string `json:"glibc,omitempty"`
+	Torch   string `json:"torch,omitempty"`
+}
+
+// IsOf is whether it was built for the Python, the processor, the variant and the companions that a lane has.
+func (b Build) IsOf(lane plan.Lane) bool {
+	return b.Python == lane.Python && b.Arch == lane.Arch && b.Variant == lane.Variant && slices.Equal(b.Companions, lane.Companions)
+}
+
 // Products returns what a job of this lane has to have tested, sorted.
 func (b Build) Products() []string {
 	if len(b.Wheels) == 0 && b.Image != "" {
@@ -142,7 +188,7 @@ func (b Build) Products() []string {
 	return sortedSet(hashes)
 }
 
-// Wheel is a file in dist/.
+// Wheel is a file in dist/, which may be an sdist too.
 type Wheel struct {
 	File   string `json:"file"`
 	SHA256 string `json:"sha256"`

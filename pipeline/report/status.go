@@ -21,7 +21,7 @@ func (s Status) worseThan(other Status) bool {
 // Broke reports whether something was tried and did not pass.
 func (s Status) Broke() bool { return s.worseThan(Skipped) }
 
-// Judge sets the run's status from its errors, its builds and its required
+// Judge sets the run's status from its errors, and its required
 // parts. A skip fails the run, unless it is a target that was skipped.
 func (r *Run) Judge() {
 	worst := Passed
@@ -32,8 +32,12 @@ func (r *Run) Judge() {
 	}
 	count(Error, len(r.Errors) > 0)
 	for _, build := range r.Builds {
-		count(build.Status, true)
+		count(build.Status, !build.Optional)
 	}
+	// Optional lanes may fail, but not all. One part of a night cannot tell.
+	tested := slices.DeleteFunc(slices.Clone(r.Builds), func(b Build) bool { return b.Companion })
+	left := slices.ContainsFunc(tested, func(b Build) bool { return r.Gaps[b.Lane] == "" && (r.Part != "" || b.Status == Passed) })
+	count(Failed, len(tested) > 0 && !left)
 	for _, job := range r.AllJobs() {
 		count(job.Status, job.Required)
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,8 +16,9 @@ func (r *Run) Summary() string {
 	var p page
 	headline := fmt.Sprintf("%s: %s", cmp.Or(words.Join(" ", name(r.Project), name(r.Version)), "nightwheel"), r.Status.Settled())
 	if r.Promoted {
-		headline += ", promoted"
+		headline += ", promoted" + words.When(len(r.Gaps) > 0, " without "+words.Count(len(r.Gaps), "optional lane"))
 	}
+	headline += words.Prefixed(", unchanged since ", name(r.Unchanged))
 	if n := len(slices.DeleteFunc(r.AllJobs(), func(j Job) bool { return !j.Flaky })); n > 0 {
 		headline += ", with " + words.Count(n, "flaky job")
 	}
@@ -33,6 +35,7 @@ func (r *Run) Summary() string {
 		job.tabulateCommands(&p)
 	}
 	r.explainFailures(&p)
+	r.tabulateMetrics(&p)
 	r.listTries(&p)
 	r.listChanges(&p)
 	r.tabulatePublishes(&p)
@@ -41,6 +44,8 @@ func (r *Run) Summary() string {
 	p.list("### Warnings", r.allWarnings())
 	if !r.Promoted {
 		p.list("### Why nothing was promoted", r.Withheld)
+	} else {
+		p.list("### Optional lanes that were not promoted", slices.Sorted(maps.Values(r.Gaps)))
 	}
 	if times := r.times(); times != "" {
 		p.add("Time: " + times)
@@ -74,10 +79,10 @@ func columns(first string) []string { return []string{first, "result", "time", "
 func (r *Run) tabulateWork(p *page) {
 	var rows [][]string
 	for _, build := range r.Builds {
-		rows = append(rows, flaky(len(build.Tries) > 0 && build.Status == Passed, build.row("build "+name(build.Lane), true, build.cacheNote())))
+		rows = append(rows, flaky(len(build.Tries) > 0 && build.Status == Passed, build.row("build "+name(build.Lane), !build.Optional, build.cacheNote())))
 	}
 	for _, job := range r.Installs {
-		rows = append(rows, flaky(job.Flaky, job.row("install "+name(job.Lane), true)))
+		rows = append(rows, flaky(job.Flaky, job.row("install "+name(job.Lane), job.Required)))
 	}
 	for _, job := range r.Jobs {
 		rows = append(rows, flaky(job.Flaky, job.row("test "+name(job.String()), job.Required, job.Cases.note())))

@@ -17,15 +17,15 @@ func (j Job) After(earlier Job) Job {
 	if j.Tries = append(tries, j.Tries...); j.Environments == nil {
 		j.Environments = earlier.Environments // which the next rerun is to take
 	}
-	j.Flaky = j.Status == Passed && (len(j.Tries) > 0 || slices.ContainsFunc(j.Commands, func(c Command) bool { return c.Flaky }))
+	j.Flaky = j.Status == Passed && (len(j.Tries) > 0 && !j.accepts() || slices.ContainsFunc(j.Commands, func(c Command) bool { return c.Flaky }))
 	return j
 }
 
-// After is the build as a later try of the lane's among these.
-func (b Build) After(earlier []Build) Build {
+// After is the build with the tries of the lane's among these, which is one of them if it was redone.
+func (b Build) After(earlier []Build, redone bool) Build {
 	if i := slices.IndexFunc(earlier, func(e Build) bool { return e.Lane == b.Lane }); i >= 0 {
 		last := earlier[i]
-		if b.Tries, last.Tries = slices.Clone(last.Tries), nil; last.Status.Broke() {
+		if b.Tries, last.Tries = slices.Clone(last.Tries), nil; redone && last.Status.Broke() {
 			b.Tries = append(b.Tries, last)
 		}
 	}

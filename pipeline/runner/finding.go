@@ -1,6 +1,11 @@
 package runner
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+
+	"nightwheel/pipeline/plan"
+)
 
 // Finding is a line of doctor's report.
 type Finding struct {
@@ -21,4 +26,24 @@ const (
 // Says gives a finding of this level.
 func (l Level) Says(format string, args ...any) Finding {
 	return Finding{l, fmt.Sprintf(format, args...)}
+}
+
+// CheckRequests asks a cluster about one job of each suite. A refusal is a Problem only if the night would fail by it.
+func CheckRequests(jobs []plan.Job, cluster string, ask func(plan.Job) error) (findings []Finding) {
+	asked := map[string]bool{}
+	for _, j := range jobs {
+		if asked[j.ID.Suite] || j.Skip != "" {
+			continue
+		}
+		asked[j.ID.Suite] = true
+		finding := OK.Says("%s takes the request of suite %s", cluster, j.ID.Suite)
+		if err := ask(j); err != nil {
+			finding = Warning.Says("%s takes no job of suite %s: %v", cluster, j.ID.Suite, err)
+			if slices.ContainsFunc(jobs, func(other plan.Job) bool { return other.ID.Suite == j.ID.Suite && other.Decisive() }) {
+				finding.Level = Problem
+			}
+		}
+		findings = append(findings, finding)
+	}
+	return findings
 }

@@ -49,6 +49,8 @@ type Lease struct {
 	Containers []job.Container
 	// GPU is the kind that the containers were given, if any.
 	GPU string
+	// Warnings tell of the hosts, such as those that were passed over.
+	Warnings []string
 	// Release waits until the containers are gone, and frees the machines.
 	// An error says how the platform itself ended the job.
 	Release func() error
@@ -65,6 +67,8 @@ type Shared struct {
 	Redactor *report.Redactor
 	// Pool keeps the run's jobs from sharing a machine.
 	Pool job.Pool
+	// Seat tells apart the calls of one night, whose pools know nothing of each other, so that they start on different hosts.
+	Seat int
 	// Share is the run's part of the GPUs on the caller's own box.
 	Share gpu.Share
 

@@ -14,7 +14,7 @@ import (
 
 // metadata is what a folder's pyproject.toml, setup.py and setup.cfg say; any may be absent.
 type metadata struct {
-	BuildSystem *struct{} `toml:"build-system"`
+	BuildSystem *struct{ Requires []string } `toml:"build-system"`
 	Project     struct {
 		Name, Version  string
 		RequiresPython string `toml:"requires-python"`
@@ -30,7 +30,11 @@ type metadata struct {
 				Extras map[string]any `toml:"optional-dependencies"`
 			}
 		}
-		Hatch struct{ Version struct{ Source string } }
+		Hatch  struct{ Version struct{ Source, Path string } }
+		Poetry struct {
+			Group map[string]struct{ Dependencies map[string]any }
+		}
+		Cibuildwheel cibuildwheel
 	}
 
 	setupPy, setupCfg []byte

@@ -3,15 +3,13 @@ package scaffold
 
 import (
 	_ "embed"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"io/fs"
-	"path"
+	"maps"
+	"slices"
 	"strings"
 	"text/template"
-
-	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/version"
 )
 
 const (
@@ -26,11 +24,30 @@ var (
 	workflow string
 	//go:embed templates/nightwheel.toml.tmpl
 	configText     string
-	configTemplate = template.Must(template.New(configFile).Funcs(template.FuncMap{"list": list}).Parse(configText))
+	configTemplate = template.Must(template.New(configFile).Funcs(template.FuncMap{"toml": inline}).Parse(configText))
 )
 
-// list writes texts that need no escaping as TOML.
-func list(items []string) string { return `["` + strings.Join(items, `", "`) + `"]` }
+// inline writes a value as TOML, on one line. Its texts and other plain values are the same in JSON.
+func inline(value any) string {
+	var items []string
+	switch v := value.(type) {
+	case []string:
+		for _, item := range v {
+			items = append(items, inline(item))
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			items = append(items, inline(key)+" = "+inline(v[key]))
+		}
+		return "{ " + strings.Join(items, ", ") + " }"
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // it came from TOML
+	return strings.TrimSpace(text.String())
+}
 
 // Files gives a config and a GitHub workflow for the project in checkout, by
 // path. None of those paths exists in the checkout.
@@ -38,14 +55,10 @@ func Files(checkout fs.FS) (map[string]string, error) {
 	if err := refuseConfigured(checkout); err != nil {
 		return nil, err
 	}
-	workflowPath := workflowFile
-	if exists(checkout, workflowPath) {
-		workflowPath = spareWorkflowFile
+	workflowPath, err := freeWorkflow(checkout)
+	if err != nil {
+		return nil, err
 	}
-	if exists(checkout, workflowPath) {
-		return nil, fmt.Errorf("%s and %s both exist; rename one of them", workflowFile, spareWorkflowFile)
-	}
-
 	start, err := survey(checkout)
 	if err != nil {
 		return nil, err
@@ -57,84 +70,31 @@ func Files(checkout fs.FS) (map[string]string, error) {
 	return map[string]string{configFile: text.String(), workflowPath: workflow}, nil
 }
 
+func freeWorkflow(checkout fs.FS) (string, error) {
+	for _, name := range []string{workflowFile, spareWorkflowFile} {
+		if !exists(checkout, name) {
+			return name, nil
+		}
+	}
+	return "", fmt.Errorf("%s and %s both exist; rename one of them", workflowFile, spareWorkflowFile)
+}
+
+// Configured is the error for a project that has a config.
+type Configured string
+
+func (c Configured) Error() string {
+	return string(c) + " already; edit it, or remove it to start again"
+}
+
 func refuseConfigured(checkout fs.FS) error {
 	if exists(checkout, configFile) {
-		return errors.New(configFile + " exists already; edit it, or remove it to start again")
+		return Configured(configFile + " exists")
 	}
 	top, err := readProject(checkout, ".")
 	if err == nil && top.Tool.Nightwheel != nil {
-		return errors.New("pyproject.toml has [tool.nightwheel] already; edit it, or remove it to start again")
+		return Configured("pyproject.toml has [tool.nightwheel]")
 	}
 	return err
-}
-
-// start is what the config's template is filled with.
-type start struct {
-	// Dir is the project's folder, and Others are those that might have been meant.
-	Dir     string
-	Others  []string
-	Restamp bool
-	Lanes   []lane
-	// Tests is the folder of the tests, if there is one.
-	Tests string
-	// Requires and Sources are the suite's. Sources is nil where the default will do.
-	Requires, Sources []string
-}
-
-func survey(checkout fs.FS) (start, error) {
-	dirs, err := projectDirs(checkout)
-	if err != nil {
-		return start{}, err
-	}
-	s := start{Dir: dirs[0], Others: dirs[1:]}
-	p, err := readProject(checkout, s.Dir)
-	if err != nil {
-		return start{}, err
-	}
-	s.Restamp = !p.versionedByGit()
-	for _, dir := range []string{path.Join(s.Dir, "tests"), path.Join(s.Dir, "test"), "tests", "test"} {
-		if info, err := fs.Stat(checkout, dir); err == nil && info.IsDir() {
-			s.Tests = dir
-			break
-		}
-	}
-	s.Requires, s.Sources = p.testRequirements(checkout, s.Dir), sourcesFor(checkout, s.Dir, s.Tests)
-	s.Lanes, err = lanesFor(p.Project.RequiresPython)
-	return s, err
-}
-
-type lane struct{ Python, Image string }
-
-// Name is the one that a matrix would give the lane.
-func (l lane) Name() string { return "py" + config.Lane{Python: l.Python}.Py() }
-
-// laneChoices are in order of preference. Each image's own Python is that of its lane.
-var laneChoices = [][]lane{
-	{{"3.10", config.DefaultImage("3.10")}, {"3.12", config.DefaultImage("3.12")}},
-	{{"3.11", "debian:12"}, {"3.13", "debian:13"}},
-	{{"3.14", "python:3.14-slim"}},
-	{{"3.9", "python:3.9-slim"}},
-}
-
-// lanesFor gives what requires-python allows of the first choice that it does not rule out.
-func lanesFor(requires string) ([]lane, error) {
-	for _, choice := range laneChoices {
-		var lanes []lane
-		for _, l := range choice {
-			allowed, err := version.Allows(requires, l.Python)
-			if err != nil {
-				return nil, err
-			}
-			if allowed {
-				lanes = append(lanes, l)
-			}
-		}
-		if len(lanes) > 0 {
-			return lanes, nil
-		}
-	}
-	return nil, fmt.Errorf("requires-python is %s, which allows no Python from 3.9 to 3.14; "+
-		"write a %s whose lane has an image and a python", requires, configFile)
 }
 
 func exists(checkout fs.FS, name string) bool {

@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"regexp"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -16,14 +16,14 @@ import (
 	"nightwheel/pipeline/kinds"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/scaffold"
-	"nightwheel/pipeline/target/pages"
+	"nightwheel/pipeline/site/sitetest"
 )
 
 const (
 	named    = "[project]\nname = 'kern'\n"
 	scm      = named + "dynamic = ['version']\n[tool.setuptools_scm]\n"
 	setupPy  = "from setuptools import setup\nsetup(name='kern', version='1.0')\n"
-	ubuntu   = "py310 on ubuntu:22.04, py312 on ubuntu:24.04"
+	debian   = "py311 on debian:12, py313 on debian:13"
 	nightly  = ".github/workflows/nightly.yml"
 	fallback = ".github/workflows/nightwheel.yml"
 )
@@ -72,22 +72,22 @@ func TestConfigFitsTheProject(t *testing.T) {
 		tree fs.FS
 		want result
 	}{
-		"setuptools_scm with tests": {checkout("pyproject.toml", scm, "tests/test_a.py", ""), result{".", ubuntu, "tests", false}},
-		"saved on Windows":          {checkout("pyproject.toml", "\ufeff"+strings.ReplaceAll(scm, "\n", "\r\n")), result{".", ubuntu, "", false}},
-		"hatch-vcs":                 {checkout("pyproject.toml", named+"[tool.hatch.version]\nsource = 'vcs'"), result{".", ubuntu, "", false}},
-		"hatch with a version file": {checkout("pyproject.toml", named+"[tool.hatch.version]\npath = 'v.py'"), result{".", ubuntu, "", true}},
-		"setup.py alone":            {checkout("setup.py", setupPy, "test/test_a.py", ""), result{".", ubuntu, "test", true}},
-		"setup.py that asks git":    {checkout("setup.py", "setup(use_scm_version=True)"), result{".", ubuntu, "", false}},
-		"a file named tests":        {checkout("pyproject.toml", scm, "tests", ""), result{".", ubuntu, "", false}},
+		"setuptools_scm with tests": {checkout("pyproject.toml", scm, "tests/test_a.py", ""), result{".", debian, "tests", false}},
+		"saved on Windows":          {checkout("pyproject.toml", "\ufeff"+strings.ReplaceAll(scm, "\n", "\r\n")), result{".", debian, "", false}},
+		"hatch-vcs":                 {checkout("pyproject.toml", named+"[tool.hatch.version]\nsource = 'vcs'"), result{".", debian, "", false}},
+		"hatch with a version file": {checkout("pyproject.toml", named+"[tool.hatch.version]\npath = 'v.py'"), result{".", debian, "", true}},
+		"setup.py alone":            {checkout("setup.py", setupPy, "test/test_a.py", ""), result{".", debian, "test", true}},
+		"setup.py that asks git":    {checkout("setup.py", "setup(use_scm_version=True)"), result{".", debian, "", false}},
+		"a file named tests":        {checkout("pyproject.toml", scm, "tests", ""), result{".", debian, "", false}},
 		"setuptools_scm only lists files": {
-			checkout("pyproject.toml", named+"version = '1.0'\n[tool.setuptools_scm]"), result{".", ubuntu, "", true}},
+			checkout("pyproject.toml", named+"version = '1.0'\n[tool.setuptools_scm]"), result{".", debian, "", true}},
 		"a subfolder under linters' settings": {
 			checkout("pyproject.toml", "[tool.ruff]", "bench/setup.py", setupPy, "python/pyproject.toml", scm, "python/tests/a.py", "", "tests/a.cc", ""),
-			result{"python", ubuntu, "python/tests", false}},
+			result{"python", debian, "python/tests", false}},
 		"a subfolder with tests at the top": {
-			checkout(".tools/setup.py", setupPy, "bindings/setup.py", setupPy, "tests/a.py", ""), result{"bindings", ubuntu, "tests", true}},
-		"Python 3.11 and later": {
-			checkout("pyproject.toml", named+"requires-python = '>=3.11'"), result{".", "py312 on ubuntu:24.04", "", true}},
+			checkout(".tools/setup.py", setupPy, "bindings/setup.py", setupPy, "tests/a.py", ""), result{"bindings", debian, "tests", true}},
+		"Python 3.12 alone": {
+			checkout("pyproject.toml", named+"requires-python = '>=3.11,<3.13,!=3.11.*'"), result{".", "py312 on ubuntu:24.04", "", true}},
 		"Python 3.13 and later": {
 			checkout("pyproject.toml", named+"requires-python = '>=3.13'"), result{".", "py313 on debian:13", "", true}},
 		"Python before 3.10": {
@@ -139,6 +139,7 @@ func TestTheProjectsOwnTestRequirementsAreProposed(t *testing.T) {
 		{"pyproject.toml", groups + "dev = ['ruff']\n" + extras + "testing = ['pytest']", ".[testing]"},
 		{"pyproject.toml", named + extras + "dev = ['ruff']", "pytest"},
 		{"pyproject.toml", named + dynamic + "test = {file = 'test.txt'}", ".[test], pytest"},
+		{"pyproject.toml", named + "[tool.poetry.group.dev.dependencies]\npytest = '^7'\nPyYAML = '^6'", "PyYAML, pytest"},
 		{"setup.cfg", "[options.extras_require]\r\ndocs = sphinx\r\ntest =\r\n  six\r\n\r\n  pytest\r\n[flake8]", ".[test]"},
 		{"setup.cfg", "[options.extras_require]\ntests = six  # no pytest\ndev = pytest\n[aliases]\ntest = pytest", ".[tests], pytest"},
 		{"setup.py", `setup(extras_require={"docs": DOCS, "test": ["coverage[toml]", 'pytest']})`, ".[test]"},
@@ -150,19 +151,62 @@ func TestTheProjectsOwnTestRequirementsAreProposed(t *testing.T) {
 	}
 }
 
-func TestCommentedExamplesWorkOnceUncommented(t *testing.T) {
-	tree := checkout("pyproject.toml", scm)
+func proposed(t *testing.T, files ...string) (string, *plan.Plan) {
+	tree := checkout(files...)
 	text := must(scaffold.Files(tree))(t)["nightwheel.toml"]
-	if !strings.HasPrefix(text, "#:schema https://") {
-		t.Errorf("no schema line in:\n%s", text)
+	return text, planned(t, tree, text)
+}
+
+func TestAPlainProjectGetsOnlyItsLanesAndTheGuesses(t *testing.T) {
+	text, _ := proposed(t, "pyproject.toml", scm)
+	expect.Contains(t, text, "#:schema https://", "# - The build takes its version from git", "# - It has no folder of tests")
+	expect.Lacks(t, text, "[version]", "[build]", "[platforms", "[suites", "[publish")
+
+	_, p := proposed(t, "setup.py", setupPy, "version.txt", "0.4.0\n")
+	expect.Equal(t, "version.file", p.Config.Version.File, "version.txt")
+}
+
+func TestTheBuildFilesChooseTheImage(t *testing.T) {
+	const extension = "from torch.utils.cpp_extension import CUDAExtension\n"
+	needs := func(requires string) string { return named + "[build-system]\nrequires = [" + requires + "]" }
+	for _, c := range []struct {
+		files []string
+		want  string
+	}{
+		{[]string{"setup.py", extension}, "nvidia/cuda 3.12 nvidia [torch==2.9.* setuptools] false"},
+		{[]string{"setup.py", extension, "pyproject.toml", needs("'torch>=2.6', 'ninja'")}, "nvidia/cuda 3.12 nvidia [torch>=2.6] true"},
+		{[]string{"setup.py", extension + "sources = ['ring.hip']"}, "rocm/pytorch 3.12 amd [setuptools] false"},
+		{[]string{"setup.py", "import torch"}, "debian 3.11 auto [torch setuptools] false"},
+		{[]string{"CMakeLists.txt", "project(k\n  LANGUAGES CXX HIP)", "pyproject.toml", needs("'scikit-build-core'")}, "rocm/dev-ubuntu-24.04 3.12 amd [] true"},
+		{[]string{"CMakeLists.txt", "enable_language(CUDA)", "pyproject.toml", named + "requires-python = '>=3.13'"}, "nvidia/cuda 3.13 nvidia [] true"},
+		{[]string{"pyproject.toml", needs("'maturin>=1'")}, "rust 3.11 auto [] true"},
+		{[]string{"pyproject.toml", needs("'torchvision'"), "setup.py", "# needs no nvcc", "kern/jit.cu", ""}, "debian 3.11 auto [] true"},
+	} {
+		_, p := proposed(t, c.files...)
+		lane := p.Lanes[0]
+		expect.Equal(t, c.files[1], fmt.Sprintf("%s %s %s %v %t", strings.Split(lane.Image, ":")[0], lane.Python, p.Jobs[0].Platform.GPU, lane.Pip, lane.Isolation), c.want)
 	}
-	p := planned(t, tree, regexp.MustCompile(`(?m)^# (\[|[a-z-]+ = )`).ReplaceAllString(text, "$1"))
-	if job := p.Jobs[0]; job.ID.String() != "py310/box/unit" || job.Platform.GPU != config.AMD {
-		t.Errorf("the first job is %v, with GPU %q", job.ID, job.Platform.GPU)
-	}
-	if target := p.Targets[0]; !target.Promotes || target.Keys.(*pages.Git).Repo != "https://git.example.com/team/kern.git" {
-		t.Errorf("the target is %+v", target)
-	}
+}
+
+func TestCibuildwheelsTableIsTakenOver(t *testing.T) {
+	text, p := proposed(t, "tests/a.py", "", "data/a", "", "pyproject.toml", scm+`
+[tool.cibuildwheel]
+build = "cp3{10,13}-*"
+skip = ["*-musllinux*"]
+before-all = "yum install -y numactl-devel"
+config-settings = { "cmake.define.FAST" = "ON" }
+test-requires = "pytest 'numpy >= 2'"
+test-extras = ["plot"]
+test-command = "false"
+[tool.cibuildwheel.linux]
+environment = { CFLAGS = '-O2 -DNAME="kern"' }
+test-command = 'pytest {project}/tests --data {project}/data/a -k "not slow" && true'`)
+	lane, suite := p.Lanes[0], p.Jobs[0].Suite
+	expect.Same(t, []any{len(p.Lanes), lane.Python, lane.Env["CFLAGS"], lane.ConfigSettings["cmake.define.FAST"]}, []any{1, "3.13", `-O2 -DNAME="kern"`, "ON"})
+	expect.List(t, suite.Requires, "pytest", "numpy >= 2", ".[plot]")
+	expect.List(t, suite.Sources, "data", "tests", "pyproject.toml")
+	expect.Equal(t, "command", suite.Run[0].Run, `pytest tests --data data/a -k "not slow" && true`)
+	expect.Contains(t, text, "may need apt, before or env: before-all.")
 }
 
 func TestHandWrittenNightlyIsKept(t *testing.T) {
@@ -194,4 +238,37 @@ func TestDocsShowTheWorkflowThatIsWritten(t *testing.T) {
 	if page := must(os.ReadFile("../../docs/github-actions.md"))(t); !strings.Contains(string(page), "```yaml\n"+workflow+"```") {
 		t.Error("copy templates/nightly.yml into docs/github-actions.md")
 	}
+}
+
+func TestTheCallerNamesEachSecretForTheJobsThatMayHaveIt(t *testing.T) {
+	tree := checkout("pyproject.toml", scm)
+	const config = `
+lanes.py312 = { python = "3.12", runs-on = "cpu", secrets = ["LICENCE?", "GITHUB_TOKEN"] }
+cache = { endpoint = "https://s3.example.com", bucket = "b" }
+publish = { pages = { type = "git" }, index = { type = "pypi", required = false } }`
+	text := must(scaffold.Caller(tree, planned(t, tree, config)))(t)[nightly]
+	line := func(name string) string { return "        " + name + "=${{ toJSON(secrets." + name + ") }}\n" }
+	expect.Contains(t, text, "contents: write",
+		"general: |\n"+line("LICENCE")+line("CACHE_ACCESS_KEY_ID")+line("CACHE_SECRET_ACCESS_KEY")+"      publishing: |\n"+line("PYPI_TOKEN"))
+
+	plain := must(scaffold.Caller(tree, planned(t, tree, `build.runs-on = "cpu"`)))(t)[nightly]
+	expect.Same(t, []any{strings.Contains(plain, "secrets"), strings.Count(plain, "\n")}, []any{false, 18})
+	expect.Contains(t, plain, "contents: read", `runs-on: "cpu"`)
+}
+
+func TestTrustedPublishingGetsAJobOfTheCallersOwn(t *testing.T) {
+	tree := checkout("pyproject.toml", scm)
+	text := must(scaffold.Caller(tree, planned(t, tree, `
+build.runs-on = "cpu"
+version.tags = "lib-v*"
+publish.index = { type = "pypi", trusted = true, takes = "releases" }
+publish.bucket = { type = "s3", endpoint = "https://s3.example.com", bucket = "b", takes = "releases" }`)))(t)[nightly]
+	expect.Contains(t, text, "leave-publish: true", "id-token: write", `tags: ["lib-v*"]`, "AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID }}",
+		"secrets: ACTIONS_ID_TOKEN_REQUEST_URL ACTIONS_ID_TOKEN_REQUEST_TOKEN GITHUB_TOKEN AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY\n")
+	expect.Lacks(t, text, "PYPI_TOKEN")
+
+	lint := exec.Command(sitetest.Program(t, "actionlint"), "-")
+	lint.Stdin = strings.NewReader(text)
+	said, _ := lint.CombinedOutput()
+	expect.Same(t, string(said), "")
 }

@@ -2,6 +2,8 @@ package scaffold
 
 import (
 	"io/fs"
+	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,13 +13,26 @@ import (
 	"nightwheel/pipeline/wheel"
 )
 
-// sourcesFor gives nil where the default will do.
-func sourcesFor(checkout fs.FS, dir, tests string) []string {
-	if slices.Contains(project.DefaultTests(dir), tests) {
-		return nil
+func (s *start) chooseTests(checkout fs.FS, p metadata) {
+	for _, dir := range []string{path.Join(s.Dir, "tests"), path.Join(s.Dir, "test"), "tests", "test"} {
+		if info, err := fs.Stat(checkout, dir); err == nil && info.IsDir() {
+			s.Tests, s.Run, s.Requires = dir, []string{"pytest " + dir + " -q"}, p.testRequirements(checkout, s.Dir)
+			break
+		}
 	}
-	settings := slices.DeleteFunc(project.SettingsFiles(dir), func(name string) bool { return !exists(checkout, name) })
-	return append([]string{tests}, settings...)
+	if s.Tests != "" && !slices.Contains(project.DefaultTests(s.Dir), s.Tests) {
+		s.Sources = withSettings(checkout, s.Dir, s.Tests)
+	}
+}
+
+// withSettings adds the test tools' files, which only the default sources bring along.
+func withSettings(checkout fs.FS, dir string, sources ...string) (all []string) {
+	for _, name := range slices.Concat(sources, project.SettingsFiles(dir)) {
+		if exists(checkout, name) && !slices.Contains(all, name) {
+			all = append(all, name)
+		}
+	}
+	return all
 }
 
 // lists are a project's groups or extras: the text of the requirements, by normalised name.
@@ -36,14 +51,23 @@ func (p metadata) testRequirements(checkout fs.FS, dir string) []string {
 	if found := p.extras().forTests(".[", "]"); found != nil {
 		return found
 	}
+	// pip cannot read Poetry's own groups or its version ranges, so those give only names.
+	for _, group := range testLists {
+		if names := slices.Sorted(maps.Keys(p.Tool.Poetry.Group[group].Dependencies)); slices.Contains(names, "pytest") {
+			return names
+		}
+	}
 	return []string{"pytest"}
 }
+
+// testLists are the names that a list for tests may have, the likeliest first.
+var testLists = []string{"test", "tests", "testing", "dev"}
 
 var pytest = regexp.MustCompile(`(?i)(^|["'\s;])pytest($|[^\w.-])`)
 
 // forTests asks for the likeliest list, by its name between prefix and suffix.
 func (l lists) forTests(prefix, suffix string) []string {
-	for _, name := range []string{"test", "tests", "testing", "dev"} {
+	for _, name := range testLists {
 		switch text, found := l[name]; {
 		case pytest.MatchString(text):
 			return []string{prefix + name + suffix}

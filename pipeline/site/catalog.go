@@ -101,8 +101,9 @@ func (c catalog) listed(f file) file {
 // one for each project in a group: its newest that is not yanked, or else its newest.
 func (c catalog) newest(group func(holding) string) map[string][]holding {
 	groups := map[string][]holding{}
+	all := slices.SortedStableFunc(c.holdings(), bestFirst)
 	for _, wantYanked := range []bool{false, true} {
-		for h := range c.holdings() {
+		for _, h := range all {
 			if (h.yanked != "") == wantYanked {
 				key := group(h)
 				groups[key] = append(groups[key], h)

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/docker/go-units"
+
+	"nightwheel/pipeline/version"
 )
 
 //go:embed front.html
@@ -25,6 +27,8 @@ type front struct {
 	Days                        []day
 	// Legacy are the dated folders from before the site had records.
 	Legacy []string
+	// Health names the projects that have such a page.
+	Health []string
 }
 
 // Title names the projects.
@@ -58,10 +62,12 @@ type run struct {
 	// State is staged, incomplete, failed, passed, promoted or yanked.
 	State string
 	Lanes []lane
+	Gaps  []Gap
 }
 
 type lane struct {
-	Python, Variant, Yanked string
+	laneKey
+	Yanked string
 	// Page lists the wheels of the lane's commit.
 	Page    string
 	Results []Result
@@ -87,7 +93,7 @@ func (st *state) frontPages(flat listings, legacy []string) ([]page, error) {
 			Latest: st.offers(variant), Days: st.days(variant, flat),
 		}
 		if variant == "" {
-			f.Legacy = legacy
+			f.Legacy, f.Health = legacy, st.healthPages()
 		}
 		var content bytes.Buffer
 		if err := frontTemplate.Execute(&content, f); err != nil {
@@ -106,13 +112,13 @@ func (st *state) offers(only string) []offer {
 			continue
 		}
 		var pythons []string
-		for _, f := range slices.SortedFunc(slices.Values(h.wheels()), byLane) {
+		for _, f := range slices.SortedFunc(slices.Values(st.wheelsWith(h)), byLane) {
 			pythons = append(pythons, f.Python)
 		}
 		top := variantDir(h.Variant)
 		offers = append(offers, offer{
 			Build: h.record.Build, Variant: h.Variant, Dir: strings.TrimPrefix(top, variantDir(only)), keepDays: h.record.KeepDays,
-			Command: st.pipInstall(latestDir, h.wheels()), Needs: strings.Join(h.record.Inventory.Needs(h.Variant), ", "), Pythons: strings.Join(slices.Compact(pythons), ", "),
+			Command: st.pipInstall(latestDir, st.wheelsWith(h)), Needs: strings.Join(h.record.Inventory.Needs(h.Variant), ", "), Pythons: strings.Join(slices.Compact(pythons), ", "),
 		})
 	}
 	slices.SortFunc(offers, func(a, b offer) int {
@@ -126,10 +132,11 @@ func (st *state) days(only string, flat listings) []day {
 	var order []string
 	runs := map[string][]*record{}
 	for _, r := range st.builds {
-		if runs[r.Build.Run] == nil {
-			order = append(order, r.Build.Run)
+		id := cmp.Or(r.Build.Night, r.Build.Run)
+		if runs[id] == nil {
+			order = append(order, id)
 		}
-		runs[r.Build.Run] = append(runs[r.Build.Run], r)
+		runs[id] = append(runs[id], r)
 	}
 	var days []day
 	for _, id := range order {
@@ -160,23 +167,24 @@ func (st *state) describe(records []*record, only string, flat listings) *run {
 	slices.SortFunc(files, byLane)
 
 	shown := &run{Build: verdict.Build, State: verdict.state()}
-	for _, f := range slices.CompactFunc(files, func(a, b file) bool { return byLane(a, b) == 0 }) {
+	for _, f := range slices.CompactFunc(slices.DeleteFunc(files, file.isSdist), func(a, b file) bool { return byLane(a, b) == 0 }) {
 		dir := variantDir(f.Variant) + commitDir + shown.Commit + "/"
 		if only != "" && f.Variant != only || flat[dir] == nil {
 			continue
 		}
-		if n := len(shown.Lanes); n == 0 || shown.Lanes[n-1].Variant != f.Variant || shown.Lanes[n-1].Python != f.Python {
-			l := lane{Python: f.Python, Variant: f.Variant, Page: strings.TrimPrefix(dir, variantDir(only))}
+		if n := len(shown.Lanes); n == 0 || shown.Lanes[n-1].laneKey != f.lane() {
+			l := lane{laneKey: f.lane(), Page: strings.TrimPrefix(dir, variantDir(only))}
 			l.Yanked = st.yanked(shown.Build, f.Variant)
-			l.Results = slices.DeleteFunc(slices.Clone(verdict.Results), func(r Result) bool {
-				return r.Variant != f.Variant || r.Python != f.Python
-			})
+			l.Results = slices.DeleteFunc(slices.Clone(verdict.Results), func(r Result) bool { return f.lane() != laneKey{r.Variant, r.Python, r.Arch} })
 			shown.Lanes = append(shown.Lanes, l)
 		}
 		shown.Lanes[len(shown.Lanes)-1].bytes += f.Size
 	}
+	shown.Gaps = slices.DeleteFunc(slices.Clone(verdict.Gaps), func(g Gap) bool { return only != "" && g.Variant != only })
 	if !slices.ContainsFunc(shown.Lanes, func(l lane) bool { return l.Yanked == "" }) {
 		shown.State = string(yanked)
+	} else if !slices.ContainsFunc(shown.Lanes, func(l lane) bool { return !verdict.lacks(l.laneKey) }) {
+		shown.State = "failed" // in the one variant that the page shows
 	}
 	return shown
 }
@@ -193,8 +201,6 @@ func (r *record) state() string {
 	return "incomplete"
 }
 
-// byLane puts Python 3.9 before 3.10.
 func byLane(a, b file) int {
-	return cmp.Or(cmp.Compare(a.Variant, b.Variant), cmp.Compare(len(a.Python), len(b.Python)),
-		cmp.Compare(a.Python, b.Python), cmp.Compare(a.Name, b.Name))
+	return cmp.Or(cmp.Compare(a.Variant, b.Variant), version.ComparePythons(a.Python, b.Python), cmp.Compare(a.Arch, b.Arch), cmp.Compare(a.Name, b.Name))
 }

@@ -22,7 +22,7 @@ func (st *state) history() (h inventory.History) {
 	for _, r := range st.own() {
 		for _, lane := range r.Inventory {
 			lane.Date, lane.Commit, lane.Branch = r.Build.Date, r.Build.Commit, r.Build.Branch
-			lane.Promoted = r.Kind == promoted && st.yanked(r.Build, lane.Variant) == ""
+			lane.Promoted = r.Kind == promoted && st.yanked(r.Build, lane.Variant) == "" && !(Verdict{Gaps: r.Gaps}).LeavesOut(lane.Name)
 			h = append(h, lane)
 		}
 	}
@@ -47,7 +47,7 @@ func (s Site) Download(ctx context.Context, wanted inventory.Lane, python, dir s
 		night, built := r.Inventory.Find(wanted.Name)
 		built = built && r.Build.Commit == wanted.Commit && r.Build.Date == wanted.Date && night.BuiltAlike(wanted)
 		for _, f := range r.Files {
-			if built && f.Variant == night.Variant && f.Python == python {
+			if built && !f.isSdist() && f.lane() == (laneKey{night.Variant, python, night.Arch}) {
 				w, err := s.download(ctx, f, dir)
 				if err != nil {
 					return Kept{}, err

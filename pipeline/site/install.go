@@ -16,7 +16,7 @@ import (
 func (s Site) InstallCommand(folder string, files []File) string {
 	wheels := make([]file, len(files))
 	for i, f := range files {
-		wheels[i] = file{Project: f.Name, Version: f.Version, Variant: f.Variant, Python: f.Python, Indexes: f.Indexes}
+		wheels[i] = file{Name: f.File, Project: f.Name, Version: f.Version, Variant: f.Variant, Python: f.Python, Indexes: f.Indexes}
 	}
 	return s.pipInstall(path.Base(folder)+"/", wheels)
 }
@@ -24,7 +24,7 @@ func (s Site) InstallCommand(folder string, files []File) string {
 // pipInstall has a line for each lane whose command differs, since a wheel of one Python alone would fail on the others.
 func (s Site) pipInstall(folder string, files []file) string {
 	lanes := map[[2]string][]file{}
-	for _, f := range files {
+	for _, f := range slices.DeleteFunc(slices.Clone(files), file.isSdist) {
 		lanes[[2]string{f.Variant, f.Python}] = append(lanes[[2]string{f.Variant, f.Python}], f)
 	}
 	var lines []string

@@ -101,13 +101,13 @@ func TestThePrintedCommandReplacesAReleaseAndBringsDependencies(t *testing.T) {
 	python := sitetest.Program(t, "python3")
 	index := serve(t, t.TempDir())
 	releases := newRun(t, "2026-01-01", "aaaaaaa", "")
-	releases.Files = []site.File{{Wheel: sitetest.Wheel(t, "Demo.Lib", "9.0", "release")}, {Wheel: sitetest.Wheel(t, "needed", "1.0", "dependency")}}
+	releases.Files = []site.File{{Dist: sitetest.Wheel(t, "Demo.Lib", "9.0", "release").Dist}, {Dist: sitetest.Wheel(t, "needed", "1.0", "dependency").Dist}}
 	expect.NoError(t, releases.Publish(t, index, promote))
 
 	work := t.TempDir()
 	served := serve(t, filepath.Join(work, "site"))
 	r := newRun(t, "2026-12-25", "1a2b3c4", "", "cu128")
-	r.Files[0].Wheel = sitetest.Wheel(t, r.Project, r.Files[0].Version, "nightly", "Requires-Dist: needed")
+	r.Files[0].Dist = sitetest.Wheel(t, r.Project, r.Files[0].Version, "nightly", "Requires-Dist: needed").Dist
 	expect.NoError(t, r.Publish(t, served, promote))
 	command := served.InstallCommand("latest/", r.Files)
 	expect.Contains(t, html.UnescapeString(get(t, served, "index.html")), "<pre>"+command+"</pre>")
@@ -128,7 +128,7 @@ func TestThePrintedCommandReplacesAReleaseAndBringsDependencies(t *testing.T) {
 
 func TestTheCommandQuotesWhatAShellWouldRead(t *testing.T) {
 	s := site.Site{Channel: "nightly", URL: "https://example.com/it's here/"}
-	files := []site.File{{Wheel: sitetest.Wheel(t, "b", "1!2.0", "")}, {Wheel: sitetest.Wheel(t, "A_a", "2.0", "")}}
+	files := []site.File{{Dist: sitetest.Wheel(t, "b", "1!2.0", "").Dist}, {Dist: sitetest.Wheel(t, "A_a", "2.0", "").Dist}}
 	want := `pip install --find-links 'https://example.com/it'\''s here/nightly/latest/' A_a==2.0 'b==1!2.0'`
 	if got := s.InstallCommand("latest/", files); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
@@ -138,7 +138,7 @@ func TestTheCommandQuotesWhatAShellWouldRead(t *testing.T) {
 func TestTheCommandNamesTheIndexesAndOnlyWhatAPythonHas(t *testing.T) {
 	core, old := sitetest.Wheel(t, "core", "2.0", ""), sitetest.Wheel(t, "backport", "2.0", "")
 	indexes := []string{"http://wheels.example.com/simple"}
-	files := []site.File{{Wheel: core, Python: "3.13", Indexes: indexes}, {Wheel: core, Python: "3.9"}, {Wheel: old, Python: "3.9"}}
+	files := []site.File{{Dist: core.Dist, Python: "3.13", Indexes: indexes}, {Dist: core.Dist, Python: "3.9"}, {Dist: old.Dist, Python: "3.9"}}
 	expect.List(t, strings.Split(site.Site{Channel: "n", URL: "https://example.com"}.InstallCommand("latest/", files), "\n"),
 		"pip install --find-links https://example.com/n/latest/ backport==2.0 core==2.0  # Python 3.9",
 		"pip install --find-links https://example.com/n/latest/ --extra-index-url http://wheels.example.com/simple --trusted-host wheels.example.com core==2.0  # Python 3.13")

@@ -30,13 +30,13 @@ const (
 var (
 	plainName   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 	datedFolder = regexp.MustCompile(`^\d{4}-\d\d-\d\d/$`)
-	wheelFile   = regexp.MustCompile(`(^|/)files/[0-9a-f]{64}/[^/]+\.whl(\.metadata)?$`)
+	wheelFile   = regexp.MustCompile(`(^|/)files/[0-9a-f]{64}/[^/]+\.(whl(\.metadata)?|tar\.gz)$`)
 )
 
-// IsWheelFile reports whether a path is that of a site's wheel or of the
-// metadata beside it. Such a path never gets other bytes.
+// IsWheelFile reports whether a path is that of a site's wheel, of the
+// metadata beside it, or of an sdist. Such a path never gets other bytes.
 func IsWheelFile(name string) bool {
-	return strings.Contains(name, ".whl") && wheelFile.MatchString(name)
+	return strings.Contains(name, filesDir) && wheelFile.MatchString(name)
 }
 
 // CheckVariant returns an error unless a variant can name a folder of a channel.

@@ -30,6 +30,8 @@ type link struct {
 	yanked string
 }
 
+func (l link) href(dir string) string { return cmp.Or(l.URL, href(dir, l.path())) }
+
 // listings maps folders to their links, by file name.
 type listings map[string]map[string]link
 
@@ -123,7 +125,7 @@ func (st *state) offered(h holding) (wheels []file, why string) {
 	if h.yanked != "" {
 		return nil, fmt.Sprintf("Every build of %s that belongs here is yanked. The reason for the newest: %s", h.record.Build.Project, h.yanked)
 	}
-	for _, f := range h.wheels() {
+	for _, f := range st.wheelsWith(h) {
 		if f = st.listed(f); st.holds(f) {
 			wheels = append(wheels, f)
 		}
@@ -161,10 +163,12 @@ func linkPage(dir string, links []link, notes ...string) []byte {
 		if l.SHA256 == "" {
 			attribute("href", href("", l.Name))
 		} else {
-			attribute("href", href(dir, l.path())+"#sha256="+l.SHA256)
+			attribute("href", l.href(dir)+"#sha256="+l.SHA256)
 			attribute("data-requires-python", l.RequiresPython)
-			attribute("data-core-metadata", "sha256="+l.MetadataSHA256)
-			attribute("data-dist-info-metadata", "sha256="+l.MetadataSHA256)
+			if l.hasMetadata() {
+				attribute("data-core-metadata", "sha256="+l.MetadataSHA256)
+				attribute("data-dist-info-metadata", "sha256="+l.MetadataSHA256)
+			}
 			attribute("data-upload-time", l.uploadTime())
 			attribute("data-yanked", l.yanked)
 		}

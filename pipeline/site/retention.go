@@ -7,8 +7,8 @@ import (
 )
 
 // prune deletes the records that a run's date puts out of retention. Their
-// pages and then their wheels go because no record calls for them. Yanks stay
-// for good, since a rerun may bring a pruned version back.
+// pages and then their wheels go because no record calls for them. Releases stay
+// for good, and so do yanks, since a rerun may bring a pruned version back.
 func (st *state) prune(ctx context.Context, b Build) error {
 	if st.KeepDays <= 0 {
 		return nil
@@ -18,7 +18,7 @@ func (st *state) prune(ctx context.Context, b Build) error {
 		return err
 	}
 	oldest := date.AddDate(0, 0, -st.KeepDays).Format(time.DateOnly)
-	for _, r := range st.unneeded(func(r *record) bool { return r.Build.Date >= oldest || !st.mayRemove(b, r) }) {
+	for _, r := range st.unneeded(func(r *record) bool { return r.Build.Date >= oldest || r.isRelease() || !st.mayRemove(b, r) }) {
 		if err := st.remove(ctx, r.path); err != nil {
 			return err
 		}

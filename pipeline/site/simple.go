@@ -22,7 +22,7 @@ type jsonFile struct {
 	URL            string            `json:"url"`
 	Hashes         map[string]string `json:"hashes"`
 	RequiresPython string            `json:"requires-python,omitempty"`
-	CoreMetadata   map[string]string `json:"core-metadata"`
+	CoreMetadata   map[string]string `json:"core-metadata,omitempty"`
 	Size           int64             `json:"size"`
 	UploadTime     string            `json:"upload-time"`
 	Yanked         string            `json:"yanked,omitempty"`
@@ -89,11 +89,14 @@ func projectJSON(dir, name string, links []link) map[string]any {
 	versions := map[string]bool{}
 	for _, l := range links {
 		versions[l.Version] = true
-		files = append(files, jsonFile{
-			Filename: l.Name, URL: href(dir, l.path()), Hashes: map[string]string{"sha256": l.SHA256},
-			RequiresPython: l.RequiresPython, CoreMetadata: map[string]string{"sha256": l.MetadataSHA256},
-			Size: l.Size, UploadTime: l.uploadTime(), Yanked: l.yanked,
-		})
+		f := jsonFile{
+			Filename: l.Name, URL: l.href(dir), Hashes: map[string]string{"sha256": l.SHA256},
+			RequiresPython: l.RequiresPython, Size: l.Size, UploadTime: l.uploadTime(), Yanked: l.yanked,
+		}
+		if l.hasMetadata() {
+			f.CoreMetadata = map[string]string{"sha256": l.MetadataSHA256}
+		}
+		files = append(files, f)
 	}
 	return map[string]any{"name": name, "versions": slices.Sorted(maps.Keys(versions)), "files": files}
 }

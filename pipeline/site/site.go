@@ -33,7 +33,9 @@ type Site struct {
 // Build says where a run's wheels came from. Records hold it as it is.
 type Build struct {
 	// Run tells this run from every other.
-	Run     string `json:"run"`
+	Run string `json:"run"`
+	// Night is shared by the runs that are parts of one night. Pages show those as one.
+	Night   string `json:"night,omitempty"`
 	Project string `json:"project"`
 	// Identity is the name that pyproject.toml gives, or else an alias that lasts. Older records have none.
 	Identity string `json:"identity,omitempty"`
@@ -44,12 +46,16 @@ type Build struct {
 	Commit     string    `json:"commit"`
 	CommitTime time.Time `json:"commit_time"`
 	Branch     string    `json:"branch,omitempty"`
+	// Tag is that of a release.
+	Tag string `json:"tag,omitempty"`
 }
 
-// File is a wheel of a lane.
+// File is a wheel or an sdist of a lane.
 type File struct {
-	*wheel.Wheel
-	Variant, Python string
+	wheel.Dist
+	// URL is set if the site is only to link to it.
+	URL                   string
+	Variant, Python, Arch string
 	// Indexes are those that its dependencies need beside a user's own.
 	Indexes []string
 }
@@ -68,10 +74,25 @@ type Verdict struct {
 	Passed bool
 	// Promote asks for promotion, which only a build that passed gets.
 	Promote bool
+	// Gaps are left out of what passed.
+	Gaps    []Gap
 	Results []Result
 	// Yanks are those that other sites hold for the build.
 	Yanks     []Yank
 	Inventory inventory.Night
+}
+
+// Gap is an optional lane that did not pass. Records hold it as it is. Python is empty if the lane has no wheel.
+type Gap struct {
+	Lane    string `json:"lane"`
+	Variant string `json:"variant,omitempty"`
+	Python  string `json:"python"`
+	Arch    string `json:"arch,omitempty"`
+}
+
+// LeavesOut is whether a lane is among the gaps.
+func (v Verdict) LeavesOut(lane string) bool {
+	return slices.ContainsFunc(v.Gaps, func(g Gap) bool { return g.Lane == lane })
 }
 
 // Result is how a lane did on a platform. Records hold it as it is.
@@ -79,15 +100,10 @@ type Result struct {
 	Platform string `json:"platform"`
 	Variant  string `json:"variant,omitempty"`
 	Python   string `json:"python"`
+	Arch     string `json:"arch,omitempty"`
 	Status   string `json:"status"`
 	// Flaky is set if a job passed only on a later try.
 	Flaky bool `json:"flaky,omitempty"`
-}
-
-// Check returns an error unless this release can read the site. It writes nothing.
-func (s Site) Check(ctx context.Context) error {
-	_, err := s.open(ctx)
-	return err
 }
 
 // Holdings are what a run needs to know of a site before it builds.
@@ -129,15 +145,35 @@ func (s Site) Sizes(ctx context.Context) (map[string]int64, error) {
 	return sizes, nil
 }
 
+// Link is a file that lies elsewhere.
+type Link struct {
+	Name, URL string
+	Promoted  bool
+}
+
+// Links gives those of all records.
+func (s Site) Links(ctx context.Context) (links []Link, _ error) {
+	st, err := s.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for h := range st.holdings() {
+		if h.URL != "" {
+			links = append(links, Link{h.Name, h.URL, h.record.Kind == promoted})
+		}
+	}
+	return links, nil
+}
+
 // Stage adds a lane's wheels to the pages of their date and commit, and prunes.
 // It returns one Staged for each file.
 func (s Site) Stage(ctx context.Context, b Build, files []File, now time.Time) ([]Staged, error) {
 	r := &record{Format: format, Kind: staged, Build: b}
 	for _, f := range files {
 		r.Files = append(r.Files, file{
-			Name: f.File, Project: f.Name, Version: f.Version, Variant: f.Variant, Python: f.Python, Indexes: f.Indexes,
+			Name: f.File, Project: f.Name, Version: f.Version, Variant: f.Variant, Python: f.Python, Arch: f.Arch, Indexes: f.Indexes,
 			RequiresPython: f.RequiresPython, Size: f.Size, SHA256: f.SHA256,
-			MetadataSHA256: digest(f.Metadata), Uploaded: now.UTC().Truncate(time.Second),
+			URL: f.URL, MetadataSHA256: digest(f.Metadata), Uploaded: now.UTC().Truncate(time.Second),
 		})
 	}
 	if err := r.check(); err != nil {
@@ -145,6 +181,9 @@ func (s Site) Stage(ctx context.Context, b Build, files []File, now time.Time) (
 	}
 	st, err := s.open(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if err := st.admits(b); err != nil {
 		return nil, err
 	}
 	for _, earlier := range st.stagedBy(b.Run) {
@@ -155,7 +194,7 @@ func (s Site) Stage(ctx context.Context, b Build, files []File, now time.Time) (
 
 	err = st.write(ctx, now, func() error {
 		for i, f := range r.Files {
-			if err := st.upload(ctx, f, files[i].Wheel); err != nil {
+			if err := st.upload(ctx, f, files[i].Dist); err != nil {
 				return fmt.Errorf("upload %s: %w", f.Name, err)
 			}
 		}
@@ -196,6 +235,10 @@ func (s Site) Conclude(ctx context.Context, b Build, v Verdict, now time.Time) (
 		return false, Exceptions{}, err
 	}
 	r := &record{Format: format, Kind: tested, Build: b, Files: st.stagedBy(b.Run), Passed: v.Passed, Results: v.Results, Inventory: v.Inventory}
+	if v.Passed {
+		r.Gaps = v.Gaps
+		r.Files = slices.DeleteFunc(r.Files, func(f file) bool { return r.lacks(f.lane()) })
+	}
 	if len(r.Files) == 0 {
 		return false, Exceptions{Notes: []string{"the site has no wheel of this run, and is unchanged"}}, nil
 	}
@@ -204,9 +247,15 @@ func (s Site) Conclude(ctx context.Context, b Build, v Verdict, now time.Time) (
 		if err := st.addYanks(ctx, now, v.Yanks...); err != nil {
 			return err
 		}
+		if err := st.admits(b); err != nil {
+			return err
+		}
 		offered := slices.ContainsFunc(r.Files, func(f file) bool { return st.yanked(b, f.Variant) == "" })
 		if v.Passed && v.Promote && offered && !s.Guest {
 			r.Kind, r.KeepDays = promoted, s.KeepDays
+		}
+		if b.Tag != "" {
+			r.KeepDays = 0
 		}
 		for _, f := range r.Files {
 			if r.Kind == promoted && !st.holds(f) {

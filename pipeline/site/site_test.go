@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/health"
+	"nightwheel/pipeline/health/healthtest"
 	"nightwheel/pipeline/site"
 	"nightwheel/pipeline/site/sitetest"
 )
@@ -263,7 +265,7 @@ func TestFoldersFromBeforeTheRecordsAreKept(t *testing.T) {
 
 func TestARecordThatCannotBeReadStopsEveryWrite(t *testing.T) {
 	for record, want := range map[string]string{
-		`{"sequence": "a new type", "format": 2}`:                                    "has format 2 and this release knows 1: update nightwheel",
+		`{"sequence": "a new type", "format": 3}`:                                    "has format 3 and this release knows 2: update nightwheel",
 		`{"format": 1, "kind": "sta`:                                                 "records/new.json is damaged",
 		`{"format": 1, "kind": "staged", "build": {"date": "../..", "commit": "a"}}`: `date "../.."`,
 	} {
@@ -272,7 +274,8 @@ func TestARecordThatCannotBeReadStopsEveryWrite(t *testing.T) {
 		put(t, s, "records/new.json", record)
 		before := sitetest.Paths(t, s.Store)
 		_, _, concluded := s.Conclude(t.Context(), r.Build, promote, now)
-		for _, err := range []error{s.Check(t.Context()), r.Publish(t, s, promote), concluded, s.Yank(t.Context(), r.Version, "", now)} {
+		_, read := s.Holdings(t.Context())
+		for _, err := range []error{read, r.Publish(t, s, promote), concluded, s.Yank(t.Context(), r.Version, "", now)} {
 			expect.Contains(t, err.Error(), want)
 		}
 		if !maps.Equal(before, sitetest.Paths(t, s.Store)) {
@@ -293,5 +296,10 @@ func TestASiteInFormat1Opens(t *testing.T) {
 	expect.Contains(t, get(t, s, "simple/demo-lib/index.html"), `data-yanked="hangs at exit">demo_lib-1.2.dev20261222+gbbbbbbb-`, `data-upload-time="2026-12-25T12:00:00Z"`)
 	expect.Contains(t, get(t, s, "ref/feature/x/index.html"), "+gccccccc")
 	expect.Contains(t, get(t, s, "index.html"), `box <span class="passed">`, "Python 3.12")
+
+	s.Identity = "Demo_Lib"
+	_, err := health.Book{Store: s.Store, Dir: s.HealthDir()}.Add(t.Context(), healthtest.Night(0))
+	expect.NoError(t, errors.Join(err, s.Refresh(t.Context(), sitetest.Now)))
+	expect.Contains(t, get(t, s, "index.html"), `href="health/demo-lib/index.html"`, "1.2.dev20261221")
 	sitetest.CheckLinks(t, s.Store)
 }

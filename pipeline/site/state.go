@@ -7,9 +7,6 @@ import (
 	"io/fs"
 	"maps"
 	"strings"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // state is a site as it was last read.
@@ -67,7 +64,7 @@ func (st *state) refresh(ctx context.Context) (changed bool, err error) {
 			unread = append(unread, name)
 		}
 	}
-	read, err := st.getAll(ctx, unread)
+	read, err := GetAll(ctx, st.Store, st.path(""), unread)
 	if err != nil {
 		return false, err
 	}
@@ -83,30 +80,7 @@ func (st *state) refresh(ctx context.Context) (changed bool, err error) {
 	return true, nil
 }
 
-// getAll reads files of the channel, less those that have gone since they were listed.
-func (s Site) getAll(ctx context.Context, names []string) (map[string][]byte, error) {
-	var mu sync.Mutex
-	contents := make(map[string][]byte, len(names))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(16)
-	for _, name := range names {
-		group.Go(func() error {
-			content, err := s.Store.Get(ctx, s.path(name))
-			if err == nil {
-				mu.Lock()
-				defer mu.Unlock()
-				contents[name] = content
-			}
-			return unlessAbsent(err)
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, fmt.Errorf("read the site: %w", err)
-	}
-	return contents, nil
-}
-
-// holds reports whether a wheel and its metadata were both listed.
+// holds reports whether all that the store should have of a file was listed.
 func (st *state) holds(f file) bool {
-	return st.present[f.path()] && st.present[f.path()+metadataSuffix]
+	return f.URL != "" || st.present[f.path()] && (!f.hasMetadata() || st.present[f.path()+metadataSuffix])
 }

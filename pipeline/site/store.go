@@ -4,9 +4,13 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Store holds a site's files under slash-separated paths. Its methods may be
@@ -23,6 +27,43 @@ type Store interface {
 	Put(ctx context.Context, path string, content io.Reader, size int64) error
 	// Delete removes a file, if it is there.
 	Delete(ctx context.Context, path string) error
+}
+
+// Preloader is a Store that gets many files faster together than one by one.
+type Preloader interface {
+	Preload(ctx context.Context, paths []string) error
+}
+
+// GetAll reads files of a folder, less those that have gone since they were listed.
+func GetAll(ctx context.Context, store Store, dir string, names []string) (map[string][]byte, error) {
+	if many, is := store.(Preloader); is {
+		var paths []string
+		for _, name := range names {
+			paths = append(paths, dir+name)
+		}
+		if err := many.Preload(ctx, paths); err != nil {
+			return nil, fmt.Errorf("read the site: %w", err)
+		}
+	}
+	var mu sync.Mutex
+	contents := make(map[string][]byte, len(names))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16)
+	for _, name := range names {
+		group.Go(func() error {
+			content, err := store.Get(ctx, dir+name)
+			if err == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				contents[name] = content
+			}
+			return unlessAbsent(err)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, fmt.Errorf("read the site: %w", err)
+	}
+	return contents, nil
 }
 
 // Entry is a file in a Store.

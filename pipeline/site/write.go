@@ -101,8 +101,8 @@ func (s Site) otherWriters(ctx context.Context, own string, now time.Time) (live
 
 // upload adds a wheel and its metadata. One that is there without a record is
 // sent again, since another writer may be about to delete it.
-func (st *state) upload(ctx context.Context, f file, w *wheel.Wheel) error {
-	if st.holds(f) && st.wheelFiles()[f.path()] {
+func (st *state) upload(ctx context.Context, f file, w wheel.Dist) error {
+	if f.URL != "" || st.holds(f) && st.wheelFiles()[f.path()] {
 		return nil
 	}
 	content, err := os.Open(w.Path)
@@ -113,7 +113,10 @@ func (st *state) upload(ctx context.Context, f file, w *wheel.Wheel) error {
 	if err := st.Store.Put(ctx, st.path(f.path()), content, f.Size); err != nil {
 		return err
 	}
-	st.present[f.path()], st.present[f.path()+metadataSuffix] = true, true
+	if st.present[f.path()] = true; !f.hasMetadata() {
+		return nil
+	}
+	st.present[f.path()+metadataSuffix] = true
 	return st.put(ctx, f.path()+metadataSuffix, w.Metadata)
 }
 
@@ -187,7 +190,7 @@ func (st *state) pageDigests(ctx context.Context) (map[string]string, error) {
 			names = append(names, name)
 		}
 	}
-	contents, err := st.getAll(ctx, names)
+	contents, err := GetAll(ctx, st.Store, st.path(""), names)
 	digests := map[string]string{}
 	for name, content := range contents {
 		if bytes.Contains(content, []byte(`"`+generator+`"`)) {

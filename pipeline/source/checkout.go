@@ -102,14 +102,22 @@ func (c *Checkout) Named(name string) (paths []string) {
 	return paths
 }
 
+// OwnTags lists the tags that name Commit.
+func (c *Checkout) OwnTags(ctx context.Context) ([]string, error) {
+	tags, err := c.trees[0].git.Run(ctx, "for-each-ref", "--format=%(refname:lstrip=2)", "--points-at="+c.Commit, "refs/tags")
+	return split(tags, "\n"), err
+}
+
+// Shallow is whether the clone lacks some of its history, and so perhaps its tags.
+func (c *Checkout) Shallow(ctx context.Context) bool {
+	answer, _ := c.trees[0].git.Run(ctx, "rev-parse", "--is-shallow-repository") // Open has shown that git works here
+	return answer == "true"
+}
+
 // Distance counts the commits that HEAD has and the tag has not; for "", all that HEAD has.
 func (c *Checkout) Distance(ctx context.Context, tag string) (int, error) {
 	repo := c.trees[0].git
-	shallow, err := repo.Run(ctx, "rev-parse", "--is-shallow-repository")
-	if err != nil {
-		return 0, err
-	}
-	if shallow == "true" {
+	if c.Shallow(ctx) {
 		return 0, errors.New("{distance} cannot be counted in a shallow clone: run git fetch --unshallow, or set fetch-depth: 0 for actions/checkout")
 	}
 	commits := c.Commit

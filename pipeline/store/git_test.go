@@ -82,7 +82,7 @@ func TestGitCreatesTheBranchAndMakesOneCommitAnUpdate(t *testing.T) {
 	t.Parallel()
 	r := newRemote(t)
 	host := r.host(GitOptions{Prefix: "/py wheels/"})
-	expect.NoError(t, host.View(t.Context(), func(store site.Store) error { return nightly(store).Check(t.Context()) }))
+	expect.NoError(t, host.View(t.Context(), func(store site.Store) error { _, err := nightly(store).Holdings(t.Context()); return err }))
 	first, second := night(t, host, "2026-12-24"), night(t, host, "2026-12-25")
 	expect.NoError(t, host.Update(t.Context(), "Nothing", func(site.Store) error { return nil }))
 

@@ -103,7 +103,7 @@ func (t *tree) Get(ctx context.Context, name string) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 	}
 	if _, ok := t.read[id]; !ok {
-		if err := t.load(ctx, t.batch(name)); err != nil {
+		if err := t.load(ctx, []string{id}); err != nil {
 			return nil, err
 		}
 	}
@@ -116,18 +116,20 @@ func (t *tree) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	return io.NopCloser(bytes.NewReader(content)), err
 }
 
-// batch returns the blobs to fetch with a file. Most updates read one file, the
-// site's cache; one that reads a second is about to read all the pages and records near it.
-func (t *tree) batch(name string) []string {
-	ids := map[string]bool{t.blobs[name]: true}
-	if top, _, _ := strings.Cut(name, "/"); len(t.read) > 0 {
-		for other, id := range t.blobs {
-			if ext := path.Ext(other); strings.HasPrefix(other, top+"/") && (ext == ".html" || ext == ".json") {
-				ids[id] = true
-			}
+// Preload fetches the files at once.
+func (t *tree) Preload(ctx context.Context, names []string) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	ids := map[string]bool{}
+	for _, name := range names {
+		if id := t.blobs[name]; id != "" && t.read[id] == nil {
+			ids[id] = true
 		}
 	}
-	return slices.Collect(maps.Keys(ids))
+	if len(ids) == 0 {
+		return nil
+	}
+	return t.load(ctx, slices.Collect(maps.Keys(ids)))
 }
 
 func (t *tree) load(ctx context.Context, ids []string) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
+	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/silence"
 	"nightwheel/pipeline/site"
 )
@@ -31,6 +32,15 @@ type S3Options struct {
 	AccessKey, SecretKey string
 	// SessionToken comes with temporary keys. TokenName is the secret that holds it, or would.
 	SessionToken, TokenName string
+}
+
+// OptionsFor fills in the secrets of a config's bucket.
+func OptionsFor(b config.Bucket, prefix string, secrets config.Secrets) S3Options {
+	return S3Options{
+		Endpoint: b.Endpoint, Region: b.Region, Bucket: b.Name, Prefix: prefix, Addressing: b.Addressing,
+		AccessKey: secrets.Token(b.AccessKey), SecretKey: secrets.Token(b.SecretKey),
+		SessionToken: secrets.Token(b.SessionToken()), TokenName: b.SessionToken(),
+	}
 }
 
 // partSize is how much of a wheel is in memory at a time.
@@ -225,6 +235,8 @@ func contentType(name string) string {
 		return "application/octet-stream"
 	case strings.HasSuffix(name, ".html"):
 		return "text/html; charset=utf-8"
+	case strings.HasSuffix(name, ".svg"):
+		return "image/svg+xml"
 	case path.Base(name) == "index.json":
 		return "application/vnd.pypi.simple.v1+json"
 	case strings.HasSuffix(name, ".json"):

@@ -24,13 +24,13 @@ type Seat struct {
 func (t Tester) Shell(ctx context.Context, j plan.Job, built build.Result, seat Seat) error {
 	e, err := built.ForSuite(ctx, j)
 	if err != nil {
-		return fmt.Errorf("install the requirements: %w", err)
+		return err
 	}
-	j.Steps = nil
 	visit, err := t.launchable(j, built, e)
 	if err != nil {
 		return err
 	}
+	visit.Steps = nil
 	visit.Visit = &job.Visit{
 		Rank: seat.Rank, As: seat.As, Args: images.Shell,
 		Console: func(ctx context.Context) (io.ReadWriter, func(), error) { return console(ctx, built.Runtime) },

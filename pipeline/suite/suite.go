@@ -2,9 +2,11 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -57,7 +59,7 @@ func (Tester) Warm(ctx context.Context, j plan.Job, built build.Result) {
 func (t Tester) Test(ctx context.Context, j plan.Job, built build.Result) (report.Job, error) {
 	e, err := built.ForSuite(ctx, j)
 	if err != nil {
-		return report.Job{Environments: e.Layers()}, fmt.Errorf("install the requirements: %w", err)
+		return report.Job{Environments: e.Layers()}, err
 	}
 	result, err := t.run(ctx, j, built, e)
 	result.Environments, result.Warnings = e.Layers(), slices.Concat(e.User.Warnings, e.Warnings, result.Warnings)
@@ -67,29 +69,36 @@ func (t Tester) Test(ctx context.Context, j plan.Job, built build.Result) (repor
 	return result, err
 }
 
-func (t Tester) run(ctx context.Context, j plan.Job, built build.Result, e build.Testbed) (none report.Job, err error) {
-	if len(j.Steps) > 0 {
-		if j.Steps, err = j.Listed(func(step plan.Step) (string, error) { return t.list(ctx, j, step, e.Image, built.Variables) }); err != nil {
-			return none, err
-		}
-		if len(j.Steps) == 0 {
-			return none, job.Halt{Status: report.Skipped, Reason: report.NothingToRun}
-		}
+func (t Tester) run(ctx context.Context, j plan.Job, built build.Result, e build.Testbed) (result report.Job, err error) {
+	all, err := j.Listed(func(step plan.Step) (string, error) { return t.list(ctx, j, step, e.Image, built.Variables) })
+	if err != nil {
+		return result, err
+	} else if len(all) == 0 && len(j.Steps) > 0 {
+		return result, job.Halt{Status: report.Skipped, Reason: report.NothingToRun}
 	}
-
 	launched, err := t.launchable(j, built, e)
 	if err != nil {
-		return none, err
+		return result, err
 	}
-	result, err := t.withRetries(ctx, launched)
-	result.Tested = built.Record(report.Outcome{}).Products()
+	var split string
+	if launched.Steps, split = j.Share(all, built.Times[j.ID.Whole().InLane()]); len(launched.Steps) == 0 && len(all) > 0 {
+		err = job.Halt{Status: report.Skipped, Reason: report.NothingLeft}
+	} else {
+		result, err = t.withRetries(ctx, launched)
+		result.Tested = built.Record(report.Outcome{}).Products()
+	}
+	if j.Sharded() {
+		result.Share.Of, result.Share.Split = j.Suite.Shards, cmp.Or(split, result.Share.Split)
+	}
 	return result, err
 }
 
 func (t Tester) launchable(j plan.Job, built build.Result, e build.Testbed) (launch.Job, error) {
 	sources, err := t.Project.Sources(j.Suite, built.TopLevel())
+	variables := j.ShardVariables()
+	maps.Copy(variables, built.Variables)
 	return launch.Job{
-		Job: j, IsSuite: true, Variables: built.Variables, Files: sources,
+		Job: j, IsSuite: true, Variables: variables, Files: sources, Judge: j.Judge(built.Baselines),
 		Wheels: built.Wheels, Imports: built.Imports(j.Suite), TestTools: e.OnlyForTests, Spy: built.Pinned("py-spy")[0],
 		Image: runner.Image{Image: e.Image, Lane: built.Name, Series: built.Series + "/" + wheel.Normalize(j.ID.Suite)},
 	}, err

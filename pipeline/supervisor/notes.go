@@ -1,5 +1,10 @@
 package supervisor
 
+import (
+	"strconv"
+	"strings"
+)
+
 // Case stands for alike test cases that pytest or unittest ran.
 type Case struct {
 	// Outcome is passed, failed, skipped or xfailed. Only a failure has a Name, and only that and a skip a Reason.
@@ -23,7 +28,12 @@ func (cmd Command) takeNote(m message) {
 	switch kind := words[0]; {
 	case kind == "copy" && cmd.OnCopy != nil:
 		cmd.OnCopy(Copy{Module: words[1], File: words[2], Python: words[3]})
-	case kind != "copy" && cmd.OnCase != nil:
+	case kind == "split" && cmd.OnSplit != nil:
+		cmd.OnSplit(words[1])
+	case kind == "time" && cmd.OnTime != nil:
+		seconds, _ := strconv.ParseFloat(words[2], 64)
+		cmd.OnTime(words[1], seconds)
+	case strings.HasSuffix(kind, "case") && cmd.OnCase != nil:
 		cmd.OnCase(Case{Outcome: words[1], Name: words[2], Reason: words[3], Times: int(m.Size), InJUnit: kind == "junit-case"})
 	}
 }

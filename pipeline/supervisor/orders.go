@@ -20,6 +20,9 @@ type Command struct {
 	// OnCase and OnCopy, if set, are called at the end with what the command's Pythons saw. See Observe.
 	OnCase func(Case)
 	OnCopy func(Copy)
+	// OnSplit and OnTime likewise get the digest of each split of pytest's tests, and the time of each test in the share.
+	OnSplit func(digest string)
+	OnTime  func(test string, seconds float64)
 	// OnOverdue, if set, is called when the time is up. The command is stopped only afterwards.
 	OnOverdue func(Examine)
 	// Watch names the files of which MarkLast may later be asked.

@@ -11,6 +11,7 @@ import (
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/gate"
+	"nightwheel/pipeline/health"
 	"nightwheel/pipeline/inventory"
 	"nightwheel/pipeline/launch"
 	"nightwheel/pipeline/plan"
@@ -31,12 +32,26 @@ type Target interface {
 // Site is a target that keeps records, and so knows what it has promoted and what was yanked.
 type Site interface {
 	Target
+	Keeper
 	Holdings(ctx context.Context) (site.Holdings, error)
 	// Download copies a lane's wheels of one night into a folder, if the site has them.
 	Download(ctx context.Context, night inventory.Lane, python, dir string) (site.Kept, error)
 	// Find gives the yank that would withdraw a version, as a user typed it.
 	Find(ctx context.Context, version string) (site.Yank, error)
 	Withdraw(ctx context.Context, yank site.Yank) error
+}
+
+// Keeper remembers nights, and shows them on a health page.
+type Keeper interface {
+	// Nights gives so many of the last, and all that a baseline needs.
+	Nights(ctx context.Context, count int) (health.Nights, error)
+	AddNight(ctx context.Context, night health.Night) error
+}
+
+// Listener is a target that takes no build, and only hears how a run ended.
+type Listener interface {
+	// Tell says what it made of the news.
+	Tell(ctx context.Context, news health.News) (note string, err error)
 }
 
 // Staged is a lane's build on a target.
@@ -62,15 +77,15 @@ type Concluded struct {
 	Yanks []site.Yank
 }
 
-// Keys are a type of target's own keys in its table.
-type Keys interface {
+// Keys are a type of target's own keys in its table. T is Target or Listener.
+type Keys[T any] interface {
 	plan.TargetKeys
 	// Open gives the target. It does not connect yet.
-	Open(plan.Target, Means) (Target, error)
+	Open(plan.Target, Means) (T, error)
 }
 
 // Kind is a type's line in the table of kinds. defaults gives its keys as they are before the config sets any.
-func Kind[K Keys](name string, defaults func(config.Site, config.CI) K) config.TargetKind {
+func Kind[T any, K Keys[T]](name string, defaults func(config.Site, config.CI) K) config.TargetKind {
 	return config.TargetKind{Type: name, New: func(s config.Site, ci config.CI) config.TargetKeys { return defaults(s, ci) }}
 }
 
@@ -93,5 +108,10 @@ type Means struct {
 // Open gives a planned target.
 func (m Means) Open(planned plan.Target, lanes []build.Lane) (Target, error) {
 	m.Lanes, m.Scratch = lanes, filepath.Join(m.Scratch, planned.Name, rand.Text())
-	return planned.Keys.(Keys).Open(planned, m)
+	return planned.Keys.(Keys[Target]).Open(planned, m)
+}
+
+// OpenListener gives one of the plan's.
+func (m Means) OpenListener(planned plan.Target) (Listener, error) {
+	return planned.Keys.(Keys[Listener]).Open(planned, m)
 }

@@ -21,6 +21,8 @@ type Inputs struct {
 	Format string
 	// Base is the last release, in place of the tags.
 	Base string
+	// Declared is the version that the project's own files give, if they do.
+	Declared string
 	// TagGlob narrows Tags, in the syntax of path.Match. The tags that it picks may have a name before the
 	// version, as in mylib-v1.2.
 	TagGlob string
@@ -32,7 +34,7 @@ type Inputs struct {
 	Commit string
 	// Dirty says that tracked files differ from Commit.
 	Dirty bool
-	// Distance counts the commits since a tag, or all of them for "", which it gets when Base is set.
+	// Distance counts the commits since a tag, or all of them for "", which it gets when no tag names the last release.
 	// It is called only if Format has {distance}.
 	Distance func(tag string) (int, error)
 }
@@ -48,7 +50,7 @@ func Nightly(in Inputs) (string, error) {
 		return "", err
 	}
 	values := fields{
-		next: last.next(),
+		next: last.nextOr(in),
 		base: last.base(),
 		date: in.Date.Format("20060102"),
 		sha:  ShortCommit(in.Commit),

@@ -1,95 +1,43 @@
 package version
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"math/big"
-	"path"
-	"regexp"
 	"slices"
-	"strings"
 
-	pep440 "github.com/aquasecurity/go-pep440-version"
+	"nightwheel/pipeline/words"
 )
 
-// A release is a version that the project has given out, and the tag that says so, if any.
-type release struct {
-	version pep440.Version
-	tag     string
-}
-
-// lastRelease returns the configured base, or else the highest tag in PEP 440's order.
-func lastRelease(in Inputs) (release, error) {
-	if in.Base != "" {
-		v, err := parse(in.Base)
-		if err != nil {
-			return release{}, fmt.Errorf("version.base %w: write the last release, like \"1.2.0\"", err)
-		}
-		return release{version: v}, nil
-	}
-	releases, err := tagged(in.Tags, in.TagGlob)
+// Release picks among the tags of a commit the one with the highest version, since a candidate is often tagged again as final.
+func Release(tags []string, glob string) (tag, version string, _ error) {
+	releases, err := tagged(tags, glob)
 	if err != nil {
-		return release{}, err
+		return "", "", err
 	}
 	if len(releases) == 0 {
-		problem := "the checkout has no version tag, such as v1.2.0"
-		if in.TagGlob != "" {
-			problem = fmt.Sprintf("the checkout has no version tag that matches version.tags %q", in.TagGlob)
-		}
-		return release{}, errors.New(problem + ": fetch the tags (git fetch --tags, or fetch-depth: 0 for actions/checkout), or set version.base")
+		return "", "", fmt.Errorf("a release needs a version tag%s on its commit, and this one has %s: check out the tag, name it with --ref, or fetch it (git fetch --tags)",
+			cmp.Or(words.Prefixed(" that matches version.tags ", glob), ", such as v1.2.0,"), cmp.Or(words.Few(3, tags), "no tag"))
 	}
-	return slices.MaxFunc(releases, func(a, b release) int { return a.version.Compare(b.version) }), nil
+	r := slices.MaxFunc(releases, func(a, b release) int { return a.version.Compare(b.version) })
+	if r.version.Local() != "" {
+		return "", "", fmt.Errorf("the tag %s has a local part after its +, which is for the lanes' variants: tag the commit as v%s", r.tag, r.version.Public())
+	}
+	return r.tag, r.version.String(), nil
 }
 
-// A tag's version starts like v1 or 1.2. To PEP 440 a bare 20261225 is a version too, but as a tag it is a
-// date or a build number, and would outrank every release.
-const versionPattern = `((?:[vV]\d|(?:\d+!)?\d+\.\d).*)`
-
-var (
-	plainTag = regexp.MustCompile(`^` + versionPattern)
-	namedTag = regexp.MustCompile(`(?:^|[-_/@])` + versionPattern)
-)
-
-// tagged returns the releases among the tags.
-func tagged(tags []string, glob string) ([]release, error) {
-	shape := namedTag
-	if glob == "" {
-		shape, glob = plainTag, "*"
-	}
-	var releases []release
-	for _, tag := range tags {
-		picked, err := path.Match(glob, tag)
-		if err != nil {
-			return nil, fmt.Errorf("version.tags %q is not a glob: write it like \"v1.*\"", glob)
-		}
-		match := shape.FindStringSubmatch(tag)
-		if !picked || match == nil {
-			continue
-		}
-		if v, err := parse(match[1]); err == nil {
-			releases = append(releases, release{version: v, tag: tag})
-		}
-	}
-	return releases, nil
+// IsFinal reports whether pip takes a version without --pre.
+func IsFinal(version string) bool {
+	v, err := parse(version)
+	return err == nil && !v.IsPreRelease()
 }
 
-// base is the release without the dev and local parts, which a format adds itself.
-func (r release) base() string {
-	base, _, _ := strings.Cut(r.version.Public(), ".dev")
-	return base
-}
-
-// next is the lowest release that usually follows: the next patch or pre-release, or the one that a dev
-// release leads up to.
-func (r release) next() string {
-	if r.base() != r.version.Public() {
-		return r.base()
+// Prefer orders versions as pip chooses among them: any final one is above all pre-releases. Text that is no version is lowest.
+func Prefer(a, b string) int {
+	x, errX := parse(a)
+	y, errY := parse(b)
+	rank := map[bool]int{true: 1}
+	if errX != nil || errY != nil {
+		return rank[errX == nil] - rank[errY == nil]
 	}
-	last, _, _ := strings.Cut(r.base(), ".post")
-	for !r.version.IsPreRelease() && strings.Count(last, ".") < 2 {
-		last += ".0"
-	}
-	stem := strings.TrimRight(last, "0123456789")
-	number, _ := new(big.Int).SetString(last[len(stem):], 10) // a normalised version ends in digits
-	return stem + number.Add(number, big.NewInt(1)).String()
+	return cmp.Or(rank[IsFinal(a)]-rank[IsFinal(b)], x.Compare(y))
 }

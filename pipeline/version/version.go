@@ -1,7 +1,8 @@
-// Package version holds the rules about versions: what a nightly is called, and how Python's tools read it.
+// Package version holds the rules about versions: what a nightly or a release is called, and how Python's tools read it.
 package version
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -31,12 +32,21 @@ func Public(version string) string {
 	return public
 }
 
+// Valid reports whether text is a version.
+func Valid(text string) bool {
+	_, err := parse(text)
+	return err == nil
+}
+
 // Equal reports whether Python's tools take a and b for one version. Text that is no version equals nothing.
 func Equal(a, b string) bool {
 	x, errX := parse(a)
 	y, errY := parse(b)
 	return errX == nil && errY == nil && x.Equal(y)
 }
+
+// ComparePythons puts 3.9 before 3.10.
+func ComparePythons(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
 
 // lastPatch is well above the last patch release of any Python.
 const lastPatch = 99

@@ -3,6 +3,9 @@ package wheel
 import (
 	"fmt"
 	"io/fs"
+	"strings"
+
+	"nightwheel/pipeline/words"
 )
 
 // Diff returns the sorted paths of the files that are in only one of the
@@ -28,6 +31,33 @@ func Diff(a, b *Wheel) ([]string, error) {
 		paths = append(paths, path)
 	}
 	return sortedSet(paths), nil
+}
+
+// Lacks returns the sorted paths of the other's files that this wheel has not, apart from metadata.
+func (w *Wheel) Lacks(other *Wheel) (paths []string, _ error) {
+	own, err := w.contents()
+	if err != nil {
+		return nil, err
+	}
+	theirs, err := other.contents()
+	for path := range theirs {
+		if !own[path] {
+			paths = append(paths, path)
+		}
+	}
+	return sortedSet(paths), err
+}
+
+// contents leaves the version out of the .data folder's name.
+func (w *Wheel) contents() (map[string]bool, error) {
+	files, err := w.fingerprints()
+	paths := map[string]bool{}
+	for path := range files {
+		if folder, kind := ownFolder(path); kind != ".dist-info" {
+			paths[kind+strings.TrimPrefix(path, words.When(kind != "", folder))] = true
+		}
+	}
+	return paths, err
 }
 
 type fingerprint struct {

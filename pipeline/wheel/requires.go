@@ -43,17 +43,18 @@ func (w *Wheel) requiresAfter(change Change) []string {
 		}
 		if follows {
 			requires[i] = cmp.Or(newName, name) + movePins(versions, w.Version, change.Version) + rest
+		} else if slices.Contains(change.Kin, Normalize(name)) {
+			requires[i] = name + movePins(versions, w.Version, version.Public(change.Version)) + rest
 		}
 	}
 	return requires
 }
 
-// movePins changes the pins that select the version from. A pin with no local
-// part selects every local version.
+// movePins changes the pins on the version from, whatever their local parts: packages of one run differ in those.
 func movePins(versions, from, to string) string {
 	return pin.ReplaceAllStringFunc(versions, func(clause string) string {
 		m := pin.FindStringSubmatch(clause)
-		if to != "" && (version.Equal(m[2], from) || version.Equal(m[2], version.Public(from))) {
+		if to != "" && version.Equal(version.Public(m[2]), version.Public(from)) {
 			return m[1] + to
 		}
 		return clause

@@ -28,6 +28,9 @@ type Change struct {
 	// to their new names. A requirement on one of them follows its new name and,
 	// if it pins the old version, the new version.
 	Siblings map[string]string
+	// Kin are the normalised names of packages that get the new version in other lanes, with other variants perhaps.
+	// A pin on one of them follows its public part.
+	Kin []string
 }
 
 // Rewrite writes the changed wheel into dir, and checks it. Only the names of

@@ -155,3 +155,8 @@ func TestALargeEntryIsStreamed(t *testing.T) {
 		t.Errorf("allocated %d bytes for an entry of 48 MiB", allocated)
 	}
 }
+
+func TestAPinOnAPackageOfAnotherLaneFollowsThePublicVersion(t *testing.T) {
+	w := &Wheel{Dist: Dist{Name: "kernels", Version: "3.2.0"}, Requires: []string{"Demo_Core==3.2.0", "torch==3.2.0"}}
+	expect.List(t, w.requiresAfter(Change{Version: "3.2.0.dev1+cu12.g1a2b3c4", Kin: []string{"demo-core"}}), "Demo_Core==3.2.0.dev1", "torch==3.2.0")
+}

@@ -69,3 +69,8 @@ func (w *Wheel) Platforms() []string {
 	}
 	return sortedSet(platforms)
 }
+
+// RunsOn reports whether a tag suits a processor, as uname -m names it.
+func (w *Wheel) RunsOn(arch string) bool {
+	return slices.ContainsFunc(w.Platforms(), func(platform string) bool { return platform == "any" || strings.HasSuffix(platform, arch) })
+}

@@ -3,11 +3,8 @@
 package wheel
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -16,21 +13,13 @@ import (
 
 // Wheel is a wheel on disk whose name, metadata and content agree.
 type Wheel struct {
-	// Path is where it lies, and File the base name of that.
-	Path, File string
-	// Name and Version are spelled as in METADATA.
-	Name, Version string
-	SHA256        string
-	Size          int64
+	Dist
 	// Tags are expanded and sorted, each like cp312-cp312-linux_x86_64.
-	Tags           []string
-	RequiresPython string
-	// Requires is Requires-Dist as written.
-	Requires []string
+	Tags []string
+	// Requires is Requires-Dist as written, and Extras is Provides-Extra.
+	Requires, Extras []string
 	// Imports are the top-level packages and modules, sorted.
 	Imports []string
-	// Metadata is the METADATA file.
-	Metadata []byte
 }
 
 // Open reads the whole wheel and checks that its file name, WHEEL, METADATA,
@@ -53,23 +42,16 @@ func open(path string) (*Wheel, error) {
 	if err := errors.Join(a.checkMetadata(), a.checkTags(), a.checkRecord()); err != nil {
 		return nil, err
 	}
-	sum := sha256.New()
-	size, err := io.Copy(sum, a.file)
+	dist, err := describe(path, a.metadata)
 	if err != nil {
 		return nil, err
 	}
 	return &Wheel{
-		Path:           path,
-		File:           filepath.Base(path),
-		Name:           a.metadata.get("Name"),
-		Version:        a.metadata.get("Version"),
-		SHA256:         hex.EncodeToString(sum.Sum(nil)),
-		Size:           size,
-		Tags:           expandTags(a.name.tag()),
-		RequiresPython: a.metadata.get("Requires-Python"),
-		Requires:       a.metadata.all("Requires-Dist"),
-		Imports:        a.imports(),
-		Metadata:       a.metadata.bytes(),
+		Dist:     dist,
+		Tags:     expandTags(a.name.tag()),
+		Requires: a.metadata.all("Requires-Dist"),
+		Extras:   a.metadata.all("Provides-Extra"),
+		Imports:  a.imports(),
 	}, nil
 }
 

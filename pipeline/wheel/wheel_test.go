@@ -134,10 +134,10 @@ func TestTagsDecideWhichPythonsAWheelServes(t *testing.T) {
 }
 
 func TestDependenciesLeaveOutTheWheelsBuiltTogether(t *testing.T) {
-	w := &Wheel{Name: "Demo-Kit", Requires: []string{
+	w := &Wheel{Dist: Dist{Name: "Demo-Kit"}, Requires: []string{
 		"demo_kit[io]; extra == 'all'", "Demo.Core (==1.0)", "demo-core-extras", "torch>=2; python_version < '3.13'",
 	}}
-	expect.List(t, w.Dependencies([]*Wheel{{Name: "demo-core"}}), "demo-core-extras", "torch>=2; python_version < '3.13'")
+	expect.List(t, w.Dependencies([]*Wheel{{Dist: Dist{Name: "demo-core"}}}), "demo-core-extras", "torch>=2; python_version < '3.13'")
 }
 
 func TestDiffNamesChangedAndUnmatchedFiles(t *testing.T) {

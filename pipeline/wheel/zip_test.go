@@ -38,7 +38,7 @@ func (s *sample) writeOdd(t *testing.T, edit func(*zip.FileHeader)) string {
 // rewritten leaves the content unchecked, so that an entry may claim any size.
 func rewritten(t *testing.T, path string) ([]byte, *zip.Reader) {
 	t.Helper()
-	path, err := (&Wheel{Path: path, Name: "demo", Version: "1"}).rewrite(t.TempDir(), Change{})
+	path, err := (&Wheel{Dist: Dist{Path: path, Name: "demo", Version: "1"}}).rewrite(t.TempDir(), Change{})
 	expect.NoError(t, err)
 	data, err := os.ReadFile(path)
 	expect.NoError(t, err)

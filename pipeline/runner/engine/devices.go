@@ -105,7 +105,8 @@ func (e *engine) withGPUs(ctx context.Context, image runner.Image, q equipment, 
 
 func lookAtMachine(ctx context.Context, image runner.Image, runID string) (m machine, err error) {
 	fresh := image.With(container.Fresh(runID))
-	out, err := fresh.Run(listDevices.Command()).Stdout(ctx)
+	const list = "/tmp/devices"
+	out, err := fresh.Run(listDevices.Command(list)).Read(ctx, list)
 	for line := range strings.Lines(out) {
 		if fields := strings.Fields(line); len(fields) == len(deviceNode{}) {
 			m.nodes = append(m.nodes, deviceNode(fields))

@@ -1,6 +1,8 @@
 #!/bin/bash
-# Prints "PATH MAJOR MINOR" for each character device of the engine's machine, then
+# Lists the devices in a file, which keeps them out of the run's log: devices.sh FILE
+# It has "PATH MAJOR MINOR" for each character device of the engine's machine, then
 # "nvidia" if that driver is loaded. A container has the machine's /sys, but not its /dev.
+exec >"$1"
 sys=${NIGHTWHEEL_SYSFS:-/sys}
 for event in "$sys"/dev/char/*/uevent; do
   declare -A field=()

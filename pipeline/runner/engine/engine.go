@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -37,7 +38,26 @@ func Open(platform config.Platform, shared *runner.Shared) runner.Runner {
 	return &engine{Shared: shared, platform: platform}
 }
 
-func (e *engine) Check(ctx context.Context, _ []plan.Job, lanes []runner.Image) []runner.Finding {
+func (e *engine) Check(ctx context.Context, jobs []plan.Job, lanes []runner.Image) (findings []runner.Finding) {
+	var native []runner.Image
+	for _, lane := range lanes {
+		switch {
+		case !container.Foreign(lane.Arch):
+			native = append(native, lane)
+		case slices.ContainsFunc(jobs, func(j plan.Job) bool { return j.ID.Lane == lane.Lane && j.GPUs > 0 && j.Decisive() }):
+			findings = append(findings, runner.Problem.Says("%s; test it on a platform of such machines, and leave it out of platforms.%s.lanes", emulated(lane), e.platform.Name))
+		default:
+			findings = append(findings, runner.Warning.Says("%s", emulated(lane)))
+		}
+	}
+	return append(findings, e.checkDevices(ctx, native)...)
+}
+
+func emulated(lane runner.Image) string {
+	return fmt.Sprintf("the engine emulates %s for lane %s, which so gets no GPU", lane.Arch, lane.Lane)
+}
+
+func (e *engine) checkDevices(ctx context.Context, lanes []runner.Image) []runner.Finding {
 	if len(lanes) == 0 {
 		return []runner.Finding{runner.OK.Says("the engine's machine; its devices are checked once there is an image to look from")}
 	}
@@ -70,7 +90,12 @@ func (e *engine) exec(image runner.Image, q equipment) gpu.Exec {
 }
 
 func (e *engine) Start(ctx context.Context, j plan.Job, image runner.Image) (_ *runner.Lease, err error) {
-	q, err := e.devices(ctx, image, j.GPU)
+	var q equipment
+	if !container.Foreign(image.Arch) {
+		q, err = e.devices(ctx, image, j.GPU)
+	} else if j.GPUs > 0 {
+		err = job.Halt{Status: report.Skipped, Reason: emulated(image)}
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 
 	"nightwheel/pipeline/gpu"
 	"nightwheel/pipeline/job"
-	"nightwheel/pipeline/oci"
 	"nightwheel/pipeline/remote"
 	"nightwheel/pipeline/runner"
 )
@@ -32,9 +30,6 @@ func (f Fleet) CheckHost(ctx context.Context, h Host, lanes []runner.Image) (fin
 	}
 
 	p := f.Platform
-	if _, err := h.Output(ctx, p.Runtime, "ps", "--quiet"); err != nil {
-		problem("%s cannot use %s; install it and allow the user, or set runtime: %v", cmp.Or(p.SSH.User, "the caller"), p.Runtime, err)
-	}
 	if h.Ifname != "" && p.Network == "host" && lacks("test", "-e", "/sys/class/net/"+h.Ifname) {
 		names, _ := h.Output(ctx, "ls", "/sys/class/net")
 		problem("no interface %s; set ifname to one of %s", h.Ifname, strings.Join(strings.Fields(names), ", "))
@@ -45,20 +40,18 @@ func (f Fleet) CheckHost(ctx context.Context, h Host, lanes []runner.Image) (fin
 		}
 	}
 
+	if err := f.checkArch(ctx, h, lanes...); err != nil {
+		problem("%v", err)
+	}
+
 	c, err := f.container(ctx, h, p.GPU)
 	if _, skip := errors.AsType[job.Halt](err); skip {
 		findings = append(findings, runner.Warning.Says("%v: suites that need one are skipped", err))
 	} else if err != nil {
 		problem("%v", err)
 	}
-	if c.GPU != "" {
-		said, err := h.Output(ctx, accessScript.OnHost(p.Runtime, c.GPU)...)
-		if err != nil {
-			said = err.Error()
-		}
-		for line := range strings.Lines(said) {
-			problem("%s", strings.TrimSpace(line))
-		}
+	for _, found := range f.runtime().Check(ctx, h.Host, c.GPU) {
+		findings = append(findings, found.Level.Says("%s: %s", h.Name, found.Text))
 	}
 	for _, path := range c.HostPaths() {
 		if lacks("test", "-e", path) {
@@ -76,6 +69,24 @@ func (f Fleet) CheckHost(ctx context.Context, h Host, lanes []runner.Image) (fin
 		findings = append(findings, runner.CountGPUs(ctx, h.Name, c.GPU, h.Exec))
 	}
 	return findings
+}
+
+// checkArch refuses a host of another processor. One that emulates would start the job, and give it no GPU that works.
+func (f Fleet) checkArch(ctx context.Context, h Host, lanes ...runner.Image) error {
+	if len(lanes) == 0 {
+		return nil
+	}
+	said, err := h.Output(ctx, "uname", "-m")
+	if err != nil {
+		return err
+	}
+	for _, lane := range lanes {
+		if arch := strings.TrimSpace(said); lane.Arch != "" && lane.Arch != arch {
+			return fmt.Errorf("it is an %s machine, and lane %s is for %s; give each processor a platform of its own, and say which lanes it tests in platforms.%s.lanes",
+				arch, lane.Lane, lane.Arch, f.Platform.Name)
+		}
+	}
+	return nil
 }
 
 // checkGlibc names, for each lane, the first mounted library that could not be loaded in it.
@@ -98,16 +109,4 @@ func (f Fleet) checkGlibc(ctx context.Context, h Host, paths []string, lanes []r
 		}
 	}
 	return problems
-}
-
-// CheckRegistry tries the login to the registry through which images reach the hosts, if there is one.
-func (f Fleet) CheckRegistry(ctx context.Context) []runner.Finding {
-	r := f.Platform.Registry
-	if r == nil {
-		return nil
-	}
-	if err := oci.CheckRegistry(ctx, r.Image, r.User, f.Secrets.Token(r.Token)); err != nil {
-		return []runner.Finding{runner.Problem.Says("%v", err)}
-	}
-	return []runner.Finding{runner.OK.Says("%s takes images", r.Image)}
 }

@@ -1,4 +1,4 @@
-// Package fleet starts containers under the docker or podman of hosts that are reached
+// Package fleet starts containers under the runtime of hosts that are reached
 // over SSH or by a socket. It is the shared part of the runners that come by such hosts.
 package fleet
 
@@ -30,12 +30,13 @@ import (
 var scripts embed.FS
 
 var (
-	accessScript = container.Embedded(scripts, "access.sh")
-	holdScript   = container.Embedded(scripts, "hold.sh")
-	glibcScript  = container.Embedded(scripts, "glibc.sh")
-	gpusScript   = container.Embedded(scripts, "gpus.sh")
-	pullScript   = container.Embedded(scripts, "pull.sh")
+	holdScript  = container.Embedded(scripts, "hold.sh")
+	glibcScript = container.Embedded(scripts, "glibc.sh")
+	gpusScript  = container.Embedded(scripts, "gpus.sh")
 )
+
+// shipTime keeps a pull or a load that hangs from holding the host all night.
+const shipTime = 2 * time.Hour
 
 // Fleet is the hosts of one platform.
 type Fleet struct {
@@ -73,6 +74,9 @@ func (f Fleet) StartOn(ctx context.Context, hosts []Host, j plan.Job, image runn
 	var group errgroup.Group
 	for i, h := range hosts {
 		group.Go(func() error {
+			if err := f.checkArch(ctx, h, image); err != nil {
+				return fmt.Errorf("%s: %w", h.Name, err)
+			}
 			c, err := f.container(ctx, h, j.GPU)
 			if err != nil {
 				return err
@@ -80,7 +84,8 @@ func (f Fleet) StartOn(ctx context.Context, hosts []Host, j plan.Job, image runn
 			if c.GPU == "" && j.GPUs > 0 {
 				return job.Halt{Status: report.Skipped, Reason: h.Name + " has no GPU"}
 			}
-			if c.Image, err = f.ship(ctx, h.Host, image); err != nil {
+			f.runtime().Tidy(ctx, h.Host, label)
+			if c.Image, c.Env, err = f.ship(ctx, h.Host, image); err != nil {
 				return fmt.Errorf("send the image to %s: %w", h.Name, err)
 			}
 			c.Label = label
@@ -94,14 +99,26 @@ func (f Fleet) StartOn(ctx context.Context, hosts []Host, j plan.Job, image runn
 
 	lease := &runner.Lease{GPU: containers[0].GPU}
 	for i, h := range hosts {
-		process, err := h.Start(containers[i].Command(images.Supervisor().Args)...)
+		args, ulimits := f.runtime().Command(containers[i], images.Supervisor().Args)
+		process, err := h.Start(args...)
 		if err != nil {
 			return nil, err
 		}
 		undo.Add(func() { process.Finish(runner.WindDown(j)) })
-		lease.Containers = append(lease.Containers, job.Container{Host: h.Name, Stream: process, Ifname: h.Ifname, Allotted: len(containers[i].Allotted)})
+		lease.Containers = append(lease.Containers, job.Container{
+			Host: h.Name, Stream: process, Ifname: h.Ifname, Allotted: len(containers[i].Allotted), Ulimits: ulimits,
+		})
 	}
 	return lease, nil
+}
+
+func (f Fleet) ship(ctx context.Context, h *remote.Host, image runner.Image) (name string, env []string, _ error) {
+	// Ranks and jobs that share a host send it one image at a time, so each layer goes once.
+	_, release := f.Pool.Take([]string{"images for " + h.Name}, 1)
+	defer release()
+	ctx, cancel := context.WithTimeout(ctx, shipTime)
+	defer cancel()
+	return f.runtime().Ship(ctx, h, image)
 }
 
 // Vendor is the kind of GPU that a job would get on the host, if any.

@@ -6,6 +6,11 @@ runtime=$1 label=$2 mode=$3 silence=$4 grace=$5
 
 containers() { "$runtime" ps --all --quiet --filter "label=$label"; }
 remove_containers() { containers | xargs --no-run-if-empty "$runtime" rm --force --volumes >/dev/null; }
+if [ "$runtime" = apptainer ]; then
+  # Each of its containers holds a lock on its folder, and has no daemon that could remove it.
+  containers() { find "${APPTAINER_TMPDIR:-${TMPDIR:-/tmp}}/" -maxdepth 1 -name "nightwheel-job.$HOSTNAME.??????" -user "$(id -u)" ! -exec flock --nonblock {} true \; -print; }
+  remove_containers() { :; }
+fi
 caller_is_there() { read -r -t "$silence"; }
 
 # A lock on a folder that every host has leaves no file behind, and binds all users alike.

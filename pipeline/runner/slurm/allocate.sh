@@ -1,8 +1,8 @@
 #!/bin/bash
-# Holds a Slurm allocation for as long as lines keep coming: allocate.sh SILENCE OPTION...
+# Holds a Slurm allocation for as long as lines keep coming: allocate.sh SILENCE GRACE OPTION...
 set -euo pipefail
-silence=$1
-shift
+silence=$1 grace=$2
+shift 2
 request=(sbatch --no-requeue --output=/dev/null --chdir=/ --wrap='sleep infinity' "$@")
 
 # Without the trial, Slurm would queue for ever some requests that it can never meet.
@@ -13,3 +13,7 @@ trap 'scancel "$job"' EXIT
 echo "nightwheel holds $job"
 
 while read -r -t "$silence"; do :; done
+
+# Supervisors stop their commands gently, which Slurm would not.
+deadline=$((SECONDS + grace))
+while [[ $(squeue --noheader --steps --jobs="$job" --format=%i) =~ \.[0-9] ]] && [ $SECONDS -lt $deadline ]; do sleep 1; done

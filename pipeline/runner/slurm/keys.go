@@ -13,21 +13,21 @@ import (
 
 // Keys are this runner's own.
 type Keys struct {
-	// The cluster that gives the hosts.
+	// The Slurm cluster that gives the hosts, in place of `nodes`.
 	Slurm Cluster `toml:"slurm"`
 }
 
 // Cluster says how to ask for hosts.
 type Cluster struct {
-	// The host to log in to.
+	// The cluster's login host. Required.
 	Login string `toml:"login" is:"host"`
-	// The partition.
+	// The partition to ask for.
 	Partition string `toml:"partition"`
 	// The account to charge.
 	Account string `toml:"account"`
 	// The features that nodes must have.
 	Constraint string `toml:"constraint"`
-	// More options for the allocation.
+	// More arguments for the request.
 	Options []string `toml:"options"`
 	// The interface that ranks talk over. Default: that of the default route.
 	Ifname string `toml:"ifname" is:"word"`
@@ -55,9 +55,15 @@ func (k *Keys) Machines() []string {
 	return append([]string{k.Slurm.Login, k.Slurm.Partition, k.Slurm.Constraint}, k.Slurm.Options...)
 }
 
+// Files names none.
+func (*Keys) Files() []string { return nil }
+
+// Login names the SSH key.
+func (*Keys) Login(p config.Platform) string { return p.SSH.Key }
+
 // Vet refuses privileged containers.
 func (*Keys) Vet(p config.Platform, v plan.Vetting) {
-	if p.Privileged {
+	if fleet.Vet(p, v); p.Privileged && p.Runtime != config.Apptainer {
 		v.Refuse("privileged", "would show a job the GPUs that Slurm gave to others; list what it needs under devices or run-args")
 	}
 }

@@ -37,7 +37,7 @@ type slurm struct {
 	cluster Cluster
 }
 
-func (s slurm) Check(ctx context.Context, jobs []plan.Job, _ []runner.Image) (findings []runner.Finding) {
+func (s slurm) Check(ctx context.Context, jobs []plan.Job, _ []runner.Image) []runner.Finding {
 	login, err := s.logIn(ctx)
 	if err != nil {
 		return []runner.Finding{runner.Problem.Says("%v", err)}
@@ -46,22 +46,12 @@ func (s slurm) Check(ctx context.Context, jobs []plan.Job, _ []runner.Image) (fi
 	ctx, cancel := context.WithTimeout(ctx, remote.Patience)
 	defer cancel()
 
-	tried := map[string]bool{}
-	for _, j := range jobs {
-		if tried[j.ID.Suite] {
-			continue
-		}
-		tried[j.ID.Suite] = true
-		finding := runner.OK.Says("Slurm on %s takes the request of suite %s", login.Name, j.ID.Suite)
+	return append(runner.CheckRequests(jobs, "Slurm on "+login.Name, func(j plan.Job) error {
 		if _, err := login.Output(ctx, append([]string{"sbatch", "--test-only", "--wrap=true"}, s.request(j)...)...); err != nil {
-			finding = runner.Warning.Says("Slurm on %s takes no job of suite %s; check its nodes, gpus and job-timeout, and the slurm table: %v", login.Name, j.ID.Suite, err)
-			if j.Suite.Required {
-				finding.Level = runner.Problem
-			}
+			return fmt.Errorf("check its nodes, gpus and job-timeout, and the slurm table: %w", err)
 		}
-		findings = append(findings, finding)
-	}
-	return append(findings, s.CheckRegistry(ctx)...)
+		return nil
+	}), s.CheckRegistry(ctx, s.Platform.Registry)...)
 }
 
 func (s slurm) logIn(ctx context.Context) (*remote.Host, error) {
@@ -97,7 +87,7 @@ func (s slurm) Start(ctx context.Context, j plan.Job, image runner.Image) (_ *ru
 
 	asking, asked := context.WithTimeout(ctx, remote.Patience)
 	defer asked()
-	holder, id, err := login.Hold(asking, allocateScript.OnHost(append([]string{fleet.Seconds(s.Platform.LinkTimeout)}, s.request(j)...)...)...)
+	holder, id, err := login.Hold(asking, allocateScript.OnHost(append([]string{fleet.Seconds(s.Platform.LinkTimeout), fleet.Seconds(runner.WindDown(j))}, s.request(j)...)...)...)
 	if err != nil {
 		return nil, fmt.Errorf("the cluster refuses the request: %w", err)
 	}
@@ -109,6 +99,7 @@ func (s slurm) Start(ctx context.Context, j plan.Job, image runner.Image) (_ *ru
 		return nil, err
 	}
 	var hosts []fleet.Host
+	var warnings []string
 	for _, name := range names {
 		// A connection for each, as sshd allows only ten sessions on one.
 		link, err := s.logIn(ctx)
@@ -127,9 +118,10 @@ func (s slurm) Start(ctx context.Context, j plan.Job, image runner.Image) (_ *ru
 			if finding.Level == runner.Problem {
 				return nil, errors.New(finding.Text)
 			}
+			if finding.Level == runner.Warning {
+				warnings = append(warnings, finding.Text)
+			}
 		}
-		// Other jobs may share the node, so only containers that have ended are leftovers.
-		_, _ = node.Output(ctx, s.Platform.Runtime, "container", "prune", "--force", "--filter=label=nightwheel=slurm", "--filter=until=10m")
 		hosts = append(hosts, h)
 	}
 
@@ -137,6 +129,7 @@ func (s slurm) Start(ctx context.Context, j plan.Job, image runner.Image) (_ *ru
 	if err != nil {
 		return nil, err
 	}
+	lease.Warnings = warnings
 	lease.Release = func() error {
 		state, err := a.settled(ctx)
 		_ = undo.Run()

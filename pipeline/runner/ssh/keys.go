@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"sync"
 
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
@@ -14,15 +15,15 @@ import (
 
 // Keys are this runner's own.
 type Keys struct {
-	// The hosts, reached over SSH. Default: the engine's machine.
+	// The hosts that run the jobs, reached over SSH. Each is a name, or a table of the keys below.
 	Nodes []Node `toml:"nodes"`
 }
 
 // Node is one host of a platform.
 type Node struct {
-	// The name or address to log in to.
+	// The name or address to log in to. Required.
 	Host string `toml:"host" is:"host"`
-	// The SSH port. Default: ssh.port.
+	// The SSH port. Default: `ssh.port`.
 	Port int `toml:"port" min:"1" max:"65535"`
 	// The interface that ranks talk over. Default: that of the default route.
 	Ifname string `toml:"ifname" is:"word"`
@@ -30,6 +31,8 @@ type Node struct {
 
 // Shorthand names the key that a plain string stands for.
 func (Node) Shorthand() string { return "host" }
+
+func (n Node) address() string { return fmt.Sprint(n.Host, ":", n.Port) }
 
 // Defaults gives the keys before the config sets any.
 func Defaults() *Keys { return &Keys{} }
@@ -65,8 +68,14 @@ func (k *Keys) Machines() (hosts []string) {
 	return hosts
 }
 
-// Vet refuses nothing: a host's own runtime takes every setting.
-func (*Keys) Vet(config.Platform, plan.Vetting) {}
+// Files names none.
+func (*Keys) Files() []string { return nil }
+
+// Login names the SSH key.
+func (*Keys) Login(p config.Platform) string { return p.SSH.Key }
+
+// Vet refuses only what the hosts' runtime does.
+func (*Keys) Vet(p config.Platform, v plan.Vetting) { fleet.Vet(p, v) }
 
 // Describe lists the nodes.
 func (k *Keys) Describe(p config.Platform) []plan.Field {
@@ -79,5 +88,5 @@ func (k *Keys) Describe(p config.Platform) []plan.Field {
 
 // Open gives the runner.
 func (k *Keys) Open(p config.Platform, shared *runner.Shared) runner.Runner {
-	return sshHosts{fleet.Fleet{Shared: shared, Platform: p}, k.Nodes}
+	return sshHosts{fleet.Fleet{Shared: shared, Platform: p}, k.Nodes, &sync.Map{}}
 }

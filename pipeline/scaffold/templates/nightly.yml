@@ -1,6 +1,7 @@
 name: Nightly
 on:
   schedule: [{ cron: "17 2 * * *" }]
+  push: { tags: ["v[0-9]*"] }
   workflow_dispatch:
   pull_request:
 permissions:
@@ -23,6 +24,9 @@ jobs:
         with:
           build-only: ${{ github.event_name == 'pull_request' }}
           publish: ${{ github.event_name != 'pull_request' }}
+          release: ${{ github.ref_type == 'tag' }}
+          skip-unchanged: ${{ github.event_name == 'schedule' }}
+          cache: ${{ runner.environment == 'github-hosted' }}
           secrets: GITHUB_TOKEN
         env:
           GITHUB_TOKEN: ${{ github.token }}

@@ -2,11 +2,14 @@
 package sitetest
 
 import (
+	"archive/tar"
 	"archive/zip"
 	"bytes"
+	"compress/gzip"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"html"
 	"net/url"
@@ -17,6 +20,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"nightwheel/pipeline/expect"
@@ -71,6 +75,23 @@ func Wheel(t testing.TB, name, ver, text string, headers ...string) *wheel.Wheel
 	return w
 }
 
+// Sdist writes one that has only its PKG-INFO. No two have the same bytes.
+func Sdist(t testing.TB, name, ver string) wheel.Dist {
+	t.Helper()
+	stem := strings.ReplaceAll(wheel.Normalize(name), "-", "_") + "-" + ver
+	info := "Metadata-Version: 2.2\nName: " + name + "\nVersion: " + ver + "\nSummary: " + rand.Text() + "\n"
+	var content bytes.Buffer
+	packer := gzip.NewWriter(&content)
+	archive := tar.NewWriter(packer)
+	expect.NoError(t, errors.Join(archive.AddFS(fstest.MapFS{stem + "/PKG-INFO": {Data: []byte(info)}}), archive.Close(), packer.Close()))
+
+	file := filepath.Join(t.TempDir(), stem+wheel.SdistSuffix)
+	expect.NoError(t, os.WriteFile(file, content.Bytes(), 0o644))
+	d, err := wheel.OpenSdist(file)
+	expect.NoError(t, err)
+	return d
+}
+
 // Run is a build with its wheels.
 type Run struct {
 	site.Build
@@ -90,7 +111,7 @@ func NewRun(t testing.TB, date, sha, text string, variants ...string) Run {
 	for _, variant := range variants {
 		ver, err := version.WithVariant(r.Version, variant)
 		expect.NoError(t, err)
-		r.Files = append(r.Files, site.File{Wheel: Wheel(t, r.Project, ver, text), Variant: variant, Python: "3.12"})
+		r.Files = append(r.Files, site.File{Dist: Wheel(t, r.Project, ver, text).Dist, Variant: variant, Python: "3.12"})
 	}
 	return r
 }
@@ -102,7 +123,7 @@ func (r Run) Of(t testing.TB, project string, helpers ...string) Run {
 	r.Project, r.Files = project, nil
 	for _, f := range lanes {
 		for _, name := range append([]string{project}, helpers...) {
-			r.Files = append(r.Files, site.File{Wheel: Wheel(t, name, f.Version, f.SHA256), Variant: f.Variant, Python: f.Python})
+			r.Files = append(r.Files, site.File{Dist: Wheel(t, name, f.Version, f.SHA256).Dist, Variant: f.Variant, Python: f.Python})
 		}
 	}
 	return r
@@ -157,12 +178,12 @@ func CheckLinks(t testing.TB, store site.Store) {
 	paths := Paths(t, store)
 	for page := range paths {
 		dir, isPage := strings.CutSuffix(page, "index.html")
-		if !isPage {
+		if !isPage || paths[dir+site.Badge] { // a health page lists no file
 			continue
 		}
 		names := map[string]bool{}
 		for _, link := range Links(t, store, dir) {
-			if !paths[link] || site.IsWheelFile(link) && !paths[link+".metadata"] {
+			if !paths[link] || site.IsWheelFile(link) && strings.HasSuffix(link, ".whl") && !paths[link+".metadata"] {
 				t.Fatalf("%s links to %s, which is not all there", page, link)
 			}
 			if name := path.Base(link); names[name] {

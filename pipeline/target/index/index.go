@@ -3,6 +3,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -14,6 +15,7 @@ import (
 	"nightwheel/images"
 	"nightwheel/pipeline/build"
 	"nightwheel/pipeline/gate"
+	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/site"
 	"nightwheel/pipeline/target"
@@ -30,26 +32,14 @@ type index struct {
 
 // Open gives the target.
 func (k *Keys) Open(t plan.Target, m target.Means) (target.Target, error) {
-	return index{k, m, t, readToken(k.Token, m.Secrets.Token(k.Token), k.URL)}, nil
+	return index{k, m, t, readToken(k.Token, words.When(!k.Trusted, m.Secrets.Token(k.Token)), k.URL)}, nil
 }
 
-// Check tries the credentials, and vets what the project's files say.
-func (x index) Check(ctx context.Context) ([]string, error) {
-	var names, certain []string
-	for _, lane := range x.Means.Lanes {
-		if !x.takes(lane.Planned()) {
-			continue
-		}
-		if err := lane.CanInstall(x.Manylinux); err != nil && lane.Manylinux == "" {
-			return nil, err
-		}
-		if project := x.Plan.Facts.Project.Name; project != "" {
-			names = append(names, x.PackageName(project, lane.Planned()))
-			// A project's own command may give its wheels other names.
-			if lane.Command == "" {
-				certain = append(certain, names[len(names)-1])
-			}
-		}
+// Check tries the credentials, and vets what the packages' files say.
+func (x index) Check(ctx context.Context) (notes []string, err error) {
+	names, certain, err := x.plannedNames()
+	if err != nil {
+		return nil, err
 	}
 	// A run that only stages uploads nothing that could be refused.
 	uploads := !x.planned.Stages || x.planned.Promotes
@@ -58,55 +48,104 @@ func (x index) Check(ctx context.Context) ([]string, error) {
 			return nil, err
 		}
 	}
-	if _, err := x.run(ctx, nil, indexScript, "check"); err != nil || !uploads {
-		return nil, err
+	if !x.Trusted || uploads && !x.Plan.Facts.Partial {
+		if _, err := x.run(ctx, nil, indexScript, "check"); err != nil {
+			return nil, err
+		}
+	}
+	if !uploads {
+		return nil, nil
 	}
 	snapshot, err := x.Project.Built.Snapshot()
 	if err != nil {
 		return nil, err
 	}
-	slices.Sort(names)
-	names = slices.Compact(names)
-	remarks, err := x.vet(ctx, map[string]string{build.SourceDir: snapshot}, append([]string{"project", path.Join(build.SourceDir, x.Project.Dir)}, names...)...)
-	return append(x.token.doubts(time.Now(), names...), remarks...), err
+	for _, dir := range slices.Sorted(maps.Keys(names)) {
+		own := slices.Compact(slices.Sorted(slices.Values(names[dir])))
+		remarks, err := x.vet(ctx, map[string]string{build.SourceDir: snapshot}, append([]string{"project", path.Join(build.SourceDir, dir)}, own...)...)
+		if notes = slices.Concat(notes, x.token.doubts(time.Now(), own...), remarks); err != nil {
+			return notes, err
+		}
+	}
+	return notes, nil
+}
+
+// plannedNames gives by their folders the names that the files will probably go up under, and those of them that are certain.
+func (x index) plannedNames() (names map[string][]string, certain []string, _ error) {
+	names = map[string][]string{}
+	add := func(lane plan.Lane, variant string) {
+		// An optional lane fails by itself, when it is staged.
+		if !lane.Required && x.Plan.Config.Lanes[0].Required {
+			return
+		}
+		own := strings.Fields(words.When(lane.Project.Name != "", x.PackageName(lane.Project.Name, variant, x.Plan.Facts)))
+		// A project's own command may give its wheels other names.
+		if names[lane.Dir] = append(names[lane.Dir], own...); lane.Command == "" {
+			certain = append(certain, own...)
+		}
+	}
+	for _, lane := range x.wheelLanes(x.Plan.Lanes) {
+		add(lane, lane.Variant)
+	}
+	for _, lane := range x.sdistLanes(x.Plan.Lanes, x.Plan.Facts) {
+		add(lane, "")
+	}
+	for _, lane := range x.Means.Lanes {
+		decisive := lane.Required || !x.Plan.Config.Lanes[0].Required
+		if err := lane.CanInstall(x.Manylinux); err != nil && decisive && lane.Manylinux == "" && !lane.IsCompanion && x.takesWheelsOf(lane.Planned()) {
+			return nil, nil, err
+		}
+	}
+	return names, certain, nil
 }
 
 // Stage makes the copies that the index would get, vets them, and imports them in the lane.
 func (x index) Stage(ctx context.Context, built build.Result) (target.Staged, error) {
-	staged := target.Staged{Result: built, Receipt: []*wheel.Wheel(nil)}
-	if !x.planned.Promotes || !x.takes(built.Planned()) {
+	staged := target.Staged{Result: built, Receipt: []wheel.Dist(nil)}
+	if !x.planned.Promotes {
 		return staged, nil
 	}
-	copies, err := x.copies(ctx, built)
+	copies, others, err := x.copies(ctx, built)
 	if err != nil {
 		return staged, err
 	}
-	staged.Receipt = copies
-	for _, c := range copies {
-		if err := x.token.refusal(time.Now(), c.Name); err != nil {
+	sdists, notes := x.sdists(built)
+	files := append(wheel.Dists(copies), sdists...)
+	if staged.Receipt, staged.Notes = files, slices.Concat(notes, unmet(copies, others)); len(files) == 0 {
+		return staged, nil
+	}
+	for _, f := range files {
+		if f.Size > int64(x.MaxFileSize) {
+			return staged, job.Failed("%s has %d bytes, and the index takes %d: make it smaller, or get a higher limit and set publish.%s.max-file-size",
+				f.File, f.Size, x.MaxFileSize, x.planned.Name)
+		}
+		if err := x.token.refusal(time.Now(), f.Name); err != nil {
 			return staged, err
 		}
 	}
-	if staged.Notes, err = x.vetWheels(ctx, copies); err != nil {
+	remarks, err := x.vetFiles(ctx, files)
+	if staged.Notes = append(staged.Notes, remarks...); err != nil || len(copies) == 0 {
 		return staged, err
 	}
-	return staged, x.tryImports(ctx, built, copies)
+	return staged, x.tryImports(ctx, built, append(copies, others...))
 }
 
 // Conclude uploads what the index lacks. It compares hashes, since twine's --skip-existing works on PyPI alone.
 func (x index) Conclude(ctx context.Context, lanes []target.Staged, verdict gate.Verdict) (done target.Concluded, _ error) {
-	copies, pins := map[string]*wheel.Wheel{}, map[string]string{}
-	indexes := map[string][]string{}
+	files, pins, indexes := map[string]wheel.Dist{}, map[string]string{}, map[string][]string{}
 	for _, lane := range lanes {
-		for _, c := range lane.Receipt.([]*wheel.Wheel) {
-			if verdict.Promotes(lane.Name) {
-				copies[c.File], pins[wheel.Normalize(c.Name)] = c, c.Name+"=="+c.Version
-				indexes[wheel.Normalize(c.Name)] = lane.IndexURLs()
+		for _, f := range lane.Receipt.([]wheel.Dist) {
+			if name := wheel.Normalize(f.Name); verdict.Promotes(lane.Name) {
+				files[f.File], pins[name], indexes[name] = f, f.Name+"=="+f.Version, lane.IndexURLs()
 			}
 		}
 	}
-	if len(copies) == 0 {
-		return target.Concluded{Notes: []string{"nothing uploaded"}}, nil
+	if len(files) == 0 {
+		if verdict.Promote && x.Plan.Facts.IsRelease() {
+			done.Warnings = []string{"target " + x.planned.Name + " got nothing of this release, as no lane that passed has a file that it takes"}
+		}
+		done.Notes = []string{"nothing uploaded"}
+		return done, nil
 	}
 	// The token may have expired while the tests ran.
 	if err := x.token.refusal(time.Now()); err != nil {
@@ -118,13 +157,16 @@ func (x index) Conclude(ctx context.Context, lanes []target.Staged, verdict gate
 		return done, err
 	}
 
-	for _, file := range slices.Sorted(maps.Keys(copies)) {
+	// By their endings, so that no user finds an sdist before the wheels.
+	for _, file := range slices.SortedFunc(maps.Keys(files), func(a, b string) int { return cmp.Or(cmp.Compare(path.Ext(b), path.Ext(a)), cmp.Compare(a, b)) }) {
 		note := "uploaded " + file
-		if hash, has := held[file]; has && hash == copies[file].SHA256 {
+		if hash, has := held[file]; has && hash == files[file].SHA256 {
 			note = file + " was already there"
 		} else if has {
-			note = "the index already holds another " + file + "; the first stays"
-		} else if _, err := x.run(ctx, images.WheelFiles(copies[file]), indexScript, "upload", images.WheelDir+file); err != nil {
+			if note = "the index already holds another " + file + "; the first stays"; x.Plan.Facts.IsRelease() {
+				done.Warnings = append(done.Warnings, x.planned.Name+": "+note+", and this run has not tested it")
+			}
+		} else if _, err := x.run(ctx, images.DistFiles(files[file]), indexScript, "upload", images.WheelDir+file); err != nil {
 			return done, fmt.Errorf("upload %s; running again finishes the upload: %w", file, err)
 		}
 		done.Notes = append(done.Notes, note)

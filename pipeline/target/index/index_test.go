@@ -87,7 +87,7 @@ func TestATokenThatExpiredDuringTheTestsUploadsNothing(t *testing.T) {
 	x, built := open(t, plantest.Nightly(fmt.Sprintf(nightly, "")), fmt.Sprintf("[0, %d, 0]", time.Now().Unix()))
 	var verdict gate.Verdict
 	verdict.Promote = true
-	done, err := x.Conclude(t.Context(), []target.Staged{{Result: built, Receipt: built.Wheels}}, verdict)
+	done, err := x.Conclude(t.Context(), []target.Staged{{Result: built, Receipt: wheel.Dists(built.Wheels)}}, verdict)
 	expect.Error(t, err, "PYPI_TOKEN expired at", "publish --runs")
 	expect.Same(t, done, target.Concluded{})
 }

@@ -28,24 +28,35 @@ var (
 // vetting is what vet.py needs beside twine. An older Python gets older ones.
 var vetting = []string{"email-validator<=2.4.0", "stdlib-list<=0.12.0", "tomli<=2.5.0"}
 
-// run runs a script in the image of the last lane that has one.
-func (x index) run(ctx context.Context, mounts map[string]string, script container.Script, args ...string) (string, error) {
-	lanes := slices.DeleteFunc(slices.Clone(x.Means.Lanes), func(lane build.Lane) bool { return !lane.Runtime.Exists() })
-	if len(lanes) == 0 {
+// run runs a script in the image of the last lane that has one, and that needs no emulation if there is such a lane.
+func (x index) run(ctx context.Context, mounts map[string]string, script container.Script, args ...string) (_ string, err error) {
+	var lane build.Lane
+	for _, next := range x.Means.Lanes {
+		if next.Runtime.Exists() && (!lane.Runtime.Exists() || !container.Foreign(next.Arch)) {
+			lane = next
+		}
+	}
+	if !lane.Runtime.Exists() {
 		return "", errors.New("no lane has an image in which twine could run")
 	}
-	lane := lanes[len(lanes)-1]
 	image, tools := lane.Runtime.WithTool("twine", lane.Pinned("twine")...), []string{"twine"}
+	command := container.Command{
+		Args: script.Args(args...), Mounts: mounts,
+		Env: map[string]string{"TWINE_USERNAME": x.User, "NIGHTWHEEL_INDEX": x.Index, "NIGHTWHEEL_FRESH": x.RunID},
+	}
+	if script != vetScript || !x.Trusted {
+		if command.Secrets, err = x.identity(); err != nil {
+			return "", err
+		}
+	}
 	if script == vetScript {
 		image = image.WithTool("vetting", vetting...)
 		// PyPI takes a classifier from the day that it is released, so this list is fetched anew on each date.
 		image = image.Then(image.With(container.Fresh(x.Plan.Facts.Date))).WithTool("classifiers", "trove-classifiers")
 		tools = append(tools, "vetting", "classifiers")
-	}
-
-	command := container.Command{
-		Args: script.Args(args...), Mounts: mounts, Secrets: map[string]string{"TWINE_PASSWORD": x.Token},
-		Env: map[string]string{"TWINE_USERNAME": x.User, "NIGHTWHEEL_INDEX": x.Index, "NIGHTWHEEL_FRESH": x.RunID},
+	} else if x.Trusted && x.Attest {
+		image, tools = image.WithTool("attesting", attesting...), append(tools, "attesting")
+		command.Env["NIGHTWHEEL_ATTEST"] = "1"
 	}
 	if x.URL != "" {
 		command.Env["TWINE_REPOSITORY_URL"] = x.URL
@@ -81,7 +92,7 @@ func (x index) vet(ctx context.Context, mounts map[string]string, args ...string
 	return found.Remarks, err
 }
 
-func (x index) vetWheels(ctx context.Context, copies []*wheel.Wheel) (remarks []string, err error) {
-	files := images.WheelFiles(copies...)
-	return x.vet(ctx, files, append([]string{"wheels"}, slices.Sorted(maps.Keys(files))...)...)
+func (x index) vetFiles(ctx context.Context, files []wheel.Dist) (remarks []string, err error) {
+	mounts := images.DistFiles(files...)
+	return x.vet(ctx, mounts, append([]string{"wheels"}, slices.Sorted(maps.Keys(mounts))...)...)
 }

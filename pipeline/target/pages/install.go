@@ -39,7 +39,7 @@ func (s server) pin(w *wheel.Wheel, place site.Staged) string {
 
 // command is the one that users get, for the module's own server.
 func (s server) command(built build.Result, places []site.Staged) string {
-	pins := make([]string, len(places))
+	pins := make([]string, len(built.Wheels))
 	for i, w := range built.Wheels {
 		pins[i] = s.pin(w, places[i])
 	}

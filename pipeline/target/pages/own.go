@@ -67,7 +67,7 @@ func (o *Own) add(ctx context.Context, built build.Result) ([]site.Staged, error
 	o.turn.Lock()
 	defer o.turn.Unlock()
 	places, err := o.stage(ctx, built)
-	for i, place := range places {
+	for i, place := range places[:min(len(places), len(built.Wheels))] {
 		// A wheel that the site already held must be served too.
 		path := filepath.Join(o.dir, place.Path)
 		if info, statErr := os.Stat(path); statErr == nil && info.Size() == 0 {

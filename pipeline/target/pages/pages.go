@@ -1,4 +1,4 @@
-// Package pages holds the targets that keep the site: a git branch, a bucket, and the folder among a run's artifacts.
+// Package pages holds the targets that keep the site: a git branch, alone or with the releases of GitHub, a bucket, and the folder among a run's artifacts.
 package pages
 
 import (
@@ -19,6 +19,7 @@ import (
 	"nightwheel/pipeline/site"
 	"nightwheel/pipeline/store"
 	"nightwheel/pipeline/target"
+	"nightwheel/pipeline/wheel"
 )
 
 // hosted is a site, wherever it lies.
@@ -28,11 +29,15 @@ type hosted struct {
 	settings site.Site
 	runID    string
 	facts    plan.Facts
+	// health is set if it has a health page.
+	health bool
+	// link gives a file's address, if the site is not to hold the files itself.
+	link func(name string) string
 }
 
 func newHosted(host store.Host, url string, mayPromote bool, m target.Means) hosted {
-	s := m.Plan.Config.Site
-	return hosted{host, site.Site{Channel: s.Channel, URL: url, KeepDays: s.KeepDays, Identity: m.Identity, Guest: !mayPromote}, m.RunID, m.Plan.Facts}
+	settings := site.Site{Channel: m.Plan.Channel(), URL: url, KeepDays: m.Plan.Config.Site.KeepDays, Identity: m.Identity, Guest: !mayPromote}
+	return hosted{host: host, settings: settings, runID: m.RunID, facts: m.Plan.Facts, health: m.Plan.Config.Site.Health}
 }
 
 func (h hosted) in(store site.Store) site.Site {
@@ -40,12 +45,14 @@ func (h hosted) in(store site.Store) site.Site {
 	return h.settings
 }
 
-// Check proves that the site can be written, and that this release can read it.
+// Check proves that the site can be read and written, and has this version from no other commit.
 func (h hosted) Check(ctx context.Context) ([]string, error) {
 	if err := h.host.Check(ctx); err != nil {
 		return nil, err
 	}
-	return nil, h.host.View(ctx, func(store site.Store) error { return h.in(store).Check(ctx) })
+	return nil, h.host.View(ctx, func(store site.Store) error {
+		return h.in(store).Admits(ctx, site.Build{Version: h.facts.Version, Commit: h.facts.Commit})
+	})
 }
 
 func (h hosted) Holdings(ctx context.Context) (held site.Holdings, err error) {
@@ -80,22 +87,26 @@ func (h hosted) Withdraw(ctx context.Context, yank site.Yank) error {
 func (h hosted) build(files []site.File) site.Build {
 	f := h.facts
 	return site.Build{
-		Run: h.runID, Project: cmp.Or(f.Project.Name, files[0].Name), Identity: h.settings.Identity, Version: f.Version,
-		Date: f.Date, Commit: f.Commit, CommitTime: f.CommitTime, Branch: f.Branch,
+		Run: h.runID, Night: f.Night, Project: cmp.Or(f.Project.Name, files[0].Name), Identity: h.settings.Identity, Version: f.Version,
+		Date: f.Date, Commit: f.Commit, CommitTime: f.CommitTime, Branch: f.Branch, Tag: f.Tag,
 	}
 }
 
-func filesOf(built build.Result) []site.File {
-	files := make([]site.File, len(built.Wheels))
-	for i, w := range built.Wheels {
-		files[i] = site.File{Wheel: w, Variant: built.Variant, Python: built.Python, Indexes: built.IndexURLs()}
+// filesOf has the wheels first, in their order.
+func (h hosted) filesOf(built build.Result) (files []site.File) {
+	for _, d := range append(wheel.Dists(built.Wheels), built.Sdists...) {
+		f := site.File{Dist: d, Variant: built.Variant, Python: built.Python, Arch: built.Arch, Indexes: built.IndexURLs()}
+		if h.link != nil {
+			f.URL = h.link(d.File)
+		}
+		files = append(files, f)
 	}
 	return files
 }
 
 // stage puts a lane's wheels on the dated page.
 func (h hosted) stage(ctx context.Context, built build.Result) (places []site.Staged, err error) {
-	files := filesOf(built)
+	files := h.filesOf(built)
 	err = h.host.Update(ctx, fmt.Sprintf("Stage %s for %s", built.Version, built.Name), func(store site.Store) (err error) {
 		places, err = h.in(store).Stage(ctx, h.build(files), files, time.Now())
 		return err
@@ -107,7 +118,9 @@ func (h hosted) stage(ctx context.Context, built build.Result) (places []site.St
 func (h hosted) Conclude(ctx context.Context, staged []target.Staged, verdict gate.Verdict) (done target.Concluded, _ error) {
 	var files []site.File
 	for _, s := range staged {
-		files = append(files, filesOf(s.Result)...)
+		if !verdict.Passed || !verdict.LeavesOut(s.Name) {
+			files = append(files, h.filesOf(s.Result)...)
+		}
 	}
 	if len(files) == 0 {
 		return done, nil

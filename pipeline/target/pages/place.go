@@ -10,10 +10,12 @@ import (
 
 // Place holds the keys that every site has.
 type Place struct {
-	// The public address. Default: site.url.
+	// The site's public address. Default: `site.url`.
 	URL string `toml:"url" is:"url"`
 	// The folder that holds the channel.
 	Prefix string `toml:"prefix" is:"path"`
+	// Whether the site has the health page. Default: `site.health`.
+	Health bool `toml:"health"`
 }
 
 // Complete takes "." for the top.
@@ -23,13 +25,18 @@ func (p *Place) Complete(config.Table) {
 	}
 }
 
+// KeepsNights is known before the site is opened.
+func (p *Place) KeepsNights() bool { return p.Health }
+
 func (p *Place) describe(t plan.Target, where ...string) []plan.Field {
 	return []plan.Field{
-		{Label: t.Type, Text: words.Commas(append(where, words.Prefixed("under ", p.Prefix))...)},
+		{Label: t.Type, Text: words.Commas(append(where, words.Prefixed("under ", p.Prefix), words.When(!p.Health, "no health page"))...)},
 		{Label: "served at", Text: p.URL},
 	}
 }
 
 func (p *Place) on(host store.Host, t plan.Target, m target.Means) public {
-	return public{newHosted(host, p.URL, t.Promotes, m), m.Plan.Config.Site}
+	site := newHosted(host, p.URL, t.Promotes, m)
+	site.health = p.Health
+	return public{site, m.Plan.Config.Site}
 }

@@ -53,7 +53,7 @@ type branch struct {
 
 func (b branch) Stage(ctx context.Context, built build.Result) (target.Staged, error) {
 	staged, err := b.put(ctx, built)
-	if err == nil && built.Wheel {
+	if err == nil && built.Wheel && b.settings.URL != "" {
 		staged.Served, err = b.installIfServed(ctx, staged)
 	}
 	return staged, err
@@ -61,21 +61,28 @@ func (b branch) Stage(ctx context.Context, built build.Result) (target.Staged, e
 
 // Conclude catches up on the installs, if the address has come to life while the tests ran.
 func (b branch) Conclude(ctx context.Context, staged []target.Staged, verdict gate.Verdict) (target.Concluded, error) {
-	var warnings []string
-	for _, lane := range staged {
-		if !lane.Wheel || lane.Served {
-			continue
-		}
-		if served, err := b.installIfServed(ctx, lane); err != nil {
-			return target.Concluded{}, err
-		} else if !served {
-			warnings = []string{fmt.Sprintf("the wheels are on the branch %s, but nothing is served at %s yet, so nobody can install from there. %s",
-				b.name, b.settings.URL, b.remedy())}
-		}
+	warnings, err := b.catchUp(ctx, staged)
+	if err != nil {
+		return target.Concluded{}, err
 	}
 	done, err := b.public.Conclude(ctx, staged, verdict)
 	done.Warnings = warnings
 	return done, err
+}
+
+func (b branch) catchUp(ctx context.Context, staged []target.Staged) (warnings []string, _ error) {
+	for _, lane := range staged {
+		if !lane.Wheel || lane.Served || b.settings.URL == "" {
+			continue
+		}
+		if served, err := b.installIfServed(ctx, lane); err != nil {
+			return nil, err
+		} else if !served {
+			warnings = []string{fmt.Sprintf("the site is on the branch %s, but nothing is served at %s yet, so nobody can install from there. %s",
+				b.name, b.settings.URL, b.remedy())}
+		}
+	}
+	return warnings, nil
 }
 
 func (b branch) remedy() string {

@@ -14,17 +14,17 @@ import (
 
 // Keys are this type's own.
 type Keys struct {
-	// The repository.
+	// The repository, without a tag. Required.
 	Image string `toml:"image" is:"repository"`
-	// The account.
+	// The account, if the registry needs a login.
 	User string `toml:"user" is:"word"`
 	// The secret that holds the token or password.
 	Token string `toml:"token" is:"secret"`
-	// Tags for each staged build; templates of {version}, {commit}, {sha}, {date}, {variant}, {python}, {py} and {lane}.
+	// The tags of each staged build, as templates. No two lanes may share a tag.
 	Tags []string `toml:"tags"`
-	// Tags that move on promotion; templates too.
+	// The tags that move on promotion, as templates.
 	MovingTags []string `toml:"moving-tags"`
-	// The lanes that it takes. Default: all.
+	// The lanes whose images it takes, as globs. Default: all.
 	Lanes []string `toml:"lanes" is:"glob"`
 }
 
@@ -51,10 +51,13 @@ func (k *Keys) Secrets() []config.Secret { return []config.Secret{{Name: k.Token
 // Takes is whether the target takes a lane's image.
 func (k *Keys) Takes(lane string) bool { return plan.Includes(k.Lanes, lane) }
 
-// Vet refuses a tag that two lanes would share.
-func (k *Keys) Vet(_ plan.Target, v plan.Vetting) {
+// Vet refuses a tag that two lanes, or both kinds of run, would share.
+func (k *Keys) Vet(t plan.Target, v plan.Vetting) {
+	if len(k.MovingTags) > 0 && slices.Contains(t.Takes, config.Nightlies) && slices.Contains(t.Takes, config.Releases) {
+		v.Refuse("moving-tags", "would move between nightlies and releases; give each of those a target of its own")
+	}
 	v.LogIn("", config.Registry{Image: k.Image, User: k.User, Token: k.Token})
-	for _, lane := range v.Lanes {
+	for _, lane := range plan.Tested(v.Lanes) {
 		if !k.Takes(lane.Name) {
 			continue
 		}
@@ -75,7 +78,7 @@ func (k *Keys) Vet(_ plan.Target, v plan.Vetting) {
 // Describe gives each lane's tags.
 func (k *Keys) Describe(t plan.Target, p *plan.Plan) []plan.Field {
 	fields := []plan.Field{{Label: t.Type, Text: k.Image}}
-	for _, lane := range p.Lanes {
+	for _, lane := range plan.Tested(p.Lanes) {
 		if k.Takes(lane.Name) {
 			own, moving := words.Commas(k.ImageTags(k.Tags, lane, p.Facts)...), words.Commas(k.ImageTags(k.MovingTags, lane, p.Facts)...)
 			fields = append(fields, plan.Field{Label: "lane", Text: lane.Name + " as " + words.Commas(own, words.Prefixed("once promoted ", moving))})

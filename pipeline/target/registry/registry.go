@@ -3,6 +3,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -15,6 +16,8 @@ import (
 	"nightwheel/pipeline/oci"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/target"
+	"nightwheel/pipeline/version"
+	"nightwheel/pipeline/words"
 )
 
 // statusKey is the label and the annotation that tell a promoted image from one that shares its kind of tag.
@@ -33,6 +36,8 @@ func statusOf(lane string, v gate.Verdict) string {
 	switch {
 	case slices.Contains(v.Yanked, lane):
 		return yanked
+	case v.Passed && v.LeavesOut(lane):
+		return failed
 	case v.Promote:
 		return promoted
 	case v.Passed:
@@ -64,6 +69,7 @@ type pushed map[string]string
 
 // Stage leaves a tag that exists to Conclude, since it may hold a promoted image.
 func (r registry) Stage(ctx context.Context, built build.Result) (target.Staged, error) {
+	r.engine = r.engine.For(built.Arch)
 	own := pushed{}
 	s := target.Staged{Result: built, Receipt: own}
 	for _, address := range r.addresses(built, r.Tags) {
@@ -110,6 +116,7 @@ func (r registry) Conclude(ctx context.Context, lanes []target.Staged, verdict g
 // mark pushes a lane's image with its final status. Only a promotion takes a tag from
 // another run, and not from a newer build that was promoted.
 func (r registry) mark(ctx context.Context, lane target.Staged, address, status string) (note string, err error) {
+	r.engine = r.engine.For(lane.Arch)
 	ours := lane.Receipt.(pushed)[address]
 	if status == staged || status != promoted && ours == "" {
 		return "", nil
@@ -125,7 +132,7 @@ func (r registry) mark(ctx context.Context, lane target.Staged, address, status 
 		if newer, err := r.isNewerPromotion(ctx, r.Image+"@"+held); err != nil {
 			return "", fmt.Errorf("cannot tell whether %s holds a newer build: %w", address, err)
 		} else if newer {
-			return address + " stays on a newer build", nil
+			return address + " stays on " + cmp.Or(words.When(r.facts.IsRelease(), "this or a higher release"), "a newer build"), nil
 		}
 	}
 	_, err = r.push(ctx, lane.Result, address, status)
@@ -158,12 +165,21 @@ func (r registry) isNewerPromotion(ctx context.Context, address string) (bool, e
 	if err != nil {
 		return false, err
 	}
-	order, err := image.Label(ctx, build.OrderLabel)
-	if err != nil || order <= build.Order(r.facts) {
+	if newer, err := r.isNewer(ctx, image); err != nil || !newer {
 		return false, err
 	}
 	status, err := image.Label(ctx, statusKey)
 	return status == promoted || status == "", err
+}
+
+// isNewer orders releases by their versions. One of the same version counts, since a release is never replaced.
+func (r registry) isNewer(ctx context.Context, image container.Container) (bool, error) {
+	if r.facts.IsRelease() {
+		held, err := image.Label(ctx, build.VersionLabel)
+		return version.Prefer(version.Public(held), r.facts.Version) >= 0, err
+	}
+	order, err := image.Label(ctx, build.OrderLabel)
+	return order > build.Order(r.facts), err
 }
 
 func (r registry) addresses(built build.Result, templates []string) (addresses []string) {

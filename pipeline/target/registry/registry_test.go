@@ -32,6 +32,8 @@ type image struct {
 	labels map[string]string
 }
 
+func (s *server) For(string) container.Engine { return s }
+
 func (s *server) Resolve(_ context.Context, address string, _ container.Login) (string, error) {
 	held, ok := s.images[address]
 	if s.outage != nil || !ok {
@@ -128,4 +130,19 @@ func TestAnOutageDoesNotPassForAFreeTag(t *testing.T) {
 	s.outage = errors.New("401 Unauthorized")
 	expect.Error(t, conclude(promote), "cannot tell what kern:25 holds")
 	expect.Same(t, s.at("nightly"), "")
+}
+
+func TestAReleaseKeepsItsImageAndABackportLeavesTheMovingTag(t *testing.T) {
+	s := &server{images: map[string]image{}}
+	for i, version := range []string{"2.0", "1.9.1", "2.1rc1", "2.0"} {
+		facts := plan.Facts{Date: fmt.Sprint(20 + i), Version: version, Tag: "v" + version}
+		r := registry{Keys: &Keys{Image: "kern", Tags: []string{"{version}"}, MovingTags: []string{"stable"}}, facts: facts, engine: s}
+		lane := build.Lane{Runtime: images.Image{Container: image{server: s, labels: map[string]string{}}}}
+		lane.Version = version
+		staged, err := r.Stage(t.Context(), build.Result{Lane: lane})
+		expect.NoError(t, err)
+		_, err = r.Conclude(t.Context(), []target.Staged{staged}, promote)
+		expect.NoError(t, err)
+	}
+	expect.List(t, []string{s.at("2.0"), s.at("1.9.1"), s.at("stable")}, "20 promoted", "21 promoted", "20 promoted")
 }

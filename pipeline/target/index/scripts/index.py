@@ -2,36 +2,62 @@
 
 index.py check         fails unless the index takes twine's credentials
 index.py list NAME...  prints a JSON object of the files that it holds, and their hashes
-index.py upload WHEEL  uploads one file
+index.py upload FILE   uploads one, with an attestation if $NIGHTWHEEL_ATTEST is set
+
+With no $TWINE_PASSWORD it logs in by trusted publishing.
 """
 
 from __future__ import annotations
 
 import argparse
+import functools
 import html
 import json
+import logging
 import os
 import re
 import sys
+import time
 from html.parser import HTMLParser
 from typing import Any
 from urllib.parse import unquote, urldefrag, urlsplit
 
 import requests
 from requests.adapters import HTTPAdapter
+from requests_toolbelt import MultipartEncoderMonitor
+from twine.auth import CredentialInput, Resolver
 from twine.exceptions import TwineException
 from twine.package import PackageFile
 from twine.settings import Settings
 from twine.utils import DEFAULT_REPOSITORY, sanitize_url
 
 UPLOAD = os.environ.get("TWINE_REPOSITORY_URL") or DEFAULT_REPOSITORY
-USER, PASSWORD = os.environ["TWINE_USERNAME"], os.environ["TWINE_PASSWORD"].rstrip()
+USER = os.environ["TWINE_USERNAME"]
 
 # Warehouse is the software of PyPI, and takes uploads at this path.
 IS_WAREHOUSE = urlsplit(UPLOAD).path.rstrip("/").endswith("/legacy")
 
 # The seconds for which an index may be silent. A transfer that moves may take any time.
 PATIENCE = 60.0
+
+
+@functools.lru_cache(maxsize=None)
+def password() -> str:
+    """A minted token lasts 15 minutes, and never leaves this process."""
+    if "TWINE_PASSWORD" in os.environ:
+        return os.environ["TWINE_PASSWORD"].rstrip()
+    if "ACTIONS_ID_TOKEN_REQUEST_URL" not in os.environ:
+        return ""
+    os.environ["GITHUB_ACTIONS"] = "true"
+    logging.getLogger("twine.auth").setLevel(logging.ERROR)
+    try:
+        # twine would try this by itself on PyPI alone.
+        return Resolver({"repository": UPLOAD}, CredentialInput()).make_trusted_publishing_token() or ""
+    except (requests.RequestException, TwineException) as error:
+        sys.exit(
+            f"{sanitize_url(UPLOAD)} does not trust this job; among the project's publishers there, "
+            f"name this repository, the workflow's file and the job's environment: {error}"
+        )
 
 
 def simple_url() -> str:
@@ -48,7 +74,7 @@ def page(name: str, accept: str = "*/*") -> requests.Response:
     # A redirect would lead to another index, whose files are not this one's.
     answer = requests.get(url, headers=headers, timeout=PATIENCE, allow_redirects=False)
     if answer.status_code in (401, 403):
-        answer = requests.get(url, headers=headers, auth=(USER, PASSWORD), timeout=PATIENCE, allow_redirects=False)
+        answer = requests.get(url, headers=headers, auth=(USER, password()), timeout=PATIENCE, allow_redirects=False)
     if answer.status_code != 404:
         answer.raise_for_status()
     return answer
@@ -57,7 +83,7 @@ def page(name: str, accept: str = "*/*") -> requests.Response:
 def check() -> None:
     # An upload with no file: an index looks at the credentials before it refuses the form.
     form = {":action": (None, "file_upload"), "protocol_version": (None, "1")}
-    answer = requests.post(UPLOAD, files=form, auth=(USER, PASSWORD), timeout=PATIENCE, allow_redirects=False)
+    answer = requests.post(UPLOAD, files=form, auth=(USER, password()), timeout=PATIENCE, allow_redirects=False)
     url, status = sanitize_url(UPLOAD), answer.status_code
     if status in (401, 403):
         sys.exit(f"{url} rejects the credentials ({status}): check the target's user and token")
@@ -91,24 +117,38 @@ class Impatient(HTTPAdapter):
         super().__init__()
         # An index hashes, scans and stores a file before it answers, so each megabyte earns a second.
         self.wait_for_answer = min(PATIENCE + file_size // 10**6, 10 * PATIENCE)
+        self.shown_at = time.monotonic()
+
+    def show_progress(self, body: MultipartEncoderMonitor) -> None:
+        """twine's own bar shows nothing where there is no terminal."""
+        if time.monotonic() - self.shown_at > 10:
+            print(f"{body.bytes_read >> 20} of {body.len >> 20} MiB sent", file=sys.stderr, flush=True)
+            self.shown_at = time.monotonic()
 
     def send(self, request: requests.PreparedRequest, *args: Any, **options: Any) -> requests.Response:
         # The first limit holds for connecting and for each write.
         options["timeout"] = (PATIENCE, self.wait_for_answer)
+        if isinstance(request.body, MultipartEncoderMonitor):
+            request.body.callback = self.show_progress
         return super().send(request, *args, **options)
 
 
-def upload(wheel: str) -> None:
+def upload(path: str) -> None:
+    package = PackageFile.from_filename(path, None)
+    if os.environ.get("NIGHTWHEEL_ATTEST"):
+        import attest  # only such a target has the tools
+
+        package.attestations = [attest.sign(path)]
     # twine's own parser applies all of its variables, such as TWINE_CERT.
     parser = argparse.ArgumentParser()
     Settings.register_argparse_arguments(parser)
-    options = parser.parse_args(["--non-interactive", "--disable-progress-bar", f"--password={PASSWORD}"])
+    options = parser.parse_args(["--non-interactive", "--disable-progress-bar", f"--password={password()}"])
     repository = Settings.from_argparse(options).create_repository()
     for scheme in ("http://", "https://"):
-        repository.session.mount(scheme, Impatient(os.path.getsize(wheel)))
-    answer = repository.upload(PackageFile.from_filename(wheel, None))
+        repository.session.mount(scheme, Impatient(os.path.getsize(path)))
+    answer = repository.upload(package)
     if answer.status_code >= 300:
-        sys.exit(f"{sanitize_url(UPLOAD)} did not take {os.path.basename(wheel)}: {reason(answer)}")
+        sys.exit(f"{sanitize_url(UPLOAD)} did not take {os.path.basename(path)}: {reason(answer)}")
 
 
 def reason(answer: requests.Response) -> str:

@@ -1,6 +1,6 @@
 """Tells what an index would refuse, as JSON: {"refusals": [SENTENCE...], "remarks": [SENTENCE...]}.
 
-vet.py wheels WHEEL...      before the first upload
+vet.py wheels FILE...       before the first upload; an sdist may be among them
 vet.py project DIR NAME...  before the compile, for wheels that will go up under these names
 """
 
@@ -15,6 +15,7 @@ from pathlib import Path
 import index
 import name_rules
 import project_rules
+import sdist_rules
 import wheel_rules
 from finding import Finding, Verdict
 from packaging.utils import canonicalize_name
@@ -38,8 +39,12 @@ def vet_wheels(*paths: str) -> Report:
     report = Report()
     projects: dict[str, list[Path]] = defaultdict(list)
     for wheel in map(Path, paths):
-        report.add(wheel.name, wheel_rules.check(wheel))
-        projects[canonicalize_name(wheel.name.partition("-")[0])].append(wheel)
+        if wheel.suffix == ".whl":
+            name, findings = wheel.name.partition("-")[0], wheel_rules.check(wheel)
+        else:
+            name, findings = wheel.name.rpartition("-")[0], sdist_rules.check(wheel)
+        report.add(wheel.name, findings)
+        projects[canonicalize_name(name)].append(wheel)
     for name, wheels in projects.items():
         report.add(" and ".join(wheel.name for wheel in wheels), name_rules.check(name, wheels))
     return report

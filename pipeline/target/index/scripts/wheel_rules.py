@@ -96,17 +96,22 @@ def check_dist_info(archive: ZipFile, folder: str) -> Iterator[Finding]:
         yield Finding(f"it has no {folder}/{missing[0]}", REBUILD)
         return
 
-    metadata, _ = parse_email(archive.read(f"{folder}/METADATA"))
+    yield from check_metadata(archive.read(f"{folder}/METADATA"), paths, f"{folder}/licenses")
+    if f"{folder}/entry_points.txt" in paths:
+        yield from check_entry_points(archive.read(f"{folder}/entry_points.txt"))
+
+
+def check_metadata(text: bytes, paths: set[str], licenses: str) -> Iterator[Finding]:
+    """Takes the paths in a wheel or an sdist, and the folder in which its licences must lie."""
+    metadata, _ = parse_email(text)
     if metadata.get("metadata_version") in OLD_METADATA:
         # twine does not send the field for these versions.
         metadata.pop("license_files", None)
     yield from check_metadata_version(metadata.get("metadata_version"))
     yield from metadata_rules.check(metadata)
     for file in metadata.get("license_files", []):
-        if f"{folder}/licenses/{file}" not in paths:
-            yield Finding(f"its License-File {file} is not in {folder}/licenses", REBUILD)
-    if f"{folder}/entry_points.txt" in paths:
-        yield from check_entry_points(archive.read(f"{folder}/entry_points.txt"))
+        if f"{licenses}/{file}" not in paths:
+            yield Finding(f"its License-File {file} is not in {licenses}", REBUILD)
 
 
 def check_metadata_version(version: str | None) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-package fleet
+package docker
 
 import (
 	"archive/tar"

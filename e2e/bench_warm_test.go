@@ -1,0 +1,117 @@
+//go:build bench
+
+package e2e
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"nightwheel/pipeline/expect"
+)
+
+// bareModule is the one that dagger init makes, and gives a function that times a call of it.
+func bareModule(t *testing.T) func() float64 {
+	// The lab's Go proxy has only this module's versions. Dagger drops those that it does not need.
+	p := newProject(t, "", "go.mod", strings.Replace(readFile(t, module+"/go.mod"), "module nightwheel", "module dagger/bare", 1), "go.sum", readFile(t, module+"/go.sum"))
+	expect.Equal(t, "dagger init", finish(t, p.dagger("init", "--sdk=go", "--name=bare", "--source=.")).code, 0)
+	// Its own functions would pull an image.
+	expect.NoError(t, os.WriteFile(p.dir+"/main.go", []byte("package main\n\ntype Bare struct{}\n\n// +cache=\"session\"\nfunc (*Bare) Hello() string { return \"hello\" }\n"), 0o644))
+	return func() float64 {
+		return seconds(func() { expect.Contains(t, finish(t, p.dagger("call", "hello")).stdout, "hello") })
+	}
+}
+
+// inTurns measures each side seven times after two to warm up, so that a machine that drifts does so for all.
+func inTurns(before func(), names []string, sides ...func() float64) (medians []float64) {
+	const warmUps = 2
+	times := make([][]float64, len(sides))
+	for range warmUps + 7 {
+		before()
+		for i, side := range sides {
+			times[i] = append(times[i], side())
+		}
+	}
+	for i, name := range names {
+		medians = append(medians, row(name, "s", times[i][warmUps:]))
+	}
+	return medians
+}
+
+func TestBenchAgainstTheFloor(t *testing.T) {
+	needLab(t)
+	p := heavy(t, py311+py313+suite)
+	rivals := newRivals(p).withCibuildwheel()
+	rivals.night("script", 2) // makes the floor's images
+	t.Cleanup(func() { on(t, "node1", "podman rm --force --time=0 floor-cp311-cp311 floor-cp313-cp313") })
+	rival := func(name string) func() float64 {
+		return func() float64 { took, _ := rivals.night(name, 2); return took }
+	}
+	m := inTurns(p.nextNight, []string{"next night: nightwheel", "next night: cibuildwheel with ccache", "next night: the floor", "Dagger's bare call"},
+		func() float64 { return p.nightly() }, rival("cibuildwheel-ccache"), rival("floor"), bareModule(t))
+	ratio("cibuildwheel with ccache / nightwheel", m[1], m[0])
+	ratio("(nightwheel - bare call) / floor", m[0]-m[3], m[2])
+}
+
+func TestBenchShards(t *testing.T) {
+	needLab(t)
+	// The lab's hosts share two cores, so the commands wait as one does for a GPU.
+	const commands = "[suites.unit]\nrun = [{ run = \"sleep 30\", sweep = { n = [1, 2, 3, 4] } }]\n"
+	night := func(name, config string) float64 {
+		p := onNodes(t, py311+"[platforms.pool]\n"+onPodman+config)
+		p.nightly()
+		return median(name, "s", func() float64 { p.nextDay(); return p.nightly() })
+	}
+	ratio("one host / two", night("four commands: one host", firstNode+commands), night("four commands: two shards on two hosts", bothNodes+commands+"shards = 2\n"))
+}
+
+func TestBenchLargeRepository(t *testing.T) {
+	needLab(t)
+	small, large := heavy(t, py311+suite), heavy(t, strings.Replace(py311, "py311", "large", 1)+suite)
+	large.git("config", "core.compression", "0")
+	large.git("config", "gc.auto", "0")
+	for range 10 {
+		noise := make([]byte, 100<<20)
+		_, _ = rand.Read(noise)
+		large.commit("data.bin", string(noise))
+	}
+	large.git("rm", "--quiet", "data.bin")
+	for n := range 20_000 {
+		large.write(fmt.Sprintf("third_party/%d/%d.h", n/100, n), strings.Repeat(unique()+"\n", 100))
+	}
+	large.commit()
+	large.git("-c", "pack.window=0", "gc", "--quiet")
+	night := func(p *project) func() float64 {
+		return func() float64 { p.nextNight(); return p.nightly() }
+	}
+	m := inTurns(func() {}, []string{"next night: the project alone", "next night: with 20,000 files and 1 GB of history"}, night(small), night(large))
+	row("  => more", "s", []float64{m[1] - m[0]})
+}
+
+// No git host is within the lab's reach, so each night takes the next release: weeks of commits at once.
+func TestBenchARealProject(t *testing.T) {
+	needLab(t)
+	p := &project{T: t, dir: sharedDir(t), date: today}
+	p.configure("[version]\nrestamp = true\nbase = \"2.0\"\n" + py311 + suite)
+	p.git("init", "--quiet", "--initial-branch=main")
+	rivals := newRivals(p).withCibuildwheel()
+	var sums [2]float64
+	for i, release := range []string{"2.30.1", "2.31.1", "2.31.2", "2.31.3"} {
+		p.git("rm", "-r", "--quiet", "--ignore-unmatch", ".")
+		unpackRelease(t, "iminuit=="+release, p.dir)
+		expect.NoError(t, os.RemoveAll(p.dir+"/tests"))
+		p.write("tests/test_fit.py", "from iminuit import Minuit\ndef test_fit():\n    assert round(Minuit(lambda x: (x - 2) ** 2, x=0).migrad().values[0]) == 2\n")
+		p.git("add", "--all", "--force")
+		p.commit()
+		p.nextDay()
+		own := p.nightly()
+		cached, _ := rivals.night("cibuildwheel-ccache", 1)
+		fmt.Printf("iminuit %s: nightwheel %.1f s, cibuildwheel with ccache %.1f s\n", release, own, cached)
+		if i > 0 {
+			sums[0], sums[1] = sums[0]+own, sums[1]+cached
+		}
+	}
+	ratio("three nights: cibuildwheel with ccache / nightwheel", sums[1], sums[0])
+}

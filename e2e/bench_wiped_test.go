@@ -1,0 +1,49 @@
+//go:build bench
+
+package e2e
+
+import (
+	"testing"
+
+	"nightwheel/pipeline/expect"
+)
+
+// These empty the engine's cache, and this file's name puts them last.
+
+func wipeEngine(t *testing.T) { output(t, "dagger", "core", "engine", "local-cache", "prune") }
+
+func TestBenchModuleLoad(t *testing.T) {
+	needLab(t)
+	p, bare := sample(t, py311), bareModule(t)
+	ratio("nightwheel / dagger init",
+		median("load on an empty engine: nightwheel", "s", func() float64 { wipeEngine(t); return seconds(func() { p.succeeds("version") }) }),
+		median("load on an empty engine: dagger init's module", "s", func() float64 { wipeEngine(t); return bare() }))
+}
+
+func TestBenchEmptyRunner(t *testing.T) {
+	needLab(t)
+	p := heavy(t, py311+suite+newBucket(t).cache()).logIn(password)
+	// As many files as this machine compiles in ten minutes.
+	each := seconds(func() { output(t, "g++", "-O2", "-fPIC", "-c", p.dir+"/src/unit2.cpp", "-o", "/dev/null") })
+	for n := units; float64(n)*each < 600; n++ {
+		p.write(unit(n, "salt")...)
+	}
+	p.commit()
+
+	// Each compiles on one core, and only the script is timed.
+	on(t, "node1", "podman rmi --all --force; podman volume rm --all")
+	fill := p.begin(func() bool { return true }, "nightly")
+	script, said := newRivals(p).night("script", 1)
+	t.Log(said)
+	row("empty podman: the script", "s", []float64{script})
+	expect.NoError(t, fill.Wait())
+
+	own := median("empty engine: nightwheel with [cache]", "s", func() float64 {
+		p.nextNight()
+		wipeEngine(t)
+		took := p.nightly()
+		t.Logf("%.1f s", took)
+		return took
+	})
+	ratio("script / nightwheel", script, own)
+}

@@ -1,0 +1,25 @@
+//go:build full
+
+package e2e
+
+import (
+	"fmt"
+	"testing"
+
+	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/report"
+)
+
+func TestACheckoutOfManyFilesArrivesWholeAsOneStream(t *testing.T) {
+	shareLab(t)
+	p := sample(t, py311+"before = ['test $(ls many | wc -l) = 6000', 'test -x many/0']\n")
+	p.git("config", "gc.auto", "0")
+	for n := range 6000 {
+		p.write(fmt.Sprint("many/", n), fmt.Sprint(n))
+	}
+	p.commit()
+	r := p.run(report.Passed, "run")
+	expect.Equal(t, "dirty", r.Dirty, false)
+	expect.Contains(t, r.progress, "/program haul")
+	expect.Lacks(t, r.progress, "/source DONE")
+}

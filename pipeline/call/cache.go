@@ -1,0 +1,28 @@
+package call
+
+import (
+	"nightwheel/pipeline/cache"
+	"nightwheel/pipeline/site"
+	"nightwheel/pipeline/store"
+	"nightwheel/pipeline/wheel"
+)
+
+// remoteCache is the config's bucket, or else the folder that the caller brought, or else nil.
+func (c *Call) remoteCache() *cache.Remote {
+	cfg := c.Plan.Config.Cache
+	if cfg.Name == "" && !c.HasCache {
+		return nil
+	}
+	open := func() (store.Host, error) {
+		if cfg.Name == "" {
+			return store.Direct(site.Folder(c.Folder.Cache())), c.CacheFault
+		}
+		if _, err := c.Secrets.Pick(cfg.Secrets()...); err != nil {
+			return nil, err
+		}
+		return store.NewS3(store.OptionsFor(cfg.Bucket, cfg.Prefix, c.Secrets))
+	}
+	return &cache.Remote{
+		Open: open, Project: wheel.Normalize(c.name), MaxSize: int64(cfg.MaxSize), Lanes: len(c.Plan.Config.Lanes), Now: c.Started, Scratch: c.Folder.Path(),
+	}
+}

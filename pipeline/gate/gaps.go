@@ -1,0 +1,75 @@
+package gate
+
+import (
+	"slices"
+	"strings"
+
+	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/site"
+	"nightwheel/pipeline/words"
+)
+
+// gaps are the optional lanes that have not earned a promotion.
+type gaps struct {
+	lanes   []site.Gap
+	reasons map[string]string
+	// all is what stands against the night if that leaves no lane, and unproven the part of it that needs no install to tell.
+	all, unproven []string
+	failed        bool
+}
+
+// gaps holds each optional lane to all that is asked of a required one.
+func (e Evidence) gaps() (g gaps) {
+	g.reasons = map[string]string{}
+	for _, lane := range e.Plan.Lanes {
+		if lane.Required {
+			continue
+		}
+		own := e.of(func(name string) bool { return name == lane.Name })
+		own.Errors = nil
+		proof := own.prove()
+		if reasons := slices.Concat(own.failedInstalls(), proof.against(e.Plan), e.hooksAgainst(append([]string{lane.Name}, lane.Companions...))); len(reasons) > 0 {
+			gap := site.Gap{Lane: lane.Name, Variant: lane.Variant, Python: words.When(lane.Wheel, lane.Python), Arch: lane.Arch}
+			g.lanes, g.all = append(g.lanes, gap), append(g.all, reasons[0])
+			g.reasons[lane.Name], g.failed = reasons[0], g.failed || proof.failed
+		}
+		if reasons := slices.Concat(proof.broken, proof.missing); len(reasons) > 0 {
+			g.unproven = append(g.unproven, reasons[0])
+		}
+	}
+	if len(g.all) < len(e.Plan.Lanes) {
+		g.all, g.failed = nil, false
+	}
+	if len(g.unproven) < len(e.Plan.Lanes) {
+		g.unproven = nil
+	}
+	return g
+}
+
+// hooksAgainst names the required hooks that failed after a build or a job of those optional lanes.
+func (e Evidence) hooksAgainst(lanes []string) (reasons []string) {
+	for _, hook := range e.Hooks {
+		subject, _, _ := strings.Cut(hook.After, "/")
+		for _, planned := range e.Plan.Hooks {
+			if slices.Contains(lanes, subject) && planned.Name == hook.Name && planned.Required && hook.Status != report.Passed {
+				reasons = append(reasons, hookFailed(hook))
+			}
+		}
+	}
+	return reasons
+}
+
+// of is the evidence as if the config had only some of its lanes.
+func (e Evidence) of(keep func(lane string) bool) Evidence {
+	narrow := *e.Plan
+	narrow.Lanes = filter(narrow.Lanes, func(l plan.Lane) bool { return keep(l.Name) })
+	narrow.Required = filter(narrow.Required, func(r plan.Required) bool { return keep(r.Lane) })
+	e.Plan, e.Builds = &narrow, filter(e.Builds, func(b report.Build) bool { return keep(b.Lane) })
+	e.Installs = filter(e.Installs, func(j report.Job) bool { return keep(j.Lane) })
+	return e
+}
+
+func filter[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}

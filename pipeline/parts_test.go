@@ -1,0 +1,173 @@
+package pipeline_test
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"nightwheel/pipeline"
+	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/spread"
+	"nightwheel/pipeline/stored"
+)
+
+// ci does what the workflow does with the parts of a night. All of them call one world.
+type ci struct {
+	*world
+	parts spread.Parts
+	// uploads are the artifacts' folders by their names, and last is the newest record of each part.
+	uploads map[string]string
+	last    map[string]report.Run
+}
+
+func planned(w *world) *ci {
+	w.Facts.Night = "tonight"
+	p := w.pipeline()
+	p.Part = spread.Part{Name: spread.Plan}
+	result := p.DoPart(w.t.Context())
+	return &ci{w, result.Parts, map[string]string{"plan+0": w.save(result)}, map[string]report.Run{spread.Plan: result.Record}}
+}
+
+// attempt runs each part that has not passed, but for the lost ones, and gives the record of the night.
+func (c *ci) attempt(lost ...string) report.Run {
+	c.calls = nil
+	for _, job := range []string{"companions", "build", "test1", "test2", "test3", "publish"} {
+		for _, part := range c.parts[job] {
+			if !slices.Contains(lost, part.Name) && c.last[part.Name].Status != report.Passed {
+				result := c.do(part)
+				c.uploads[fmt.Sprint(result.Record.Part, "+", len(c.uploads))], c.last[part.Name] = c.save(result), result.Record
+			}
+		}
+	}
+	return c.last[spread.Publish]
+}
+
+func (c *ci) do(part spread.Part) pipeline.Result {
+	dir := c.t.TempDir()
+	for name, upload := range c.uploads {
+		for glob := range strings.SplitSeq(strings.Trim(part.Takes, "{}"), ",") {
+			if takes, _ := path.Match(glob+"+*", name); takes {
+				expect.NoError(c.t, os.CopyFS(filepath.Join(dir, name), os.DirFS(upload)))
+				break
+			}
+		}
+	}
+	p := c.pipeline()
+	var err error
+	p.Stored, err = stored.Gather(dir, part, p.Artifacts.Dir)
+	expect.NoError(c.t, err)
+	p.ID, p.Part = fmt.Sprint("run", len(c.uploads)), part
+	return p.DoPart(c.t.Context())
+}
+
+func (c *ci) names(job string) (names []string) {
+	for _, part := range c.parts[job] {
+		names = append(names, strings.Join(append([]string{part.Name}, part.RunsOn...), " "))
+	}
+	return names
+}
+
+var sharded = strings.Replace(publishing, `run = ["pytest"]`, `run = ["pytest"], shards = 2`, 1)
+
+func sorted(list []string) []string { return slices.Sorted(slices.Values(list)) }
+
+func TestThePlanGivesEachJobItsRunnerAndItsTurn(t *testing.T) {
+	c := planned(newWorld(t, `
+build.runs-on = "cpu"
+lanes = { a = { python = "3.10" }, b = { python = "3.12", runs-on = ["big", "x64"] } }
+platforms = { h100 = { runs-on = "h100", lanes = ["a"] }, plain = { lanes = ["b"] } }
+suites = { unit = { run = ["pytest"], shards = 2, platforms = ["h100"] }, ring = { needs = ["unit"], platforms = ["h100"] }, lint = { platforms = ["plain"] } }`))
+	expect.List(t, c.called("image"))
+	expect.List(t, c.names("build"), "build+a cpu", "build+b big x64")
+	expect.List(t, c.names("test1"), "test+a+h100+shard1 h100", "test+a+h100+shard2 h100", "test+b+plain cpu")
+	expect.Same(t, []int{c.parts["test1"][0].Seat, c.parts["test1"][1].Seat, c.parts["test1"][2].Seat}, []int{0, 1, 0})
+	expect.List(t, c.names("test2"), "test+a+h100+turn2 h100")
+	expect.List(t, slices.Sorted(maps.Keys(c.parts)), "build", "publish", "test1", "test2")
+}
+
+func TestASpreadNightDoesAllThatAWholeOneDoesOnce(t *testing.T) {
+	whole, c := newWorld(t, sharded), planned(newWorld(t, sharded))
+	want, got := whole.run(), c.attempt()
+	expect.Same(t, []any{got.Status, got.Promoted, len(got.Jobs)}, []any{report.Passed, true, len(want.Jobs)})
+	for _, kind := range []string{"build", "test", "promote", "hook", "remember"} {
+		expect.List(t, sorted(c.called(kind)), sorted(whole.called(kind))...)
+	}
+	expect.Equal(t, "staged before the first test", slices.Index(c.calls, "stage pages b") < slices.Index(c.calls, c.called("test")[0]), true)
+}
+
+func TestAFailedShardIsRunAgainWithNoCompileAndThenPromotes(t *testing.T) {
+	c := planned(newWorld(t, sharded).failing(errProject, "test a/local/unit@2"))
+	red := c.attempt()
+	expect.Same(t, []any{red.Status, red.Promoted, jobOf(red, "a/local/ring").Status}, []any{report.Failed, false, report.Skipped})
+
+	clear(c.on)
+	green := c.attempt()
+	expect.List(t, c.called("build"))
+	expect.List(t, c.called("test"), "test a/local/unit@2", "test a/local/ring")
+	expect.Same(t, []any{green.Status, green.Promoted, jobOf(green, "a/local/unit@2").Flaky}, []any{report.Passed, true, true})
+}
+
+func TestAPartThatNeverReportedDidNotRun(t *testing.T) {
+	for _, lost := range []string{"test+b+local+shard1", "build+b"} {
+		c := planned(newWorld(t, sharded))
+		red := c.attempt(lost)
+		expect.Same(t, []any{lost, red.Status, c.called("promote")}, []any{lost, report.Failed, []string{}})
+		expect.Contains(t, red.Summary(), "did not run: its CI job was cancelled")
+		expect.Equal(t, "promoted once "+lost+" has run", c.attempt().Promoted, true)
+		expect.Lacks(t, strings.Join(c.calls, ","), "build a", "test a")
+	}
+}
+
+func TestAFailedBuildIsToldOfByTheLastPartAndBuiltAgainAlone(t *testing.T) {
+	c := planned(newWorld(t, publishing).failing(errProject, "build a"))
+	red := c.attempt()
+	expect.Same(t, []any{red.Status, red.Builds[0].Reason, c.called("build")}, []any{report.Failed, errProject.Error(), []string{"build a", "build b"}})
+	clear(c.on)
+	expect.Equal(t, "promoted", c.attempt().Promoted, true)
+	expect.List(t, c.called("build"), "build a")
+}
+
+func TestAPlanThatRefusesTheNightLeavesOnlyItsReport(t *testing.T) {
+	c := planned(newWorld(t, publishing).failing(errProject, "check files unit"))
+	expect.List(t, slices.Collect(maps.Keys(c.parts)), spread.Publish)
+	run := c.attempt()
+	expect.Same(t, []any{run.Status, run.Errors, c.called("promote")}, []any{report.Error, []string{errProject.Error()}, []string{}})
+	expect.List(t, c.called("hook chat"), "hook chat run")
+
+	c = planned(newWorld(t, `lanes.image = { python = "3.12", wheel = false }`))
+	run = c.attempt()
+	expect.Contains(t, run.Summary(), "set lanes.image.registry")
+}
+
+func TestOnlyTheOldestPythonsSharedWheelIsStagedAndTested(t *testing.T) {
+	c := planned(newWorld(t, `
+lanes = { a = { python = "3.12" }, b = { python = "3.10" } }
+publish.pages = { type = "git" }`))
+	c.attempt("publish")
+	expect.List(t, c.called("stage pages"), "stage pages b")
+	run := c.attempt()
+	expect.Equal(t, "promoted", run.Promoted, true)
+	expect.Same(t, run.Builds[0].Wheels, c.last["build+b"].Builds[0].Wheels)
+}
+
+func TestARunnerThatCannotMakeTheImageStopsOnlyANightThatRequiresIt(t *testing.T) {
+	for _, required := range []bool{true, false} {
+		c := planned(newWorld(t, fmt.Sprintf(`
+lanes.a.python = "3.12"
+platforms = { main = {}, spare = {} }
+suites = { unit = { platforms = ["main"] }, bench = { platforms = ["spare"], required = %t } }`, required)))
+		c.attempt("test+a+spare", "publish")
+		c.failing(errProject, "image a")
+		c.attempt("publish")
+		clear(c.on)
+		run := c.attempt("test+a+spare")
+		expect.Equal(t, "promoted", run.Promoted, !required)
+		expect.Contains(t, run.Summary(), "lane a on spare: ")
+	}
+}

@@ -1,0 +1,46 @@
+package report
+
+import (
+	"testing"
+
+	"nightwheel/pipeline/expect"
+)
+
+func TestAFailedBuildNamesTheKeyThatMayMendIt(t *testing.T) {
+	const lastWords = "\nBackend subprocess exited when trying to invoke get_requires_for_build_wheel"
+	for said, key := range map[string]string{
+		"OSError: CUDA_HOME environment variable is not set." + lastWords:   "`image`",
+		"k.cu:1:10: fatal error: cuda_runtime.h: No such file or directory": "`image`",
+		"bash: line 1: hipcc: command not found":                            "`image`",
+		"ModuleNotFoundError: No module named 'jinja2'":                     "`pip`",
+		"ModuleNotFoundError: No module named 'torch'" + lastWords:          "`isolation = false`",
+		"a.c:1:10: fatal error: numa.h: No such file or directory":          "`apt`",
+		"/usr/bin/ld: cannot find -libverbs":                                "`apt`",
+	} {
+		run := Run{Builds: []Build{{Lane: "py312", Outcome: Outcome{Status: Failed}, Tail: said}}}
+		expect.Contains(t, run.Summary(), key)
+	}
+}
+
+func TestAFailedCommandNamesTheKeyThatMayMendIt(t *testing.T) {
+	for said, key := range map[string]string{
+		"ImportError: libnuma.so.1: cannot open shared object file: No such file or directory": "`repair = true`",
+		"ImportError: libcuda.so.1: cannot open shared object file":                            "`--docker`",
+		"ImportError: libc10.so: cannot open shared object file":                               "import torch",
+		"bash: line 1: pytest: command not found":                                              "`requires`",
+		"bash: line 1: ci/run.sh: No such file or directory":                                   "`sources`",
+		"ModuleNotFoundError: No module named 'numpy'":                                         "`assumes`",
+	} {
+		failed := Outcome{Status: Failed}
+		run := Run{Jobs: []Job{{JobID: jobID("py312", "unit"), Outcome: failed, Commands: []Command{{Outcome: failed, Ranks: []Exit{{Code: 1, Tail: said}}}}}}}
+		expect.Contains(t, run.Summary(), key)
+	}
+}
+
+func TestAFaultOfTheProjectsOwnGetsNoAdvice(t *testing.T) {
+	unpulled := Run{Builds: []Build{{Outcome: Outcome{Status: Error, Reason: "cannot get the image debian:0: not found"}}}}
+	expect.Lacks(t, unpulled.Summary(), "`apt`")
+	expect.Equal(t, "for a build", advise(buildHints, "k.cu:12:3: error: expected ';'"), "")
+	expect.Equal(t, "for a test's own timeout", Command{Outcome: Outcome{Status: Failed}}.advice([]string{"Command 'x' timed out after 5 seconds"}), "")
+	expect.Equal(t, "for a test", advise(testHints, "exit code 1\nFileNotFoundError: [Errno 2] No such file or directory: 'out.bin'"), "")
+}

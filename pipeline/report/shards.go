@@ -1,0 +1,66 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/plan"
+)
+
+// Share is what a shard knows of its suite's split.
+type Share struct {
+	// Of counts the shards.
+	Of int `json:"of"`
+	// Split is a digest of all commands or tests, each with its shard.
+	Split string `json:"split,omitempty"`
+	// Idle is the verdict on a suite that has no other tests than this shard's, if all of those were skipped.
+	Idle string `json:"idle,omitempty"`
+	// Times are for the next night's split.
+	Times inventory.Times `json:"times,omitempty"`
+}
+
+// JudgeShards gives the jobs with the faults that no shard can see alone.
+func JudgeShards(jobs []Job) []Job {
+	jobs = slices.Clone(jobs)
+	sound := map[plan.JobID][]*Job{}
+	for i, job := range jobs {
+		if job.Shard > 0 && (job.Status == Passed || job.HadNothingToRun()) {
+			sound[job.Whole()] = append(sound[job.Whole()], &jobs[i])
+		}
+	}
+	for _, shards := range sound {
+		if status, reason := together(shards); status != Passed {
+			for _, shard := range shards {
+				shard.Status, shard.Reason, shard.Flaky = status, reason, false
+			}
+		}
+	}
+	return jobs
+}
+
+func together(shards []*Job) (_ Status, reason string) {
+	var idle string
+	var unwritten []string
+	tested, ran := false, false
+	for _, shard := range shards {
+		if shard.Status == Passed && !ran {
+			unwritten, ran = slices.Clone(shard.Unwritten), true
+		} else if shard.Status == Passed {
+			unwritten = slices.DeleteFunc(unwritten, func(glob string) bool { return !slices.Contains(shard.Unwritten, glob) })
+		}
+		if shard.Share.Split != shards[0].Share.Split {
+			return Error, "the shards did not split the same commands or tests, so some may not have run: " +
+				"have the list, or pytest, give the same names on every machine and at every start"
+		}
+		idle = cmp.Or(idle, shard.Share.Idle)
+		tested = tested || shard.Share.Idle == "" && shard.Cases != nil && shard.Cases.Total > 0
+	}
+	if idle != "" && !tested && len(shards) >= shards[0].Share.Of {
+		return Skipped, idle
+	}
+	if len(unwritten) > 0 && len(shards) >= shards[0].Share.Of {
+		return Failed, Unwritten(unwritten)
+	}
+	return Passed, ""
+}

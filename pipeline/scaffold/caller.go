@@ -1,0 +1,49 @@
+package scaffold
+
+import (
+	"cmp"
+	_ "embed"
+	"io/fs"
+	"slices"
+	"strings"
+	"text/template"
+
+	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/target/index"
+)
+
+var (
+	//go:embed templates/caller.yml.tmpl
+	callerText string
+	// GitHub's expressions have the usual marks.
+	callerTemplate = template.Must(template.New("caller").Delims("<<", ">>").Parse(callerText))
+)
+
+// Caller gives, by its path, the workflow that spreads a plan's config over jobs.
+func Caller(checkout fs.FS, p *plan.Plan) (map[string]string, error) {
+	path, err := freeWorkflow(checkout)
+	if err != nil {
+		return nil, err
+	}
+	const own = "GITHUB_TOKEN" // which every job has
+	general, publishing := p.SecretNames()
+	secrets := map[string][]string{}
+	for group, names := range map[string][]string{"general": general, "publishing": publishing} {
+		if names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == own }); len(names) > 0 {
+			secrets[group] = names
+		}
+	}
+	fields := map[string]any{
+		"Secrets": secrets, "Writes": p.PublishesWith(own), "Config": p.Facts.ConfigPath, "RunsOn": "",
+		"Trusted": p.PublishesWith(index.IdentitySecret), "Tags": cmp.Or(p.Config.Version.Tags, "v[0-9]*"),
+		"Gates": slices.ContainsFunc(p.Config.Suites, func(s config.Suite) bool { return s.MaxRegression != "" }),
+	}
+	// To tell that a night is unchanged, the plan makes the lanes' images. The input takes one label.
+	if labels := p.CommonRunner(); len(labels) == 1 {
+		fields["RunsOn"] = labels[0]
+	}
+	var text strings.Builder
+	err = callerTemplate.Execute(&text, fields)
+	return map[string]string{path: text.String()}, err
+}

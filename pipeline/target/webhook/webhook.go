@@ -1,0 +1,80 @@
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"time"
+
+	"nightwheel/pipeline/health"
+	"nightwheel/pipeline/report"
+)
+
+const (
+	tries = 3
+	// patience bounds each try, and each pause between two.
+	patience = 30 * time.Second
+)
+
+type hook struct {
+	Keys
+	address string
+}
+
+// Tell speaks of every release, since one has no state to change.
+func (h hook) Tell(ctx context.Context, news health.News) (note string, _ error) {
+	if !news.Release && h.When != "always" && news.Red() == news.WasRed && (h.When != "red" || !news.Red()) {
+		return "no message, as the state has not changed", nil
+	}
+	body, err := json.Marshal(map[string]func(health.News) any{"slack": forSlack, "json": asJSON}[h.Format](news))
+	if err != nil {
+		return "", err
+	}
+	for try := 1; ; try++ {
+		pause, err := h.post(ctx, body)
+		if err == nil {
+			return "sent the message: " + news.Event(), nil
+		} else if pause == 0 || try == tries {
+			return "", fmt.Errorf("the message was not delivered: %w: check the address in the secret %s", err, h.Secret)
+		}
+		select {
+		case <-time.After(min(pause, patience)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// post gives a pause with an error that another try may not meet.
+func (h hook) post(ctx context.Context, body []byte) (pause time.Duration, _ error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, h.address, bytes.NewReader(body))
+	if err != nil {
+		return 0, errors.Unwrap(err)
+	}
+	request.Header.Set("Content-Type", "application/json")
+	// A redirect would turn the message into a GET, whose 200 means nothing.
+	client := http.Client{Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	response, err := client.Do(request)
+	if failed, is := errors.AsType[*url.Error](err); is {
+		return time.Second, failed.Err // without the address
+	}
+	defer response.Body.Close()
+	if response.StatusCode < 300 {
+		return 0, nil
+	}
+	if response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= 500 {
+		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+		pause = time.Duration(max(seconds, 1)) * time.Second
+	}
+	// Slack answers with one word. A longer text may quote a part of the address.
+	said, _ := io.ReadAll(io.LimitReader(response.Body, 60))
+	return pause, fmt.Errorf("the server answered %s", report.Line(response.Status+" "+oneWord.FindString(string(said)), 100))
+}
+
+var oneWord = regexp.MustCompile(`^[a-z_]+$`)
