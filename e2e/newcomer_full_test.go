@@ -72,6 +72,30 @@ func TestTheMistakesOfAFirstConfigNameTheirKeys(t *testing.T) {
 	)
 }
 
+func TestAnEnvironmentThatCannotBeMadeLeavesALog(t *testing.T) {
+	shareLab(t)
+	lane := func(name, lines string) string { return fmt.Sprintf("[lanes.%s]\nvariant = %[1]q\n%s\n", name, lines) }
+	const base = "[build]\nimage = \"debian:12\"\npython = \"3.11\"\n"
+	p := newProject(t, base+lane("recipe", `dockerfile = "Dockerfile"`)+lane("package", `pip = ["six==0.1"]`)+
+		lane("tool", `tools.build = "0.0"`)+lane("sound", ""),
+		"Dockerfile", "FROM debian:12\nRUN seq -f 'line %g' 1000; false\n",
+		"pyproject.toml", declaring(`dependencies = ["six==0.2"]`, ""), "flat/__init__.py", "")
+	wantLog := func(r *run, log, want string) {
+		t.Helper()
+		expect.Contains(t, r.read(log), want)
+		expect.Contains(t, r.read("summary.md"), log)
+	}
+	r := p.run(report.Error, "run")
+	wantLog(r, "logs/recipe/image.log", "\nline 300\n")
+	wantLog(r, "logs/package/image.log", "six==0.1")
+	wantLog(r, "logs/tool/build.log", "build==0.0")
+	wantLog(r, "logs/sound/@user/install/requires.log", "six==0.2")
+
+	p.configure(py311 + "[suites.unit]\nrequires = [\"six==0.3\"]\n")
+	p.commit("pyproject.toml", pure)
+	wantLog(p.run(report.Error, "run"), "logs/py311/local/unit/requires.log", "six==0.3")
+}
+
 func TestTheLogOfAVeryFirstNightIsShortToo(t *testing.T) {
 	shareLab(t)
 	// With a shell-init of its own, the night finds none of its layers in the cache.

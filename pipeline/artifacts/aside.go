@@ -16,6 +16,7 @@ const TriesDir = "tries"
 // SetAside moves a job's logs and kept files out of the next try's way, and gives the record that points at them.
 func (f Folder) SetAside(j report.Job) report.Job {
 	folder := f.setAside(path.Join("logs", j.String()), path.Join("kept", j.String()))
+	j.Log = within(folder, j.Log)
 	for exit := range j.Exits() {
 		exit.Log, exit.StacksLog = within(folder, exit.Log), within(folder, exit.StacksLog)
 	}

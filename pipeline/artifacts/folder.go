@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/report"
 )
 
@@ -43,6 +44,16 @@ func (f Folder) Write(name, text string) error {
 	}
 	_, err = io.WriteString(file, text)
 	return errors.Join(err, file.Close())
+}
+
+// WriteFailure stores the output of the failed command behind err, which quotes only a part of it.
+// It gives the log's name, or none if there is no log: err is then all that is known.
+func (f Folder) WriteFailure(name string, err error) string {
+	failure, ran := errors.AsType[*container.Failure](err)
+	if !ran || f.Write(name, failure.Stdout+failure.Stderr) != nil {
+		return ""
+	}
+	return name
 }
 
 // Evidence is a log's first error and its end. Both are empty if there is no such log.

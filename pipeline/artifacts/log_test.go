@@ -2,11 +2,15 @@ package artifacts
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/container"
+	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/report"
 )
 
@@ -34,6 +38,20 @@ func TestCutThroughASecretLeavesNoPartOfIt(t *testing.T) {
 			t.Errorf("cut at %d: the file has %q and the display %q, want %q", at, file, &display, want)
 		}
 	}
+}
+
+func TestAFailedCommandsOutputIsRedactedAndFollowsItsTry(t *testing.T) {
+	folder := Folder{Dir: t.TempDir(), Redactor: report.NewRedactor("hunter2")}
+	earlier := report.Job{JobID: plan.InstallJob("py311")}
+	name := "logs/" + earlier.String() + "/requires.log"
+	expect.Equal(t, "the log of no command", folder.WriteFailure(name, errors.New("the engine is gone")), "")
+
+	earlier.Log = folder.WriteFailure(name, fmt.Errorf("install: %w", &container.Failure{Stdout: "asked with hunter2\n", Stderr: "refused\n"}))
+	earlier = folder.SetAside(earlier)
+	log, _ := os.ReadFile(folder.Path(earlier.Log))
+	expect.Equal(t, "the log", string(log), "asked with ***\nrefused\n")
+	run := report.Run{Installs: []report.Job{{JobID: earlier.JobID, Tries: []report.Job{earlier}}}}
+	expect.Contains(t, run.Summary(), "tries/1/"+name)
 }
 
 func TestWrittenArtifactIsRedactedToItsLastByte(t *testing.T) {

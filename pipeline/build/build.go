@@ -2,6 +2,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -133,7 +134,7 @@ func (r Result) Record(outcome report.Outcome) report.Build {
 		Lane: r.Name, Python: r.Python, Arch: r.Arch, Variant: r.Variant, Version: r.Version, Optional: !r.Required, Companion: r.IsCompanion, Companions: r.Companions,
 		Outcome: outcome, Config: r.Digest(), Settings: r.Settings, Image: r.Image, Pushed: r.Pushed,
 		Environments: r.Environments, Libraries: r.Libraries, Times: r.Times, Baselines: r.Baselines,
-		Reused: r.Reused, CacheHits: r.CacheHits, CacheMisses: r.CacheMisses, Log: r.Log, Cause: r.Cause, Tail: r.Tail,
+		Reused: r.Reused, CacheHits: r.CacheHits, CacheMisses: r.CacheMisses, Log: cmp.Or(r.Log, r.ImageLog), Cause: r.Cause, Tail: r.Tail,
 	}
 	for _, w := range r.Wheels {
 		record.Wheels = append(record.Wheels, report.Wheel{File: w.File, SHA256: w.SHA256, Size: w.Size})

@@ -8,7 +8,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -52,6 +51,7 @@ type task struct {
 func (b Builder) carryOut(ctx context.Context, lane Lane, t task) (dist string, c Compile, err error) {
 	e, err := b.buildEnvironment(ctx, lane)
 	if c.environment = e.Added; err != nil {
+		c.Log = b.Artifacts.WriteFailure(lane.logName(t.name), err)
 		return "", c, fmt.Errorf("install the build's tools, and build-system.requires of pyproject.toml: %w", err)
 	}
 	var start container.Container
@@ -206,12 +206,12 @@ func (b Builder) withRetries(lane Lane, name string, build func(try int) (log st
 		}
 		if _, ran := errors.AsType[job.Halt](err); ran && try <= lane.Retries {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("lane %s: try %d of the build ended with: %v", lane.Name, try, err))
-			if err := b.Artifacts.Write(path.Join("logs", lane.Name, fmt.Sprintf("%s-try%d.log", name, try)), log); err != nil {
+			if err := b.Artifacts.Write(lane.logName(fmt.Sprint(name, "-try", try)), log); err != nil {
 				return c, err
 			}
 			continue
 		}
-		c.Log = path.Join("logs", lane.Name, name+".log")
+		c.Log = lane.logName(name)
 		written := b.Artifacts.Write(c.Log, log)
 		if err != nil {
 			c.Cause, c.Tail = b.Artifacts.Evidence(c.Log)

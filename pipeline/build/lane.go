@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"time"
@@ -49,6 +50,8 @@ type Lane struct {
 	Cautions     []string
 	// Sdists are made before the compile.
 	Sdists []wheel.Dist
+	// ImageLog is a path in the artifacts, if a command failed that was to make an image.
+	ImageLog string
 
 	// by adds the packages that only the wheels or a suite can name.
 	by   Builder
@@ -94,6 +97,7 @@ func (b Builder) Prepare(ctx context.Context, r Request) (Lane, error) {
 	if err != nil && ctx.Err() == nil && limited.Err() != nil {
 		return lane, fmt.Errorf("the lane's image was not ready after %s: see in the progress display which step waits", limit)
 	} else if err != nil {
+		lane.ImageLog = b.Artifacts.WriteFailure(lane.logName("image"), err)
 		return lane, err
 	}
 	return lane, lane.CanInstall(lane.Manylinux)
@@ -111,6 +115,8 @@ func (b Builder) Shell(ctx context.Context, r Request) (container.Container, err
 func (b Builder) bare(r Request) Lane {
 	return Lane{Request: r, Series: wheel.Normalize(b.Name + "-" + r.Name), by: b, user: &settled{}}
 }
+
+func (l Lane) logName(name string) string { return path.Join("logs", l.Name, name+".log") }
 
 // dockerfileIsTheBuild is whether making the lane's image is the long part, which waits for the checks.
 func (l Lane) dockerfileIsTheBuild() bool { return !l.Wheel && l.Dockerfile != "" }

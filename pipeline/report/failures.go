@@ -157,7 +157,10 @@ func (j Job) failures() (found []failure) {
 	if j.Status.Broke() && len(found) == 0 {
 		return []failure{{
 			Outcome: j.Outcome, Course: j.Course, subject: j.String(), gist: strings.Join(cases, "\n"),
-			explain: func(p *page) { p.list("Failed cases:", cases) },
+			explain: func(p *page) {
+				addLog(p, "", j.Log, "")
+				p.list("Failed cases:", cases)
+			},
 		}}
 	}
 	return found

@@ -24,6 +24,8 @@ type Job struct {
 	Commands []Command `json:"commands"`
 	// Environments are what pip added to the lane for it.
 	Environments []inventory.Environment `json:"environments,omitempty"`
+	// Log is a path in the artifacts, if pip failed to add them.
+	Log string `json:"log,omitempty"`
 	// Needs are the packages that an install found a user must bring.
 	Needs []string `json:"needs,omitempty"`
 	// Cases counts the test cases that pytest or the suite's JUnit files tell of.

@@ -93,6 +93,9 @@ func (r *Run) listTries(p *page) {
 	for _, job := range r.AllJobs() {
 		for i, earlier := range job.Tries {
 			command, _ := earlier.FirstBroken()
+			if earlier.Log != "" {
+				command.Ranks = []Exit{{Log: earlier.Log}}
+			}
 			try(job.String(), i, earlier.Outcome, command)
 		}
 		for _, command := range job.Commands {

@@ -28,11 +28,12 @@ const findingsFile = "/nightwheel/findings.json"
 // imports them. Suites are the lane's. The error is nil only if that worked.
 func (t Tester) Install(ctx context.Context, built build.Result, command string, suites []config.Suite) (result report.Job, err error) {
 	user, err := built.ForUser(ctx)
-	if _, ran := errors.AsType[*container.Failure](err); ran {
-		err = job.Failed("pip cannot install what the wheels require; if another index has it, name that in the lane's indexes:\n%v", err)
-	}
 	if err != nil {
-		return report.Job{Environments: inventory.With(nil, user.Added)}, err
+		result = report.Job{Environments: inventory.With(nil, user.Added), Log: t.pipLog(plan.InstallJob(built.Name), err)}
+		if _, ran := errors.AsType[*container.Failure](err); ran {
+			err = job.Failed("pip cannot install what the wheels require; if another index has it, name that in the lane's indexes:\n%v", err)
+		}
+		return result, err
 	}
 
 	j := launch.OneOff(plan.InstallJob(built.Name), config.Suite{Timeout: built.Timeout, Keep: []string{findingsFile}})

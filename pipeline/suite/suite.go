@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"time"
 
@@ -59,7 +60,7 @@ func (Tester) Warm(ctx context.Context, j plan.Job, built build.Result) {
 func (t Tester) Test(ctx context.Context, j plan.Job, built build.Result) (report.Job, error) {
 	e, err := built.ForSuite(ctx, j)
 	if err != nil {
-		return report.Job{Environments: e.Layers()}, err
+		return report.Job{Environments: e.Layers(), Log: t.pipLog(j.ID, err)}, err
 	}
 	result, err := t.run(ctx, j, built, e)
 	result.Environments, result.Warnings = e.Layers(), slices.Concat(e.User.Warnings, e.Warnings, result.Warnings)
@@ -67,6 +68,11 @@ func (t Tester) Test(ctx context.Context, j plan.Job, built build.Result) (repor
 		result.Warnings = append(result.Warnings, fmt.Sprintf("the tests run without the settings in %s: add that to sources", words.Commas(leftOut...)))
 	}
 	return result, err
+}
+
+// pipLog keeps what pip said when it could not make a job's environment.
+func (t Tester) pipLog(id plan.JobID, err error) string {
+	return t.Launcher.Artifacts.WriteFailure(path.Join("logs", id.String(), "requires.log"), err)
 }
 
 func (t Tester) run(ctx context.Context, j plan.Job, built build.Result, e build.Testbed) (result report.Job, err error) {
