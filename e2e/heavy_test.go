@@ -4,7 +4,12 @@ package e2e
 
 import (
 	"fmt"
+	"io"
+	"net/http"
+	"regexp"
 	"testing"
+
+	"nightwheel/pipeline/expect"
 )
 
 const units = 24
@@ -76,4 +81,18 @@ func (p *project) busyWeek() (culprit string) {
 		}
 	}
 	return culprit
+}
+
+// unpackRelease writes the source distribution of NAME==VERSION into a folder.
+func unpackRelease(t *testing.T, requirement, dir string) {
+	// uv only looks the file up; pip download would build it first.
+	lock := output(t, "uv", "pip", "compile", "--quiet", "--no-deps", "--format=pylock.toml", tempFile(t, "requirements.in", requirement))
+	response, err := http.Get(regexp.MustCompile(`sdist = \{ url = "(.*?)"`).FindStringSubmatch(lock)[1])
+	expect.NoError(t, err)
+	defer response.Body.Close()
+	archive, err := io.ReadAll(response.Body)
+	expect.NoError(t, err)
+	// A checkout has none of the metadata that an sdist is made with.
+	// Its files get the present time, as git gives them: Dagger takes one of the same size and time for unchanged.
+	output(t, "tar", "--touch", "-xf", tempFile(t, "sdist.tar.gz", string(archive)), "-C", dir, "--strip-components=1", "--exclude=PKG-INFO", "--exclude=*.egg-info")
 }

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"syscall"
 	"testing"
 
 	"nightwheel/pipeline/expect"
@@ -32,4 +33,13 @@ func TestSlurmSaysWhyItEndedAJob(t *testing.T) {
 			awaitQuietCluster(t)
 		})
 	}
+}
+
+func TestSlurmCancelledRunLeavesTheQueueEmpty(t *testing.T) {
+	needLab(t)
+	p, dir, asleep := sleeper(t, onSlurm(""))
+	p.secret("REGISTRY_TOKEN", password)
+	expect.NoError(t, p.begin(asleep, "nightly").Process.Signal(syscall.SIGINT))
+	awaitQuietCluster(t)
+	expect.Equal(t, "rank 1 was stopped gently", appears(dir+"/interrupted1")(), true)
 }

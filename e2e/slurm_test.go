@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -85,13 +84,4 @@ func TestSlurmQueueWaitIsBoundedAndDoctorCoversIt(t *testing.T) {
 
 	p.configure(py311 + "[platforms.cluster]\n" + onSlurm(`, constraint = "mi355x"`))
 	expect.Contains(t, p.fails("doctor"), "takes no job", "Invalid feature")
-}
-
-func TestSlurmCancelledRunLeavesTheQueueEmpty(t *testing.T) {
-	needLab(t)
-	p, dir, asleep := sleeper(t, onSlurm(""))
-	p.secret("REGISTRY_TOKEN", password)
-	expect.NoError(t, p.begin(asleep, "nightly").Process.Signal(syscall.SIGINT))
-	awaitQuietCluster(t)
-	expect.Equal(t, "rank 1 was stopped gently", appears(dir+"/interrupted1")(), true)
 }

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/report"
@@ -63,4 +64,71 @@ run = ['''python -c "import urllib.request as u; print(u.urlopen('`+loopback.URL
 `)
 	r := p.run(report.Passed, "run")
 	expect.Contains(t, r.log(r.Jobs[0], 0), "the caller's loopback")
+}
+
+func TestSSHPresetsUnderPodmanAndDocker(t *testing.T) {
+	needLab(t)
+	tools := "mounts = [" + gpuTools(t) + "]\n"
+	p := onNodes(t, py311+`
+[platforms.podman-amd]
+gpu = "amd"
+`+onPodman+firstNode+tools+`
+[platforms.podman-nvidia]
+gpu = "nvidia"
+shm-size = "300m"
+`+onPodman+firstNode+tools+`
+[platforms.docker-amd]
+gpu = "amd"
+registry = { image = "`+hub+":5001/"+unique()+`", user = "lab", token = "REGISTRY_TOKEN" }
+`+onDocker+tools+`
+[platforms.docker-nvidia]
+gpu = "nvidia"
+`+strings.Replace(onDocker, "known_hosts\"", "known_hosts\", jump = \"root@"+node1+"\"", 1)+tools+`
+[platforms.no-tool]
+gpu = "amd"
+`+onPodman+firstNode+`
+
+[suites.look]
+platforms = ["podman-amd", "podman-nvidia", "docker-amd", "docker-nvidia"]
+run = ['ls /dev /dev/dri 2>&1 || true; df -m /dev/shm; grep Seccomp: /proc/self/status; cat /proc/1/comm; echo "visible: $NVIDIA_VISIBLE_DEVICES"', `+timesItself+`]
+
+[suites.unlisted]
+platforms = ["podman-amd", "no-tool"]
+required = false
+run = [`+opensDevice+`]
+`)
+	p.secret("REGISTRY_TOKEN", password)
+	on(t, "node2", "docker images --quiet | xargs --no-run-if-empty docker rmi --force")
+	r := p.run(report.Passed, "run")
+	look := func(platform string) string { return r.log(r.job("py311/"+platform+"/look", report.Passed), 0) }
+	for _, platform := range []string{"podman-amd", "docker-amd"} {
+		expect.Contains(t, look(platform), "kfd", "renderD129", "Seccomp:\t0", "init")
+		expect.Lacks(t, look(platform), "nvidia0")
+	}
+	expect.Contains(t, look("podman-nvidia"), "nvidia0", "nvidiactl", " 300 ")
+	expect.Lacks(t, look("podman-nvidia"), "kfd")
+	expect.Contains(t, look("docker-nvidia"), "visible: all")
+	expect.Equal(t, "jobs on one host overlap", overlap(look("podman-amd"), look("podman-nvidia")), false)
+	r.job("py311/podman-amd/unlisted", report.Failed)
+	expect.Equal(t, "GPUs by the kernel's files", r.job("py311/no-tool/unlisted", report.Failed).Ranks[0].GPUs, 2)
+	r.keepsSecret(password)
+	expect.Equal(t, "containers left", containers(t), "")
+}
+
+func TestSSHLostLinkIsAnErrorInBoundedTime(t *testing.T) {
+	needLab(t)
+	p, dir, asleep := sleeper(t, onPodman+bothNodes)
+	out := t.TempDir()
+	call := p.begin(asleep, "run", "artifacts", "export", "--path", out)
+	output(t, "ip", "link", "set", "node2", "nomaster")
+	defer output(t, "ip", "link", "set", "node2", "master", "eth0")
+
+	cut := time.Now()
+	expect.NoError(t, call.Wait())
+	if waited := time.Since(cut); waited > time.Minute {
+		t.Errorf("the run took %s to give up", waited)
+	}
+	readRun(t, out).job("py311/pair/sleep", report.Error, "rank 1", "lost the connection")
+	eventually(t, 30*time.Second, "the containers are gone", func() bool { return containers(t) == "" })
+	expect.Equal(t, "the rank that was cut off stopped gently", appears(dir+"/interrupted1")(), true)
 }

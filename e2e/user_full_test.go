@@ -166,3 +166,30 @@ func TestAnLFSPointerIsNotPackaged(t *testing.T) {
 	p := newProject(t, py311, "pyproject.toml", pure, "flat/__init__.py", "", "flat/table.bin", pointer, ".gitattributes", "*.bin filter=lfs -text\n")
 	expect.Contains(t, p.run(report.Failed, "run").Builds[0].Reason, "flat/table.bin", "git lfs pull")
 }
+
+func TestADependencysNewReleaseTurnsTheNightRed(t *testing.T) {
+	shareLab(t)
+	const token = "index-token-52c1"
+	x := newOwnIndex(t, token)
+	p := newProject(t, strings.Replace(py311, "py311", unique(), 1)+`indexes = [{ url = "`+x.url+`", token = "INDEX_TOKEN" }]
+[suites.unit]
+secrets = ["INDEX_TOKEN"]
+run = ["python -c 'import flat; flat.check()'", "pip download `+x.project+`"]
+`,
+		"pyproject.toml", declaring(`dependencies = ["`+x.project+`"]`, ""),
+		"flat/__init__.py", "from "+x.project+" import VERSION\ndef check():\n    assert VERSION == '1.0'\n")
+	p.secret("INDEX_TOKEN", token)
+	good := p.run(report.Passed, "run")
+	good.keepsSecret(token)
+	expect.Equal(t, "the recorded version", good.Installs[0].Environments[0].Packages[x.project], "1.0")
+	expect.Contains(t, good.Builds[0].Environments[0].Image, "@sha256:")
+	expect.Contains(t, good.Install[0], "--extra-index-url "+x.url)
+
+	x.change(func() { x.versions = append(x.versions, "2.0") })
+	p.date = "2026-12-26"
+	expect.Contains(t, p.run(report.Failed, "run").read("summary.md"), x.project+" 1.0 → 2.0")
+
+	locked := p.run(report.Passed, "--locked="+good.dir, "run")
+	expect.Same(t, locked.Inventory()[0].Environments, good.Inventory()[0].Environments)
+	expect.Contains(t, strings.Join(locked.Withheld, "\n"), "--locked")
+}

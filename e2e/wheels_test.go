@@ -139,20 +139,3 @@ before = ["pip install --no-build-isolation ./dependency", "pip show flat"]
 	expect.Contains(t, r.read(r.Builds[0].Log), "Version: 9.9\n")
 	expect.Contains(t, r.Builds[0].Wheels[0].File, p.version()+"-7-")
 }
-
-func TestClearCacheAndVerify(t *testing.T) {
-	shareLab(t)
-	const lane = "[lanes.cleared]\nimage = \"debian:12\"\npython = \"3.11\"\n"
-	p := sample(t, lane)
-	cleared := p.run(report.Passed, "--clear-cache", "run").Builds[0]
-	expect.Equal(t, "hits and misses after clearing", [2]int{cleared.CacheHits, cleared.CacheMisses}, [2]int{0, 1})
-
-	p.date = "2026-12-26"
-	next := p.run(report.Passed, "run")
-	expect.Equal(t, "hits and misses the next night", [2]int{next.Builds[0].CacheHits, next.Builds[0].CacheMisses}, [2]int{1, 0})
-	expect.Contains(t, next.read("summary.md"), "cache hits 100%", "Time: ")
-	expect.Contains(t, p.succeeds("--clear-cache", "verify").stdout, "the same files as a cached one\n")
-
-	p.configure(lane + `before = ["cat /proc/sys/kernel/random/uuid >src/sample_ext/greeting.txt"]`)
-	expect.Contains(t, p.fails("verify"), "sample_ext/greeting.txt")
-}

@@ -1,9 +1,8 @@
+//go:build full
+
 package e2e
 
 import (
-	"io"
-	"net/http"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -11,21 +10,7 @@ import (
 	"nightwheel/pipeline/report"
 )
 
-// unpackRelease writes the source distribution of NAME==VERSION into a folder.
-func unpackRelease(t *testing.T, requirement, dir string) {
-	// uv only looks the file up; pip download would build it first.
-	lock := output(t, "uv", "pip", "compile", "--quiet", "--no-deps", "--format=pylock.toml", tempFile(t, "requirements.in", requirement))
-	response, err := http.Get(regexp.MustCompile(`sdist = \{ url = "(.*?)"`).FindStringSubmatch(lock)[1])
-	expect.NoError(t, err)
-	defer response.Body.Close()
-	archive, err := io.ReadAll(response.Body)
-	expect.NoError(t, err)
-	// A checkout has none of the metadata that an sdist is made with.
-	// Its files get the present time, as git gives them: Dagger takes one of the same size and time for unchanged.
-	output(t, "tar", "--touch", "-xf", tempFile(t, "sdist.tar.gz", string(archive)), "-C", dir, "--strip-components=1", "--exclude=PKG-INFO", "--exclude=*.egg-info")
-}
-
-// published puts it in a git repository, tagged with that version.
+// published is the source distribution of NAME==VERSION in a git repository, tagged with that version.
 func published(t *testing.T, requirement, config string) *project {
 	_, version, _ := strings.Cut(requirement, "==")
 	p := &project{T: t, dir: t.TempDir(), date: today}
