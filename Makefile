@@ -3,7 +3,7 @@ TOOLS := /var/cache/nightwheel-lab/tools
 export PATH := $(TOOLS)/bin:$(TOOLS)/linters/bin:$(PATH)
 
 # The commits that make bench compares this checkout with.
-BASELINES ?= 9f9440a
+BASELINES ?= ee4fead
 
 DAGGER := $(shell sed -n 's/.*"engineVersion": "\(.*\)".*/\1/p' dagger.json)
 
@@ -22,7 +22,7 @@ test-full: tools
 	$(GO_TEST) -timeout=180m -tags=full ./...
 
 bench: tools
-	go test -count=1 -run=Thousand -v ./pipeline/metric
+	go test -count=1 -run='Thousand|PageStaysSmall' -v ./pipeline/metric ./pipeline/health
 	lab/run env BASELINES="$(BASELINES)" go test -count=1 -timeout=180m -tags=bench -run=Bench -v ./e2e
 
 lint: tools

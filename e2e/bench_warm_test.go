@@ -53,6 +53,10 @@ func TestBenchAgainstTheFloor(t *testing.T) {
 		func() float64 { return p.nightly() }, rival("cibuildwheel-ccache"), rival("floor"), bareModule(t))
 	ratio("cibuildwheel with ccache / nightwheel", m[1], m[0])
 	ratio("(nightwheel - bare call) / floor", m[0]-m[3], m[2])
+
+	// One more night, whose summary says where the time goes.
+	p.nextNight()
+	t.Logf("the whole command took %.1f s", seconds(func() { t.Log("\n" + p.succeeds("nightly").stdout) }))
 }
 
 func TestBenchShards(t *testing.T) {
