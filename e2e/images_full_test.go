@@ -117,7 +117,7 @@ run = ["pytest -q tests", 'grep -c nightwheel/python/lib $(python -c "import sam
 	expect.Equal(t, "promoted", r.Promoted, true)
 
 	p.configure("[lanes.future]\nimage = \"debian:12\"\npython = \"3.99\"\n")
-	expect.Contains(t, p.fails("doctor"), "no Python 3.99", "check the version")
+	expect.Contains(t, p.fails("doctor"), "no Python 3.99", "check the lane's python")
 }
 
 func TestSystemPackageComesFromDnf(t *testing.T) {
