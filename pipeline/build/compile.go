@@ -187,7 +187,8 @@ func receiveCopy(meter io.Writer) (address string, copied func() string, err err
 		}
 	}()
 	return strings.Join([]string{callback.Host, callback.Port, callback.Ticket}, " "), func() string {
-		callback.Close()
+		defer callback.Close()
+		callback.Finish()
 		select {
 		case all := <-text:
 			return string(all)

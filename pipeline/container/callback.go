@@ -28,6 +28,7 @@ func Listen() (net.Listener, error) {
 // the ticket, which tells it from any other container on the engine.
 type Callback struct {
 	Host, Port, Ticket string
+	last               string // the ticket of Finish
 	listener           net.Listener
 }
 
@@ -38,10 +39,10 @@ func NewCallback() (*Callback, error) {
 		return nil, err
 	}
 	host, port, err := net.SplitHostPort(listener.Addr().String())
-	return &Callback{host, port, rand.Text(), listener}, err
+	return &Callback{host, port, rand.Text(), rand.Text(), listener}, err
 }
 
-// Accept waits for the container, or for Close. A caller has this long to show the ticket.
+// Accept waits for the container, or for Finish or Close. A caller has this long to show the ticket.
 func (c *Callback) Accept(patience time.Duration) (net.Conn, error) {
 	for {
 		conn, err := c.listener.Accept()
@@ -54,10 +55,26 @@ func (c *Callback) Accept(patience time.Duration) (net.Conn, error) {
 			return conn, conn.SetReadDeadline(time.Time{})
 		}
 		_ = conn.Close()
+		if string(shown) == c.last {
+			c.Close()
+		}
 	}
 }
 
-// Close takes no more calls. One that was accepted goes on.
+// Finish lets Accept take the calls made so far, and no more. A container that only sends can end
+// while its call still waits at the port, so Finish queues behind it. The port still needs Close.
+func (c *Callback) Finish() {
+	conn, err := net.Dial("tcp", c.listener.Addr().String())
+	if err == nil {
+		defer conn.Close()
+		_, err = io.WriteString(conn, c.last)
+	}
+	if err != nil {
+		c.Close()
+	}
+}
+
+// Close drops the calls that wait, and takes no more. One that was accepted goes on.
 func (c *Callback) Close() { _ = c.listener.Close() }
 
 // Converse runs a container that calls back, and talks to it meanwhile. Ended waits for the container, and gives its error.
@@ -66,8 +83,9 @@ func Converse(run func(*Callback) error, talk func(conn net.Conn, ended func() e
 	if err != nil {
 		return err
 	}
+	defer callback.Close()
 	ended := sync.OnceValue(func() error {
-		defer callback.Close()
+		defer callback.Finish()
 		return run(callback)
 	})
 	go func() { _ = ended() }()
