@@ -143,9 +143,14 @@ case ${INPUT_PUBLISH:-false} in
   *) fail "publish is $INPUT_PUBLISH; write true or false" ;;
 esac
 
-code=0
 export work artifacts fetched config docker part DAGGER_NO_NAG=1
-dagger --progress=logs -m "$GITHUB_ACTION_PATH" -c "r=\$($call); $finish" 2>&1 | tee "$work/log" || code=$?
+# An engine that is sweeping its cache can lose the file of an argument. Nothing has run by then, so it is safe to call again.
+lost='^Error: .*cannot expand function argument "[a-z-]+": [a-z0-9]{25}: not found'
+for _ in 1 2 3; do
+  code=0
+  dagger --progress=logs -m "$GITHUB_ACTION_PATH" -c "r=\$($call); $finish" 2>&1 | tee "$work/log" || code=$?
+  if [[ $code == 0 || -e $artifacts ]] || ! grep -Eq "$lost" "$work/log"; then break; fi
+done
 
 if [ -f "$artifacts/run.json" ]; then
   printf '%s\n' "artifacts=$artifacts" "version=$(field version)" >>"$GITHUB_OUTPUT"

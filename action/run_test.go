@@ -30,7 +30,7 @@ func read(t *testing.T, path ...string) string {
 func runWithoutDagger(t *testing.T, env ...string) step {
 	t.Helper()
 	bin, temp := t.TempDir(), t.TempDir()
-	for _, tool := range []string{"head", "mkdir", "mktemp", "realpath", "sed", "tail", "tee", "tr", "wc"} {
+	for _, tool := range []string{"grep", "head", "mkdir", "mktemp", "realpath", "sed", "tail", "tee", "tr", "wc"} {
 		path, err := exec.LookPath(tool)
 		expect.NoError(t, err)
 		expect.NoError(t, os.Symlink(path, filepath.Join(bin, tool)))
@@ -111,6 +111,19 @@ func TestAWorkflowsSecretsArriveAsTheyWereStored(t *testing.T) {
 	expect.Equal(t, "the secret", read(t, s.work, "received"), key)
 	expect.Contains(t, s.log, "| with-secret PATH env://NIGHTWHEEL_SECRET_1 | run", "UNSET is left out", "NONE is left out")
 	expect.Lacks(t, s.log+s.summary, "BEGIN")
+}
+
+func TestOnlyACallThatNeverBeganIsRepeated(t *testing.T) {
+	const lost = `Error: "nightwheel" constructor: cannot expand function argument "env-file": 1007lrqanl23tt3ef2bp8mynz: not found`
+	for script, want := range map[string]int{
+		`[ -e "$work/once" ] || echo "$LOST"; : >"$work/once"`: 2,
+		`echo "$LOST"`:                                       3,
+		`echo "$LOST"; mkdir "$artifacts"`:                   1,
+		`echo "Error: 1007lrqanl23tt3ef2bp8mynz: not found"`: 1,
+	} {
+		s := runWithoutDagger(t, "LOST="+lost, "BASH_FUNC_dagger%%=() { echo >>\"$work/calls\"; "+script+"; false; }")
+		expect.Equal(t, script, len(read(t, s.work, "calls")), want)
+	}
 }
 
 func TestErrorIsExplainedInTheSummary(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -149,7 +150,20 @@ type reply struct {
 
 func (r reply) String() string { return r.stdout + r.stderr[max(0, len(r.stderr)-5000):] }
 
+// lostArgument is Dagger's own failure, before the module starts, on an engine that is sweeping its cache.
+var lostArgument = regexp.MustCompile(`(?m)^Error: failed to get value for argument "[a-z-]+": [a-z0-9]{25}: not found`)
+
+// finish runs a command to its end. Like a user of the manual, it calls again if Dagger has lost an argument.
 func finish(t *testing.T, cmd *exec.Cmd) reply {
+	t.Helper()
+	r := finishOnce(t, cmd)
+	if lostArgument.MatchString(r.stderr) {
+		return finishOnce(t, &exec.Cmd{Path: cmd.Path, Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env})
+	}
+	return r
+}
+
+func finishOnce(t *testing.T, cmd *exec.Cmd) reply {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr

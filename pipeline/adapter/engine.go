@@ -17,10 +17,18 @@ import (
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/sweep"
 	"nightwheel/pipeline/words"
 )
 
-var dag = dagger.Connect()
+var dag = connect()
+
+// connect changes the module's one client in place, so that a function's arguments use it too.
+func connect() *dagger.Client {
+	c := dagger.Connect()
+	c.Query = c.WithGraphQLQuery(c.QueryBuilder().Client(sweep.Client{Client: c.GraphQLClient()}))
+	return c
+}
 
 // Dagger does not tell whether a transfer moves, so these bound the whole of a call to a registry.
 const (

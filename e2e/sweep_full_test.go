@@ -1,0 +1,49 @@
+//go:build full
+
+package e2e
+
+import (
+	"os/exec"
+	"strconv"
+	"sync"
+	"testing"
+
+	"nightwheel/pipeline/report"
+)
+
+// An engine whose cache is full sweeps it once a minute. Here it never rests.
+func TestNightsPassWhileTheEngineSweepsItsCache(t *testing.T) {
+	needLab(t)
+	p := sample(t, py311+suite)
+	p.run(report.Passed, "run")
+
+	var sweeper sync.WaitGroup
+	t.Cleanup(sweeper.Wait)
+	sweeper.Go(func() {
+		for t.Context().Err() == nil {
+			if err := evictOldest(); err != nil {
+				t.Error(err)
+				return
+			}
+		}
+	})
+	for range 10 {
+		p.run(report.Passed, "run")
+	}
+}
+
+// evictOldest makes the engine drop a little of its cache, after which it sweeps up all that nothing holds.
+func evictOldest() error {
+	cache := func(args ...string) *exec.Cmd {
+		return exec.Command("dagger", append([]string{"--silent", "core", "engine", "local-cache"}, args...)...)
+	}
+	said, err := cache("entry-set", "disk-space-bytes").Output()
+	if err != nil {
+		return err
+	}
+	used, err := strconv.ParseFloat(string(said), 64)
+	if err != nil {
+		return err
+	}
+	return cache("prune", "--max-used-space", strconv.Itoa(int(used)-20<<20)).Run()
+}
