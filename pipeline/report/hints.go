@@ -34,6 +34,8 @@ var (
 	}
 	testHints = []hint{
 		when(`lib(cuda|nvidia-\w+)\.so\S*: cannot open`, "That library comes with the driver. Set the platform's `gpu`, and on your own box call with `--docker`."),
+		when(`no kernel image is available|invalid device function|hipErrorNoBinaryForGpu`, "The wheel or one of its dependencies may have no code "+
+			"for this GPU. Name its architecture in the lane's `env`, as PyTorch's builds take it from `TORCH_CUDA_ARCH_LIST` or `PYTORCH_ROCM_ARCH`."),
 		when(`lib(torch|c10)\w*\.so\S*: cannot open`, "That library is PyTorch's. Have the package import torch before its extension."),
 		when(`cannot open shared object file`, "If that library belongs to CUDA, ROCm or RDMA, the lane's `image` or `runtime-image` must have it. "+
 			"Any other is bundled by the lane's `repair = true`."),

@@ -27,6 +27,8 @@ func TestAFailedCommandNamesTheKeyThatMayMendIt(t *testing.T) {
 		"ImportError: libnuma.so.1: cannot open shared object file: No such file or directory": "`repair = true`",
 		"ImportError: libcuda.so.1: cannot open shared object file":                            "`--docker`",
 		"ImportError: libc10.so: cannot open shared object file":                               "import torch",
+		"RuntimeError: CUDA error: no kernel image is available for execution on the device":   "`TORCH_CUDA_ARCH_LIST`",
+		"RuntimeError: HIP error: invalid device function":                                     "`PYTORCH_ROCM_ARCH`",
 		"bash: line 1: pytest: command not found":                                              "`requires`",
 		"bash: line 1: ci/run.sh: No such file or directory":                                   "`sources`",
 		"ModuleNotFoundError: No module named 'numpy'":                                         "`assumes`",
