@@ -50,7 +50,7 @@ func TestABucketCarriesTheCachesAndNeverCostsTheNight(t *testing.T) {
 	expect.Same(t, calls(r), hits)
 	expect.List(t, r.Warnings)
 	r.keepsSecret(password)
-	expect.Contains(t, strings.Join(b.list(t), " "), "/py311/compiler/", "/py311/wheels/", "/py311/memory/")
+	expect.Contains(t, strings.Join(b.list(t), " "), "/py311/compiler-2/", "/py311/wheels-2/", "/py311/memory/")
 
 	down := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	p.configure(lane + strings.Replace(b.cache(), "http://"+hub+":9000", down, 1))
@@ -75,7 +75,7 @@ func TestADamagedCacheFolderIsLeftOutAndMended(t *testing.T) {
 		return ended
 	}
 	expect.Same(t, calls(night()), misses)
-	items, _ := filepath.Glob(folder + "/lanes/*/py311/compiler/*")
+	items, _ := filepath.Glob(folder + "/lanes/*/py311/compiler-2/*")
 	expect.NoError(t, os.Truncate(items[0], 700))
 	r := night()
 	expect.List(t, r.Warnings, "the cache's compiler of lane py311 was left out: it is damaged")

@@ -14,6 +14,14 @@ import (
 const (
 	cacheDir = "/var/cache/nightwheel"
 	memoDir  = "/nightwheel"
+	// pipFolder is pip's own cache, below cacheDir.
+	pipFolder = "packages"
+)
+
+// The folders of a cache that hold what compilers have made, and the wheels that pip has built.
+var (
+	CompilerFolders = []string{"objects", "crates"}
+	WheelFolders    = []string{pipFolder + "/wheels"}
 )
 
 // Cache is a lane's compiler cache and pip's downloads. One with no volume starts empty for each command.
@@ -83,11 +91,8 @@ func (i Image) LeaveMemo(ctx context.Context, cache Cache, runID, local string) 
 }
 
 // Around is the command as it runs in the lane with the cache at hand.
-func (c Cache) Around(command container.Command, ccache bool) container.Command {
-	env := []string{"env", "PIP_CACHE_DIR=" + cacheDir + "/pip", "NIGHTWHEEL_CACHE_GENERATION=" + c.Generation}
-	if ccache {
-		env = append(env, "CCACHE_DIR="+cacheDir+"/ccache")
-	}
+func (c Cache) Around(command container.Command) container.Command {
+	env := []string{"env", "PIP_CACHE_DIR=" + cacheDir + "/" + pipFolder, "NIGHTWHEEL_CACHE_GENERATION=" + c.Generation}
 	command.Args = append(env, command.Args...)
 	if c.volume == "" {
 		command.Temps = map[string]int64{cacheDir: 0}

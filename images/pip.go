@@ -128,7 +128,7 @@ var nightlyPart = regexp.MustCompile(`(\.dev|\+).*`)
 func (i Image) askPip(ctx context.Context, cache Cache, date, python, request string) (r Resolved, _ error) {
 	const file, staleExit = "/opt/nightwheel/resolve.json", 75
 	command := container.Command{Args: []string{python, resolve.Path(), file, cacheDir + "/resolved"}, Scripts: []container.Script{resolve}}
-	asked := i.With(container.Change{Texts: map[string]string{file: request}}).With(container.Fresh(date)).Run(i.CallingPip(cache.Around(command, false)))
+	asked := i.With(container.Change{Texts: map[string]string{file: request}}).With(container.Fresh(date)).Run(i.CallingPip(cache.Around(command)))
 	answer, err := progress.Quietly(ctx, "ask pip what it would install", asked.Stdout)
 	if failure, ok := errors.AsType[*container.Failure](err); ok && failure.Code == staleExit {
 		answer, err = failure.Stdout, nil
@@ -165,7 +165,7 @@ func (i Image) Install(cache Cache, python string, r Resolved) Image {
 	if !r.Sealed {
 		install.Args = append(install.Args, "--no-deps")
 	}
-	return i.Then(i.With(container.Change{Texts: texts}).Run(i.CallingPip(cache.Around(install, false))), python, texts[path], cache.Generation)
+	return i.Then(i.With(container.Change{Texts: texts}).Run(i.CallingPip(cache.Around(install))), python, texts[path], cache.Generation)
 }
 
 // WithBuildEnv adds the environment of an isolated build, with nothing in it. It may see the image's packages below its own.

@@ -77,7 +77,16 @@ func (i Image) WithSccache(ctx context.Context) (Image, error) {
 }
 
 func (i Image) withPortable(ctx context.Context, installer string) (Image, error) {
-	with := i.Then(i.Run(InLane(i.CallingPip(withPortable(script(installer).Command())))))
+	return i.ifPossible(ctx, i.Then(i.Run(InLane(i.CallingPip(withPortable(script(installer).Command()))))))
+}
+
+// WithNinja adds that release of ninja, which a build finds if it has no other.
+func (i Image) WithNinja(ctx context.Context, requirement ...string) (Image, error) {
+	return i.ifPossible(ctx, i.WithTool("ninja", requirement...))
+}
+
+// ifPossible gives the image as it was, if the other cannot be made.
+func (i Image) ifPossible(ctx context.Context, with Image) (Image, error) {
 	if err := with.Sync(ctx); err != nil {
 		return i, err
 	}

@@ -41,7 +41,7 @@ func (s step) Read([]byte) (int, error) { return 0, cmp.Or(s(), io.EOF) }
 func (i Image) stash(ctx context.Context, verb string, cache Cache, s Stash, talk func(listing string, conn io.ReadWriter, ended func() error) error) error {
 	return container.Converse(func(c *container.Callback) error {
 		args := append([]string{verb, c.Host, c.Port, c.Ticket, cacheDir, fmt.Sprint(s.Room), fmt.Sprint(s.Days)}, s.Folders...)
-		return i.Run(cache.Around(script("stash.py").Command(args...), false)).Sync(ctx)
+		return i.Run(cache.Around(script("stash.py").Command(args...))).Sync(ctx)
 	}, func(conn net.Conn, ended func() error) error {
 		// Nothing follows the line until the script is answered.
 		listing, err := bufio.NewReader(conn).ReadString('\n')

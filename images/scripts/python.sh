@@ -16,6 +16,12 @@ suits() { has "$1" && [[ -z $wanted || $(version_of "$1") =~ ^${wanted}t?$ ]]; }
 from_sys() { "$2" -c 'import sys; print(getattr(sys, sys.argv[1]))' "$1"; }
 is_the_systems() { [ -n "$python" ] && [ "$(from_sys base_prefix "$python")" = /usr ]; }
 can_fetch() { bash "$(dirname "$0")/any-python.sh" 8 >/dev/null; }
+# Ubuntu 22.04 has stayed with a release candidate of 3.11, on which torch's compiler does not import.
+apt_has_final() {
+  local offer
+  offer=$(apt-cache show --no-all-versions "$1" 2>/dev/null) && grep -qx "Package: $1" <<<"$offer" &&
+    ! grep -qE '^Version: [0-9.:]+~(a|b|rc)[0-9]' <<<"$offer"
+}
 
 with_apt() {
   local release=${wanted:-3}
@@ -35,7 +41,7 @@ with_apt() {
   [ $((${#apt[@]} + ${#parts[@]})) != 0 ] || return 0
 
   apt-get update -qq
-  if [ -n "$python" ] || apt-cache show "python$release-venv" 2>/dev/null | grep -x "Package: python$release-venv" >/dev/null; then
+  if [ -n "$python" ] || apt_has_final "python$release-venv"; then
     apt+=("${parts[@]}") python=${python:-python$release}
   elif ! can_fetch; then
     apt+=(python3-venv)

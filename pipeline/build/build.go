@@ -71,9 +71,9 @@ func (b Builder) Build(ctx context.Context, lane Lane) (Result, error) {
 	var built, wheels []*wheel.Wheel
 	var compile Compile
 	var err error
-	warnings := b.carried(ctx, lane, lane.Builder, func() { built, compile, err = b.buildWheels(ctx, lane, lane.Cache, "built") })
+	warnings := b.withRemoteCache(ctx, lane, lane.Builder, func() { built, compile, err = b.buildWheels(ctx, lane, lane.Cache, "built") })
 	if compile.Warnings = append(compile.Warnings, warnings...); err == nil {
-		wheels, err = b.checkWheels(ctx, lane, built)
+		wheels, err = b.checkWheels(ctx, lane, built, compile.site)
 	}
 	if err == nil && len(lane.Sdists) > 0 {
 		compile, err = b.prove(ctx, lane, built, compile)
@@ -110,7 +110,7 @@ func (b Builder) buildImage(ctx context.Context, lane Lane) (r Result, err error
 		}
 		var done container.Container
 		var compile Compile
-		warnings := b.carried(ctx, r.Lane, r.Runtime, func() { done, compile, err = b.compile(ctx, lane, start, task{name: "build", cache: r.Cache}) })
+		warnings := b.withRemoteCache(ctx, r.Lane, r.Runtime, func() { done, compile, err = b.compile(ctx, lane, start, task{name: "build", cache: r.Cache}) })
 		compile.Warnings = slices.Concat(r.Warnings, compile.Warnings, warnings)
 		if r.Compile = compile; err != nil {
 			return r, err
@@ -134,7 +134,7 @@ func (r Result) Record(outcome report.Outcome) report.Build {
 		Lane: r.Name, Python: r.Python, Arch: r.Arch, Variant: r.Variant, Version: r.Version, Optional: !r.Required, Companion: r.IsCompanion, Companions: r.Companions,
 		Outcome: outcome, Config: r.Digest(), Settings: r.Settings, Image: r.Image, Pushed: r.Pushed,
 		Environments: r.Environments, Libraries: r.Libraries, Times: r.Times, Baselines: r.Baselines,
-		Reused: r.Reused, CacheHits: r.CacheHits, CacheMisses: r.CacheMisses, Log: cmp.Or(r.Log, r.ImageLog), Cause: r.Cause, Tail: r.Tail,
+		Reused: r.Reused, Compiles: r.Compiles, Log: cmp.Or(r.Log, r.ImageLog), Cause: r.Cause, Tail: r.Tail,
 	}
 	for _, w := range r.Wheels {
 		record.Wheels = append(record.Wheels, report.Wheel{File: w.File, SHA256: w.SHA256, Size: w.Size})

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"nightwheel/images"
 	"nightwheel/pipeline/cache"
@@ -79,21 +78,6 @@ func (b Builder) Remember(ctx context.Context, lane Lane, nights inventory.Histo
 		return err
 	}
 	return lane.Runtime.LeaveMemo(ctx, lane.Cache, b.RunID, file)
-}
-
-// countCalls reads what ccache and sccache have left in a build's folder. Either may be absent.
-func countCalls(dir string) (hits, misses int) {
-	log, _ := os.ReadFile(filepath.Join(dir, "ccache.log"))
-	text, _ := os.ReadFile(filepath.Join(dir, "sccache.json"))
-	type calls struct{ Counts struct{ Rust int } }
-	var rust struct {
-		Stats struct {
-			Hits   calls `json:"cache_hits"`
-			Misses calls `json:"cache_misses"`
-		}
-	}
-	_ = json.Unmarshal(text, &rust)
-	return strings.Count(string(log), "_cache_hit\n") + rust.Stats.Hits.Counts.Rust, strings.Count(string(log), "\ncache_miss\n") + rust.Stats.Misses.Counts.Rust
 }
 
 // Measure says how much room the lane's cache takes, and has.

@@ -29,13 +29,16 @@ const outDir = "/opt/nightwheel/out"
 // Compile is how the build's own commands went.
 type Compile struct {
 	// Reused is set if the engine had this very build, so that nothing ran.
-	Reused                 bool
-	CacheHits, CacheMisses int
+	Reused bool
+	report.Compiles
 	// Log is a path in the artifacts. Cause and Tail are its first error and its end, if the build failed.
 	Log, Cause, Tail string
 	Warnings         []string
 
 	environment inventory.Environment
+	calls       calls
+	// site is the container as the build has left it.
+	site images.Image
 }
 
 // A task is one call of the lane's build.
@@ -77,8 +80,10 @@ func (b Builder) carryOut(ctx context.Context, lane Lane, t task) (dist string, 
 	}
 	by, _ := os.ReadFile(filepath.Join(dir, "built-by"))
 	if c.Reused = strings.TrimSpace(string(by)) != b.RunID; !c.Reused {
-		c.CacheHits, c.CacheMisses = countCalls(dir)
+		c.calls = readCalls(dir)
+		c.Compiles = c.calls.count()
 	}
+	c.site = e.Then(done)
 	return filepath.Join(dir, "dist"), c, nil
 }
 
@@ -89,19 +94,24 @@ func (b Builder) buildWheels(ctx context.Context, lane Lane, cache images.Cache,
 		return nil, c, err
 	}
 	wheels, err := openWheels(dist)
-	if lane.Ccache && !c.Reused && c.CacheHits+c.CacheMisses == 0 && slices.ContainsFunc(wheels, func(w *wheel.Wheel) bool { return !isPure(w) }) {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("lane %s compiled, but the compiler cache saw nothing, so every night starts from scratch: "+
-			"call the compiler by its name and not by a path, or set ccache = false", lane.Name))
+	if err == nil && lane.Ccache && !c.Reused {
+		var warnings []string
+		warnings, err = c.calls.missed(lane.Name, wheels)
+		c.Warnings = append(c.Warnings, warnings...)
 	}
 	return wheels, c, err
 }
 
 // buildEnvironment is the builder with what the project's back end needs.
 func (b Builder) buildEnvironment(ctx context.Context, lane Lane) (Environment, error) {
-	if lane.Command != "" {
-		return Environment{Image: lane.Builder}, nil
+	image := lane.Builder
+	if lane.Repair {
+		image = lane.withAuditwheel(image)
 	}
-	image := lane.Builder.WithTool("build", lane.Pinned("build")...)
+	if lane.Command != "" {
+		return Environment{Image: image}, image.Sync(ctx)
+	}
+	image = image.WithTool("build", lane.Pinned("build")...)
 	if !lane.Isolation {
 		return Environment{Image: image}, image.Sync(ctx)
 	}
@@ -141,13 +151,15 @@ func (b Builder) compile(ctx context.Context, lane Lane, start container.Contain
 	if err != nil {
 		return nil, c, err
 	}
-	command := images.Compile.Command(append([]string{lane.Command}, lane.Before...)...)
-	command.Scripts = append(command.Scripts, images.Backend)
+	command := images.Compile{
+		Command: lane.Command, Before: lane.Before,
+		Cached: lane.Ccache, OwnObjects: b.Facts.IsRelease(), NotesLinks: lane.Repair && lane.Wheel, TorchOf: lane.torchPython(t),
+	}.Run()
 	_, command.Secrets = lane.indexes()
 	for name := range secrets {
 		command.Secrets[name] = name
 	}
-	command = t.cache.Around(images.Ends.Around(command, "timeout", "--kill-after=30", fmt.Sprint(lane.Timeout.Seconds())), lane.Ccache)
+	command = t.cache.Around(images.Ends.Around(command, "timeout", "--kill-after=30", fmt.Sprint(lane.Timeout.Seconds())))
 
 	c, err = b.withRetries(lane, t.name, func(try int) (string, error) {
 		meter, stop := progress.FollowBuild(ctx)
@@ -162,8 +174,11 @@ func (b Builder) compile(ctx context.Context, lane Lane, start container.Contain
 		began := time.Now()
 		log, err := done.Stdout(ctx)
 		log = cmp.Or(log, copied())
-		if failure, ok := errors.AsType[*container.Failure](err); ok && failure.Code >= timeoutExit && time.Since(began) >= lane.Timeout {
+		failure, failed := errors.AsType[*container.Failure](err)
+		if failed && failure.Code >= timeoutExit && time.Since(began) >= lane.Timeout {
 			return log, timedOut(lane.Timeout)
+		} else if reason := images.Refusal(failure); reason != "" {
+			return log, job.Failed("%s", reason)
 		}
 		return log, err
 	})

@@ -178,6 +178,11 @@ func (b Builder) image(ctx context.Context, lane Lane, prefix string, recipe ima
 	}
 	_, tokens := lane.indexes()
 	image = image.WithPipSettings(images.Pip{Secrets: tokens})
+	if recipe.Compilers && lane.usesTorch() {
+		if image, err = image.WithNinja(ctx, lane.Pinned("ninja")...); err != nil {
+			lane.Cautions = append(lane.Cautions, fmt.Sprintf("lane %s may have no ninja, so PyTorch compiles one file at a time: %v", lane.Name, err))
+		}
+	}
 
 	if !slices.ContainsFunc(lane.Pip, namesTorch.MatchString) {
 		image.Torch = image.Packages["torch"]
@@ -193,7 +198,7 @@ func (b Builder) image(ctx context.Context, lane Lane, prefix string, recipe ima
 		dir := "/opt/nightwheel/swapped/" + s.Name
 		// Copied, not mounted, so that an editable install still finds it.
 		installed := image.With(container.Change{Copies: map[string]string{dir: s.snapshot}, Workdir: &dir}).
-			Run(image.CallingPip(lane.Cache.Around(container.Command{Args: plan.Bash(s.Install)}, false))).With(container.Change{Workdir: new("")})
+			Run(image.CallingPip(lane.Cache.Around(container.Command{Args: plan.Bash(s.Install)}))).With(container.Change{Workdir: new("")})
 		image = image.Then(installed, s.Install, s.Commit)
 	}
 	if err := image.Sync(ctx); err != nil {

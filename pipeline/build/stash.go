@@ -17,9 +17,9 @@ func (b Builder) Stash(ctx context.Context, lane Lane) []string {
 func (b Builder) stash(kind cache.Kind) images.Stash {
 	if kind == cache.Wheels {
 		// pip does not mark a wheel as used, so its age says nothing.
-		return images.Stash{Folders: []string{"pip/wheels"}, Room: b.Remote.Room(kind)}
+		return images.Stash{Folders: images.WheelFolders, Room: b.Remote.Room(kind)}
 	}
-	return images.Stash{Folders: []string{"ccache", "sccache"}, Room: b.Remote.Room(kind), Days: 14}
+	return images.Stash{Folders: images.CompilerFolders, Room: b.Remote.Room(kind), Days: 14}
 }
 
 func (b Builder) restore(ctx context.Context, lane Lane, image images.Image, kind cache.Kind) error {
@@ -50,9 +50,9 @@ func (b Builder) save(ctx context.Context, lane Lane, image images.Image, kind c
 	})
 }
 
-// carried lends a compile the remote cache. What a failed one has compiled is kept too.
-func (b Builder) carried(ctx context.Context, lane Lane, image images.Image, compile func()) (warnings []string) {
-	if !lane.Ccache {
+// withRemoteCache restores the compiler cache before a compile and saves it after, also if that fails.
+func (b Builder) withRemoteCache(ctx context.Context, lane Lane, image images.Image, compile func()) (warnings []string) {
+	if !lane.Ccache || b.Facts.IsRelease() {
 		compile()
 		return nil
 	}

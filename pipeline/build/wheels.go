@@ -17,7 +17,7 @@ import (
 )
 
 // checkWheels makes each wheel what the lane asks for: its version, its libraries and its tag.
-func (b Builder) checkWheels(ctx context.Context, lane Lane, built []*wheel.Wheel) ([]*wheel.Wheel, error) {
+func (b Builder) checkWheels(ctx context.Context, lane Lane, built []*wheel.Wheel, site images.Image) ([]*wheel.Wheel, error) {
 	siblings := map[string]string{}
 	for _, w := range built {
 		siblings[wheel.Normalize(w.Name)] = w.Name
@@ -46,7 +46,7 @@ func (b Builder) checkWheels(ctx context.Context, lane Lane, built []*wheel.Whee
 
 		var err error
 		if lane.Repair && !isPure(w) {
-			if w, err = b.repair(ctx, lane, w); err != nil {
+			if w, err = b.repair(ctx, lane, w, site); err != nil {
 				return nil, err
 			}
 		}
@@ -77,14 +77,8 @@ func librariesOf(wheels []*wheel.Wheel) (all []string, _ error) {
 
 func isPure(w *wheel.Wheel) bool { return slices.Equal(w.Platforms(), []string{"any"}) }
 
-// audit runs auditwheel on a wheel in an image of the lane, whose libraries the wheel was linked with.
-func (l Lane) audit(w *wheel.Wheel, command container.Command) container.Container {
-	image := l.Builder
-	if !image.Exists() {
-		image = l.Runtime
-	}
-	command.Mounts = images.WheelFiles(w)
-	return image.WithTool("auditwheel", l.Pinned("auditwheel", "patchelf")...).RunTool(command, "auditwheel")
+func (l Lane) withAuditwheel(image images.Image) images.Image {
+	return image.WithTool("auditwheel", l.Pinned("auditwheel", "patchelf")...)
 }
 
 // ManylinuxTag checks the wheel against a tag, and returns it in full. A pure wheel needs none.
@@ -92,18 +86,26 @@ func (l Lane) ManylinuxTag(ctx context.Context, w *wheel.Wheel, tag string) (str
 	if tag == "" || isPure(w) {
 		return "", nil
 	}
-	full, err := l.audit(w, images.Audit.Command(tag, images.WheelDir+w.File)).Stdout(ctx)
+	image := l.Builder
+	if !image.Exists() {
+		image = l.Runtime
+	}
+	audit := images.Audit.Command(tag, images.WheelDir+w.File)
+	audit.Mounts = images.WheelFiles(w)
+	full, err := l.withAuditwheel(image).RunTool(audit, "auditwheel").Stdout(ctx)
 	return strings.TrimSpace(full), projectsFault(err)
 }
 
-func (b Builder) repair(ctx context.Context, lane Lane, w *wheel.Wheel) (*wheel.Wheel, error) {
-	args := []string{"python", "-m", "auditwheel", "repair", "--wheel-dir=" + outDir, images.WheelDir + w.File}
+// repair runs where the wheel was built, since the build may have made or installed the libraries.
+func (b Builder) repair(ctx context.Context, lane Lane, w *wheel.Wheel, site images.Image) (*wheel.Wheel, error) {
+	const repairedDir = "/opt/nightwheel/repaired"
+	options := []string{"--wheel-dir=" + repairedDir}
 	for _, library := range slices.Concat(gpuRuntimes, lane.ExternalLibs) {
-		args = append(args, "--exclude="+library)
+		options = append(options, "--exclude="+library)
 	}
 	dir := filepath.Join(b.scratch(lane, "repaired"), w.SHA256)
-	repaired := lane.audit(w, container.Command{Args: args, Env: map[string]string{"SOURCE_DATE_EPOCH": b.epoch()}})
-	if err := repaired.Export(ctx, outDir, dir); err != nil {
+	repaired := site.RunTool(images.Repair(outDir+"/dist/"+w.File, options...), "auditwheel")
+	if err := repaired.Export(ctx, repairedDir, dir); err != nil {
 		return nil, projectsFault(err)
 	}
 	wheels, err := openWheels(dir)

@@ -133,7 +133,7 @@ func (r *Remote) displacedBy(own item) (old []item) {
 }
 
 func (r *Remote) folder(lane string, kind Kind) string {
-	return fmt.Sprintf("%s/%s/%s/%s/", kind.top(), r.Project, lane, kind)
+	return fmt.Sprintf("%s/%s/%s/%s/", kind.top(), r.Project, lane, kind.folder())
 }
 
 func (r *Remote) newest(ctx context.Context, lane string, kind Kind) (none item, _ error) {

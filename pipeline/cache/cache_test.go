@@ -37,7 +37,7 @@ func read(t *testing.T, dir, lane string) string {
 }
 
 func items(dir string) []string {
-	files, _ := filepath.Glob(dir + "/lanes/kern/*/compiler/*")
+	files, _ := filepath.Glob(dir + "/lanes/kern/*/compiler-2/*")
 	return files
 }
 
@@ -92,4 +92,15 @@ func TestAStoreThatFailsIsAskedOnce(t *testing.T) {
 		expect.Error(t, r.Write(t.Context(), lane, cache.Wheels, "aa", strings.NewReader("x")), "no route")
 	}
 	expect.Equal(t, "tries", tries, 1)
+}
+
+func TestWhatWasCompiledUnderTheFirstKeysIsNeverRead(t *testing.T) {
+	dir := t.TempDir()
+	write(t, call(t, dir, 1), "a", "aa", "stale")
+	expect.NoError(t, os.Rename(dir+"/lanes/kern/a/compiler-2", dir+"/lanes/kern/a/compiler"))
+	expect.Equal(t, "the item", read(t, dir, "a"), "")
+
+	write(t, call(t, dir, 2), "a", "bb", strings.Repeat("x", 99))
+	left, _ := filepath.Glob(dir + "/lanes/kern/a/compiler/*")
+	expect.Equal(t, "what is left of it once room is needed", left, nil)
 }

@@ -27,6 +27,14 @@ func (k Kind) top() string {
 	return "lanes"
 }
 
+// folder has a number for what was compiled, which is raised when earlier items may hold wrong code.
+func (k Kind) folder() string {
+	if k == Memory {
+		return string(k)
+	}
+	return string(k) + "-2"
+}
+
 // item is a file that never changes. Its name says all about it, so a store needs no index and writers no lock.
 type item struct {
 	// folder is TOP/PROJECT/LANE/KIND/.

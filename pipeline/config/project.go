@@ -22,6 +22,34 @@ type Project struct {
 	StableABI bool
 	// Rust is whether it has a Cargo.toml, or a back end that compiles one.
 	Rust bool
+	// Torch is how its build files use PyTorch's.
+	Torch TorchUse
+}
+
+// TorchUse is what a project compiles with PyTorch's BuildExtension.
+type TorchUse int
+
+// Each use includes those before it.
+const (
+	NoTorch TorchUse = iota
+	// TorchExtension is code for the CPU, or for a toolkit that the project checks by itself.
+	TorchExtension
+	// OptionalKernels are built only if the build sees a GPU, or is told to.
+	OptionalKernels
+	Kernels
+)
+
+func torchUse(setupPy string) TorchUse {
+	has := func(word string) bool { return strings.Contains(commentLine.ReplaceAllString(setupPy, ""), word) }
+	switch {
+	case !has("cpp_extension"):
+		return NoTorch
+	case !has("CUDAExtension") || has("_check_cuda_version"):
+		return TorchExtension
+	case has("is_available") || has("CppExtension"):
+		return OptionalKernels
+	}
+	return Kernels
 }
 
 // StableABI matches the settings by which back ends build an abi3 wheel.
@@ -62,6 +90,7 @@ func ReadProject(dir fs.FS) (Project, error) {
 		text, _ := fs.ReadFile(dir, name) // most projects lack most of them
 		project.StableABI = project.StableABI || StableABI.Match(text)
 		project.Rust = project.Rust || name == "Cargo.toml" && len(text) > 0
+		project.Torch = max(project.Torch, torchUse(string(text)))
 	}
 	file, err := readFile(dir, projectFile)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -7,11 +7,15 @@ import (
 	"strings"
 )
 
+// rules is raised when nightwheel builds or judges more strictly, so that no earlier night stands in for tonight.
+const rules = 2
+
 // settings leaves out the date, and keeps the rest of the version: a new tag on the same commit makes a new night.
 func (p *Plan) settings() string {
 	f, cfg := p.Facts, *p.Config
-	cfg.Parallel = 0                                                                                                  // a runner's own matter
-	text, _ := json.Marshal([]any{cfg, f.Publish && len(cfg.Targets) > 0, f.ConfigCommit, f.Inputs, p.VersionOn("")}) // all are plain values
+	cfg.Parallel = 0 // a runner's own matter
+	all := []any{rules, cfg, f.Publish && len(cfg.Targets) > 0, f.ConfigCommit, f.Inputs, p.VersionOn("")}
+	text, _ := json.Marshal(all) // all are plain values
 	return fmt.Sprintf("%.8x", sha256.Sum256(text))
 }
 

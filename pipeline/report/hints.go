@@ -19,8 +19,11 @@ func when(evidence, advice string) hint { return hint{regexp.MustCompile(evidenc
 var (
 	buildHints = []hint{
 		when(`the build timed out`, "If it was only slow, raise the lane's `timeout`."),
+		when(`The detected CUDA version .* mismatches`,
+			"Name a torch for the image's CUDA in the lane's `pip`, or give the lane an `image` with torch's own CUDA."),
 		when(`CUDA_HOME|ROCM_HOME|(?i)(nvcc|hipcc|CUDA compiler|CUDA ?Toolkit)\b.{0,40}(not found|No such file)|(cuda|hip)_runtime\.h`,
-			"If the GPU toolkit is missing, give the lane an `image` that has it. If it is only off `PATH`, set that in the lane's `env`."),
+			"If the GPU toolkit is missing, give the lane an `image` that has it. If it is only off `PATH`, set that in the lane's `env`. "+
+				"A torch for the CPU alone finds none."),
 		when(`(?s)No module named.*Backend subprocess exited`, "Add that module to `build-system.requires` in pyproject.toml. "+
 			"If it has to be the image's own, as PyTorch often does, the lane needs `isolation = false`, and then its `pip` brings what the image lacks."),
 		when(`No module named|Cannot import`, "If pip has that module, add it to the lane's `pip`."),

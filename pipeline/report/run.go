@@ -149,15 +149,21 @@ type Build struct {
 	Reused bool `json:"reused,omitempty"`
 	// FromSite is set for a step of bisect that took a site's wheels.
 	FromSite bool `json:"-"`
-	// CacheHits and CacheMisses count the compiler's calls.
-	CacheHits   int `json:"cache_hits"`
-	CacheMisses int `json:"cache_misses"`
+	Compiles
 	// Log is a path in the artifacts. Cause and Tail are its first error and its end, if the build failed.
 	Log   string `json:"log,omitempty"`
 	Cause string `json:"cause,omitempty"`
 	Tail  string `json:"tail,omitempty"`
 	// Tries are the lane's builds in the runs that this one carries on, which failed.
 	Tries []Build `json:"tries,omitempty"`
+}
+
+// Compiles counts the compilers' calls in a build. The GPU's are among the others too.
+type Compiles struct {
+	CacheHits   int `json:"cache_hits"`
+	CacheMisses int `json:"cache_misses"`
+	GPUHits     int `json:"gpu_cache_hits,omitempty"`
+	GPUMisses   int `json:"gpu_cache_misses,omitempty"`
 }
 
 // Pushed is an image's address by digest, and what was found out about it while it was made.

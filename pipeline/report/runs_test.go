@@ -41,7 +41,7 @@ func goodNight() *Run {
 		Install: []string{"pip install --pre --find-links site/nightly/latest/ demo_kit"},
 		Stages:  []Stage{{"build", 201}, {"stage", 4.26}, {"test", 106}},
 		Builds: []Build{
-			{Lane: "py312", Outcome: passedIn(201), Wheels: []Wheel{{SHA256: "aa"}, {SHA256: "bb"}}, CacheHits: 199, CacheMisses: 1},
+			{Lane: "py312", Outcome: passedIn(201), Wheels: []Wheel{{SHA256: "aa"}, {SHA256: "bb"}}, Compiles: Compiles{CacheHits: 199, CacheMisses: 1, GPUHits: 11, GPUMisses: 1}},
 			{Lane: "py313", Outcome: passedIn(0.4), Image: "sha256:cc", Reused: true},
 		},
 		Jobs: []Job{

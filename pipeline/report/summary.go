@@ -98,7 +98,11 @@ func (b Build) cacheNote() string {
 	case calls == 0:
 		return ""
 	}
-	return fmt.Sprintf("cache hits %d%% (%d of %d)", 100*b.CacheHits/calls, b.CacheHits, calls)
+	note := fmt.Sprintf("cache hits %d%% (%d of %d)", 100*b.CacheHits/calls, b.CacheHits, calls)
+	if kernels := b.GPUHits + b.GPUMisses; kernels > 0 {
+		note += fmt.Sprintf(", for the GPU %d of %d", b.GPUHits, kernels)
+	}
+	return note
 }
 
 func (c *Cases) note() string {

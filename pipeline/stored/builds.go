@@ -81,7 +81,7 @@ func (r *Runs) Build(lane build.Lane) (_ build.Result, seconds float64, err erro
 func (r *Runs) described(lane build.Lane, record report.Build) build.Result {
 	result := build.Result{
 		Lane: lane, Image: record.Image, Pushed: record.Pushed, Libraries: record.Libraries, Times: record.Times, Baselines: record.Baselines,
-		Compile: build.Compile{Reused: record.Reused, CacheHits: record.CacheHits, CacheMisses: record.CacheMisses, Cause: record.Cause, Tail: record.Tail},
+		Compile: build.Compile{Reused: record.Reused, Compiles: record.Compiles, Cause: record.Cause, Tail: record.Tail},
 	}
 	if record.Settings != lane.Settings {
 		result.Settings = "" // no one config has made this night

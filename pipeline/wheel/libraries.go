@@ -19,10 +19,9 @@ var everywhere = regexp.MustCompile(`^(ld-linux[\w-]*|ld64|lib(c|m|mvec|pthread|
 // It leaves out those that every glibc Linux has. Sorted.
 func (w *Wheel) Libraries(siblings []*Wheel) ([]string, error) {
 	var needed []string
-	err := w.eachFile(func(entry *zip.File) error {
-		libraries, err := neededBy(entry)
+	err := w.eachELF(func(object *elf.File) {
+		libraries, _ := object.ImportedLibraries()
 		needed = append(needed, libraries...)
-		return err
 	})
 	if err != nil {
 		return nil, err
@@ -42,6 +41,14 @@ func (w *Wheel) Libraries(siblings []*Wheel) ([]string, error) {
 	return needed, nil
 }
 
+// HasKernels is whether a library of the wheel holds code for NVIDIA's or AMD's GPUs.
+func (w *Wheel) HasKernels() (has bool, _ error) {
+	err := w.eachELF(func(object *elf.File) {
+		has = has || object.Section(".nv_fatbin") != nil || object.Section(".hip_fatbin") != nil
+	})
+	return has, err
+}
+
 func (w *Wheel) eachFile(visit func(*zip.File) error) error {
 	a, err := openArchive(w.Path)
 	if err != nil {
@@ -56,25 +63,26 @@ func (w *Wheel) eachFile(visit func(*zip.File) error) error {
 	return nil
 }
 
-// neededBy gives nothing for an ELF file that cannot be parsed, as some code for GPUs cannot.
-func neededBy(entry *zip.File) ([]string, error) {
-	if is, err := isELF(entry); !is {
-		return nil, err
-	}
-	// The parser seeks, which a compressed entry cannot.
-	file, err := os.CreateTemp("", "elf")
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
-	if err := unpack(file, entry); err != nil {
-		return nil, err
-	}
-	var libraries []string
-	if object, err := elf.NewFile(file); err == nil {
-		libraries, _ = object.ImportedLibraries()
-	}
-	return libraries, nil
+// eachELF passes over an ELF file that cannot be parsed, as some code for GPUs cannot.
+func (w *Wheel) eachELF(visit func(*elf.File)) error {
+	return w.eachFile(func(entry *zip.File) error {
+		if is, err := isELF(entry); !is {
+			return err
+		}
+		// The parser seeks, which a compressed entry cannot.
+		file, err := os.CreateTemp("", "elf")
+		if err != nil {
+			return err
+		}
+		defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
+		if err := unpack(file, entry); err != nil {
+			return err
+		}
+		if object, err := elf.NewFile(file); err == nil {
+			visit(object)
+		}
+		return nil
+	})
 }
 
 func isELF(entry *zip.File) (bool, error) {

@@ -1,0 +1,62 @@
+package images
+
+import (
+	"strings"
+
+	"nightwheel/pipeline/container"
+)
+
+const (
+	linksDir = "/opt/nightwheel/links"
+	// toolkits are where installers and the vendors' wheels put nvcc and hipcc.
+	toolkits = "/usr/local/cuda*/bin /opt/rocm*/bin /opt/conda/bin /opt/*/lib/python3*/site-packages/nvidia/*/bin " +
+		"/opt/nightwheel/*/lib/python3*/site-packages/nvidia/*/bin"
+)
+
+// Compile is a lane's build, as build.sh runs it.
+type Compile struct {
+	// Command is empty if the project's back end builds.
+	Command string
+	Before  []string
+	// Cached sends the compilers through the cache. OwnObjects takes nothing from it that an earlier run has left.
+	Cached, OwnObjects bool
+	// NotesLinks prepares for Repair.
+	NotesLinks bool
+	// TorchOf is the Python whose torch the GPU toolkit must fit, if any.
+	TorchOf string
+}
+
+// Run is its command.
+func (c Compile) Run() container.Command {
+	env := []string{"env", "NIGHTWHEEL_TORCH=" + c.TorchOf}
+	if c.Cached {
+		env = append(env, "NIGHTWHEEL_CACHE="+cacheDir, "NIGHTWHEEL_TOOLKITS="+toolkits)
+	}
+	if c.OwnObjects {
+		env = append(env, "NIGHTWHEEL_OWN_OBJECTS=true")
+	}
+	if c.NotesLinks {
+		env = append(env, "NIGHTWHEEL_LINKS="+linksDir)
+	}
+	command := script("build.sh").Command(append([]string{c.Command}, c.Before...)...)
+	command.Args = append(env, command.Args...)
+	for name := range strings.FieldsSeq("backend.py compilers.py launcher.py compile_key.py crates.py linker.sh torch_fit.py") {
+		command.Scripts = append(command.Scripts, script(name))
+	}
+	return command
+}
+
+// Refusal says why a Compile that ended in that failure did not begin to compile, or nothing.
+func Refusal(failure *container.Failure) string {
+	const refusedExit = 78 // see torch_fit.py
+	if failure == nil || failure.Code != refusedExit {
+		return ""
+	}
+	said := strings.TrimSpace(failure.Stdout)
+	return said[strings.LastIndex(said, "\n")+1:]
+}
+
+// Repair bundles what the wheel at that path was linked with. It runs with auditwheel, after a Compile that NotesLinks.
+func Repair(wheel string, auditwheelOptions ...string) container.Command {
+	return script("repair.py").Command(append([]string{linksDir, wheel}, auditwheelOptions...)...)
+}

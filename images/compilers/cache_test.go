@@ -1,0 +1,113 @@
+package compilers
+
+import (
+	"strings"
+	"testing"
+
+	"nightwheel/pipeline/expect"
+)
+
+const compileC = "cc -O2 -c kernel.c -o build/kernel.o"
+
+func withC(t *testing.T) *machine {
+	m := newMachine(t, cuda13, debians)
+	m.write("kernel.c", "#include <h.h>\nvoid add(float *restrict a, float *restrict b) { for (int i = 0; i < N; i++) a[i] += 3 * b[i]; }", "h.h", "#define N 64")
+	m.env["CPATH"] = "."
+	return m
+}
+
+func TestNativeCodeStaysOnItsMachine(t *testing.T) {
+	m := withC(t)
+	// valgrind shows the driver a processor of its own making.
+	m.write("../bin/cc", "#!/bin/sh\nexec $PROCESSOR /usr/bin/gcc \"$@\"\n")
+	const native = compileC + " -O3 -march=native -frecord-gcc-switches"
+	m.build(true, native)
+	here := m.code()
+	m.env["PROCESSOR"] = "valgrind --quiet --tool=none"
+	m.build(false, native)
+	there := m.code()
+	if len(differing(here, there)) == 0 {
+		t.Skip("this processor is the one that valgrind shows")
+	}
+	m.build(true, native)
+	expect.List(t, differing(m.code(), there))
+}
+
+func TestAReleaseTakesOnlyItsOwnObjects(t *testing.T) {
+	m := withC(t)
+	expect.List(t, results(m.build(true, compileC, compileC)), "miss", "hit")
+	m.env["NIGHTWHEEL_OWN_OBJECTS"] = "true"
+	expect.List(t, results(m.build(true, compileC, compileC)), "miss", "hit")
+	m.env["NIGHTWHEEL_BUILT_BY"] = "second"
+	expect.List(t, results(m.build(true, compileC)), "miss")
+}
+
+func TestACompilerThatTheBuildReplacesIsSeen(t *testing.T) {
+	m := withC(t)
+	replace := func(macro string) string {
+		return `printf '#!/bin/sh\nexec /usr/bin/gcc "$@" -Dadd=` + macro + `\n' >../bin/cc && chmod +x ../bin/cc`
+	}
+	m.build(true, compileC, replace("first"))
+	expect.List(t, results(m.build(true, compileC, replace("first"), compileC, replace("other"))), "hit", "miss")
+	expect.Contains(t, m.sh("nm build/kernel.o"), "other")
+}
+
+func TestWhereTheKeyCannotBeSureItCompiles(t *testing.T) {
+	m := withC(t)
+	m.write("kernel.cu", "__global__ void k() {}", "macros.s", ".set answer, 42", "uses.S", `.include "macros.s"`)
+	for command, why := range map[string]string{
+		compileC + " -fprofile-use":                       "-fprofile-use",
+		"cc -O2 h.h && " + compileC + " && rm h.h.gch":    "precompiled header",
+		"cc -c uses.S -o build/kernel.o":                  "embeds a file",
+		"cc -c macros.s -o build/kernel.o":                "no source that the preprocessor reads",
+		"cd build && nvcc --keep -c ../kernel.cu":         "intermediate files",
+		"nvcc -cubin kernel.cu -o build/kernel.cubin":     "no compile to an object file",
+		"cc -shared -fPIC kernel.c -o build/libkernel.so": "no compile to an object file",
+	} {
+		expect.Contains(t, strings.Join(results(m.build(true, command)), "\n"), why)
+	}
+}
+
+func TestAHitGivesTheWarningsAndTheDependencies(t *testing.T) {
+	m := withC(t)
+	m.write("h.h", "#warning take care\n#define N 1")
+	const command = compileC + " -MD -MF build/d 2>build/said"
+	m.build(true, command)
+	expect.List(t, results(m.build(true, command)), "hit")
+	expect.Contains(t, m.sh("cat build/d build/said"), "build/kernel.o: kernel.c", "h.h", "take care")
+}
+
+func TestAFailedCompileKeepsItsWordsAndItsCode(t *testing.T) {
+	m := withC(t)
+	for text, words := range map[string]string{"#error no such luck": "no such luck", "#define N undeclared": "undeclared"} {
+		m.write("h.h", text)
+		m.build(true, compileC+" 2>build/said || echo code $? >>build/said")
+		expect.Contains(t, m.sh("cat build/said"), words, "code 1")
+	}
+}
+
+func TestABuildInANewTemporaryFolderStillHits(t *testing.T) {
+	m := withC(t)
+	const command = `src=$PWD; cd $(mktemp -d); mkdir made; cp $src/h.h made; CPATH= cc -g -I$PWD/made -MD -c $src/kernel.c -o kernel.o`
+	m.build(true, command)
+	expect.List(t, results(m.build(true, command)), "hit")
+}
+
+func TestTheToolkitIsLeftAsItWas(t *testing.T) {
+	m := withC(t)
+	const look = "cd ..; sha256sum cuda/bin/nvcc* bin/*"
+	before := m.sh(look)
+	m.build(true, "nvcc --version | grep '^nvcc: NVIDIA'")
+	expect.Same(t, m.sh(look), before)
+
+	m.build(true, "echo new >../cuda/bin/nvcc")
+	expect.Same(t, m.sh("cat ../cuda/bin/nvcc ../cuda/bin/nvcc.r* 2>/dev/null || true"), "new\n")
+}
+
+func TestAToolkitOffThePathIsFound(t *testing.T) {
+	m := withC(t)
+	m.write("kernel.cu", "__global__ void k() {}")
+	m.sh("mv ../cuda ../elsewhere")
+	m.env["CUDA_HOME"] = m.dir + "/elsewhere"
+	expect.Same(t, m.build(true, "$CUDA_HOME/bin/nvcc -c kernel.cu -o build/kernel.o"), []call{{"kernel.cu", "miss", true}})
+}

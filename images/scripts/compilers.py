@@ -1,0 +1,152 @@
+"""Runs a command of the build with its compilers going through the cache: compilers.py COMMAND...
+
+$NIGHTWHEEL_CACHE is the cache's folder. With a $NIGHTWHEEL_CACHE_SALT, only what was kept under the same one is taken.
+Each compile adds a line to compiles.jsonl in $NIGHTWHEEL_OUT. $NIGHTWHEEL_TOOLKITS has globs for more folders
+in which nvcc or hipcc may lie.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+# CMake's cache and a compiler's own record name a shim, so this stays the same from night to night.
+SHIMS = Path(tempfile.gettempdir(), "nightwheel-compilers")
+HOST_COMPILER = re.compile(r"(\w+(-\w+){2,3}-)?(cc|c\+\+|gcc|g\+\+|(amd)?clang(\+\+)?)(-[\d.]+)?")
+TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT", "ROCM_HOME", "ROCM_PATH", "HIP_PATH")
+
+
+def program(name: str) -> str | None:
+    """Ours is there only where the lane needs it."""
+    return shutil.which(f"{HERE.parent}/{name}/bin/{name}")
+
+
+def python(script: str) -> str:
+    return f"{sys.executable} -E -S -B {HERE / script}"
+
+
+def write_shim(path: Path, *lines: str) -> None:
+    path.write_text("\n".join(["#!/bin/sh", *lines, ""]))
+    path.chmod(0o755)
+
+
+def launch(compiler: Path) -> str:
+    """Without the variable, as under a compiler or after the build, a shim is the compiler itself."""
+    return f'exec $NIGHTWHEEL_LAUNCHER {shlex.quote(str(compiler))} "$@"'
+
+
+def host_compilers() -> dict[str, Path]:
+    named = {os.environ.get("CC"), os.environ.get("CXX")} - {"nvcc", "hipcc", "ccache"}
+    found: dict[str, Path] = {}
+    for folder in filter(os.path.isdir, os.get_exec_path()):
+        for name in os.listdir(folder):
+            if name in named or HOST_COMPILER.fullmatch(name):
+                path = Path(folder, name).absolute()
+                if path.resolve().name != "ccache" and path.is_file() and os.access(path, os.X_OK):
+                    found.setdefault(name, path)
+    return found
+
+
+def gpu_compilers() -> set[Path]:
+    folders = [f"{os.environ[name]}/bin" for name in TOOLKIT_VARIABLES if name in os.environ]
+    for pattern in os.environ.get("NIGHTWHEEL_TOOLKITS", "").split():
+        folders += glob.glob(pattern)
+    paths = [f"{folder}/{name}" for folder in folders for name in ("nvcc", "hipcc")]
+    found = [Path(path) for path in map(shutil.which, ["nvcc", "hipcc", *paths]) if path]
+    return {path.parent.resolve() / path.name for path in found}
+
+
+@contextlib.contextmanager
+def shim_in_place(compiler: Path) -> Iterator[Path]:
+    """Builds call nvcc and hipcc by their paths, and find the toolkit by where they lie, so PATH cannot lead past them."""
+    real = compiler.with_suffix(".real")
+    compiler.rename(real)
+    write_shim(compiler, launch(real))
+    shim = compiler.read_bytes()
+    try:
+        yield real
+    finally:
+        if compiler.is_file() and compiler.read_bytes() == shim:
+            real.replace(compiler)
+        elif os.path.lexists(real):  # the command has replaced or removed the toolkit
+            real.unlink()
+
+
+def with_ccache(ccache: str, stack: contextlib.ExitStack) -> dict[str, str]:
+    """Gives the compiler that each shim stands for."""
+    shims = {}
+    for name, compiler in host_compilers().items():
+        write_shim(SHIMS / name, launch(compiler))
+        shims[str(SHIMS.resolve() / name)] = str(compiler)
+    for compiler in gpu_compilers():
+        shims[str(compiler)] = str(stack.enter_context(shim_in_place(compiler)))
+    # Meson and many projects call ccache by themselves.
+    write_shim(
+        SHIMS / "ccache",
+        f'case $1 in -* | "") exec {shlex.quote(ccache)} "$@" ;; esac',
+        'exec $NIGHTWHEEL_LAUNCHER "$@"',
+    )
+
+    os.environ["NIGHTWHEEL_LAUNCHER"] = python("launcher.py")
+    os.environ["PATH"] = f"{SHIMS}:{os.environ['PATH']}"
+    for language in ("C", "CXX", "CUDA", "HIP"):
+        os.environ[f"CMAKE_{language}_COMPILER_LAUNCHER"] = str(SHIMS / "ccache")
+    nvcc = shutil.which("nvcc")
+    if nvcc:
+        own = shutil.which(os.environ.get("CUDA_HOME", os.devnull) + "/bin/nvcc")
+        os.environ.setdefault("PYTORCH_NVCC", own or nvcc)
+    return shims
+
+
+@contextlib.contextmanager
+def with_sccache(sccache: str, folder: str, scratch: str, log: str) -> Iterator[None]:
+    os.environ.update(
+        SCCACHE_DIR=folder,
+        SCCACHE_SERVER_UDS=scratch + "/sccache",
+        SCCACHE_IDLE_TIMEOUT="0",
+        SCCACHE_IGNORE_SERVER_IO_ERROR="1",
+    )
+    if subprocess.call([sccache, "--start-server"], stdout=subprocess.DEVNULL):
+        yield
+        return
+    write_shim(SHIMS / "rustc-wrapper", f'exec {python("crates.py")} "$@"')
+    os.environ["RUSTC_WRAPPER"] = str(SHIMS / "rustc-wrapper")
+    yield
+    stats = json.loads(subprocess.check_output([sccache, "--show-stats", "--stats-format=json"]))["stats"]
+    subprocess.call([sccache, "--stop-server"], stdout=subprocess.DEVNULL)
+    with open(log, "a") as calls:
+        for result, counter in ("hit", "cache_hits"), ("miss", "cache_misses"):
+            calls.write((json.dumps({"result": result}) + "\n") * stats[counter]["counts"].get("Rust", 0))
+
+
+def main(command: list[str]) -> int:
+    cache, log = os.environ["NIGHTWHEEL_CACHE"], os.environ["NIGHTWHEEL_OUT"] + "/compiles.jsonl"
+    ccache, sccache = program("ccache") or shutil.which("ccache"), program("sccache")
+    shutil.rmtree(SHIMS, ignore_errors=True)  # an earlier command may have changed the compilers
+    SHIMS.mkdir()
+    with contextlib.ExitStack() as stack:
+        memo = stack.enter_context(tempfile.TemporaryDirectory())
+        shims = with_ccache(ccache, stack) if ccache and "CCACHE_DISABLE" not in os.environ else {}
+        if sccache and not os.environ.get("RUSTC_WRAPPER"):
+            stack.enter_context(with_sccache(sccache, cache + "/crates", memo, log))
+        salt = os.environ.get("NIGHTWHEEL_CACHE_SALT", "")
+        os.environ["NIGHTWHEEL_COMPILERS"] = json.dumps(
+            dict(ccache=ccache, sccache=sccache, objects=cache + "/objects", salt=salt, memo=memo, log=log, shims=shims)
+        )
+        code = subprocess.call(command)
+    return 128 - code if code < 0 else code
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,79 @@
+package build
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/words"
+)
+
+// A call is one run of a compiler, as images/scripts/launcher.py logs it.
+type call struct {
+	File string
+	// Result is "hit", "miss", or why the cache could not serve.
+	Result string
+	GPU    bool
+}
+
+type calls []call
+
+// readCalls reads the log in a build's folder. A build that compiled nothing has none.
+func readCalls(dir string) (all calls) {
+	log, _ := os.ReadFile(filepath.Join(dir, "compiles.jsonl"))
+	for line := range bytes.Lines(log) {
+		var c call
+		if json.Unmarshal(line, &c) == nil {
+			all = append(all, c)
+		}
+	}
+	return all
+}
+
+func (all calls) count() (n report.Compiles) {
+	for _, c := range all {
+		total, gpu := &n.CacheMisses, &n.GPUMisses
+		if c.Result == "hit" {
+			total, gpu = &n.CacheHits, &n.GPUHits
+		}
+		*total++
+		if c.GPU {
+			*gpu++
+		}
+	}
+	return n
+}
+
+// missed warns of code in the wheels that will be compiled again every night.
+func (all calls) missed(lane string, wheels []*wheel.Wheel) (warnings []string, _ error) {
+	if len(all) == 0 && slices.ContainsFunc(wheels, func(w *wheel.Wheel) bool { return !isPure(w) }) {
+		return []string{fmt.Sprintf("lane %s compiled, but the compiler cache saw nothing, so every night starts from scratch: "+
+			"call the compiler by its name and not by a path, or set ccache = false", lane)}, nil
+	}
+	var uncached []string
+	for _, c := range all {
+		if c.GPU && c.Result != "hit" && c.Result != "miss" {
+			uncached = append(uncached, fmt.Sprintf("%s (%s)", c.File, c.Result))
+		}
+	}
+	if len(uncached) > 0 {
+		return []string{fmt.Sprintf("lane %s compiles GPU code every night that the compiler cache cannot keep: %s", lane, words.Few(3, uncached))}, nil
+	}
+	if len(all) == 0 || slices.ContainsFunc(all, func(c call) bool { return c.GPU }) {
+		return nil, nil
+	}
+	for _, w := range wheels {
+		if has, err := w.HasKernels(); err != nil {
+			return nil, err
+		} else if has {
+			return []string{fmt.Sprintf("the wheel of lane %s holds GPU code, but the compiler cache saw no GPU compiler, so the kernels "+
+				"may be compiled every night: put that compiler on PATH, or name its toolkit in CUDA_HOME or ROCM_PATH", lane)}, nil
+		}
+	}
+	return nil, nil
+}
