@@ -17,8 +17,7 @@ func TestBenchBisect(t *testing.T) {
 	p.succeeds("nightly")
 	good, culprit := p.head(), p.busyWeek()
 	p.fails("nightly")
-	rivals.run("podman build --quiet --network=host --layers --target script --tag localhost/script:cp311-cp311 " +
-		"--build-arg BASE=$MIRROR/debian:12 --build-arg PYTHON=cp311-cp311 " + rivals.dir)
+	rivals.buildImages("script", 1)
 
 	found := func(said string) { expect.Contains(t, said, culprit+" is the first bad commit") }
 	ours := row("bisect: nightwheel", "s", []float64{seconds(func() {

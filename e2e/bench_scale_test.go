@@ -37,7 +37,7 @@ func TestBenchOneMoreCommand(t *testing.T) {
 	job(1)
 	ours := median("one more command: nightwheel", "ms", func() float64 { return (job(1+more) - job(1)) / more * 1000 })
 
-	on(t, "node1", "podman run --detach --name bench --network=host "+hub+":5000/library/debian:12 sleep 600")
+	on(t, "node1", "podman run --detach --replace --name bench --network=host "+hub+":5000/library/debian:12 sleep 600")
 	defer on(t, "node1", "podman rm --force --time 0 bench")
 	ratio("nightwheel / podman exec", ours, median("one more command: podman exec", "ms", func() float64 {
 		return seconds(func() { on(t, "node1", "for i in $(seq 20); do podman exec bench bash -c true; done") }) / 20 * 1000
@@ -145,7 +145,7 @@ func TestBenchLargePlan(t *testing.T) {
 }
 
 // Both sites have a year's or a month's nights of 100 jobs and 500 series, and the project's metrics are held against them.
-func TestBenchAYearOfNights(t *testing.T) {
+func TestBenchYearOfNights(t *testing.T) {
 	needLab(t)
 	publish := func(nights int) func() float64 {
 		branch := newPages(t)

@@ -40,12 +40,12 @@ func inTurns(before func(), names []string, sides ...func() float64) (medians []
 	return medians
 }
 
-func TestBenchAgainstTheFloor(t *testing.T) {
+func TestBenchFloor(t *testing.T) {
 	needLab(t)
 	p := heavy(t, py311+py313+suite)
 	rivals := newRivals(p).withCibuildwheel()
-	rivals.night("script", 2) // makes the floor's images
-	t.Cleanup(func() { on(t, "node1", "podman rm --force --time=0 floor-cp311-cp311 floor-cp313-cp313") })
+	rivals.buildImages("script", 2) // the floor runs in them
+	t.Cleanup(rivals.removeFloor)
 	rival := func(name string) func() float64 {
 		return func() float64 { took, _ := rivals.night(name, 2); return took }
 	}
@@ -64,8 +64,11 @@ func TestBenchShards(t *testing.T) {
 	// The lab's hosts share two cores, so the commands wait as one does for a GPU.
 	const commands = "[suites.unit]\nrun = [{ run = \"sleep 30\", sweep = { n = [1, 2, 3, 4] } }]\n"
 	night := func(name, config string) float64 {
-		p := onNodes(t, py311+"[platforms.pool]\n"+onPodman+config)
+		config = py311 + "[platforms.pool]\n" + onPodman + config
+		// The first night only brings the image to the hosts.
+		p := onNodes(t, strings.Replace(config, "sleep 30", "true", 1))
 		p.nightly()
+		p.configure(config)
 		return median(name, "s", func() float64 { p.nextDay(); return p.nightly() })
 	}
 	ratio("one host / two", night("four commands: one host", firstNode+commands), night("four commands: two shards on two hosts", bothNodes+commands+"shards = 2\n"))
@@ -95,12 +98,16 @@ func TestBenchLargeRepository(t *testing.T) {
 }
 
 // No git host is within the lab's reach, so each night takes the next release: weeks of commits at once.
-func TestBenchARealProject(t *testing.T) {
+func TestBenchRealProject(t *testing.T) {
 	needLab(t)
 	p := &project{T: t, dir: sharedDir(t), date: today}
-	p.configure("[version]\nrestamp = true\nbase = \"2.0\"\n" + py311 + suite)
+	// A lane of a new name has no compiler cache from an earlier try.
+	p.configure("[version]\nrestamp = true\nbase = \"2.0\"\n" + strings.Replace(py311, "py311", unique(), 1) + suite)
 	p.git("init", "--quiet", "--initial-branch=main")
 	rivals := newRivals(p).withCibuildwheel()
+	// Both sides start with their images.
+	rivals.buildImages("cibuildwheel", 1)
+	sample(t, py311+suite).nightly()
 	var sums [2]float64
 	for i, release := range []string{"2.30.1", "2.31.1", "2.31.2", "2.31.3"} {
 		p.git("rm", "-r", "--quiet", "--ignore-unmatch", ".")

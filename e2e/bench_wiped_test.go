@@ -31,19 +31,16 @@ func TestBenchEmptyRunner(t *testing.T) {
 	p.commit()
 
 	// Each compiles on one core, and only the script is timed.
-	on(t, "node1", "podman rmi --all --force; podman volume rm --all")
+	rivals := newRivals(p)
+	rivals.run("podman rmi --all --force")
 	fill := p.begin(func() bool { return true }, "nightly")
-	script, said := newRivals(p).night("script", 1)
+	script, said := rivals.night("script", 1)
 	t.Log(said)
 	row("empty podman: the script", "s", []float64{script})
 	expect.NoError(t, fill.Wait())
 
-	own := median("empty engine: nightwheel with [cache]", "s", func() float64 {
-		p.nextNight()
-		wipeEngine(t)
-		took := p.nightly()
-		t.Logf("%.1f s", took)
-		return took
-	})
-	ratio("script / nightwheel", script, own)
+	// One night, since three would make the part too long.
+	p.nextNight()
+	wipeEngine(t)
+	ratio("script / nightwheel", script, row("empty engine: nightwheel with [cache]", "s", []float64{p.nightly()}))
 }

@@ -1,6 +1,7 @@
 #!/bin/bash
 # One night of a pipeline that nightwheel replaces, in the project's folder, with both lanes or those of $LANES side by side:
 #   rivals.sh script|cibuildwheel|cibuildwheel-ccache|floor VERSION [PODMAN_BUILD_OPTION...]
+# script-image and cibuildwheel-image only make that rival's images.
 set -euo pipefail
 rival=$1 version=$2
 shift 2
@@ -51,6 +52,7 @@ for lane in ${LANES:-12:cp311-cp311 13:cp313-cp313}; do
     floor) floor ;;
     cibuildwheel) stock ;;
     cibuildwheel-ccache) with_ccache ;;
+    *-image) image "${rival%-image}" ;;
   esac &
   lanes+=($!)
 done
