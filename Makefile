@@ -2,14 +2,14 @@
 TOOLS := /var/cache/nightwheel-lab/tools
 export PATH := $(TOOLS)/bin:$(TOOLS)/linters/bin:$(PATH)
 
-# The commits that make bench compares this checkout with.
-BASELINES ?= ee4fead
+# The parts that make test-full or make bench runs. The default is all of them, and make parts lists them.
+PARTS ?=
 
 DAGGER := $(shell sed -n 's/.*"engineVersion": "\(.*\)".*/\1/p' dagger.json)
 
 GO_TEST := lab/run go test -count=1 -parallel=2
 
-.PHONY: demo test test-full bench lint generate lab-down tools
+.PHONY: demo test test-full bench parts lint generate lab-down tools
 
 # The lab is only for a machine that has no Dagger of its own, in the module's version and with an engine that answers.
 demo:
@@ -19,11 +19,14 @@ test: tools
 	$(GO_TEST) -timeout=60m ./...
 
 test-full: tools
-	$(GO_TEST) -timeout=180m -tags=full ./...
+	go run ./e2e/parts test-full $(PARTS)
 
 bench: tools
-	go test -count=1 -run='Thousand|PageStaysSmall' -v ./pipeline/metric ./pipeline/health
-	lab/run env BASELINES="$(BASELINES)" go test -count=1 -timeout=180m -tags=bench -run=Bench -v ./e2e
+	go run ./e2e/parts bench $(PARTS)
+
+parts:
+	@go run ./e2e/parts -list test-full
+	@go run ./e2e/parts -list bench
 
 lint: tools
 	@.ci/linters $(TOOLS)
