@@ -80,6 +80,21 @@ func tagged(tags []string, glob string) ([]release, error) {
 	return releases, nil
 }
 
+// TagGlobs gives the values of version.tags under which some of the tags are releases. It is just "" if the
+// default finds one, and else has a glob for each name that stands before a version, as in mylib-v1.2.
+func TagGlobs(tags []string) (globs []string) {
+	if releases, _ := tagged(tags, ""); len(releases) > 0 {
+		return []string{""}
+	}
+	for _, tag := range tags {
+		if at := namedTag.FindStringSubmatchIndex(tag); at != nil && Valid(tag[at[2]:]) {
+			globs = append(globs, tag[:at[2]]+"*")
+		}
+	}
+	slices.Sort(globs)
+	return slices.Compact(globs)
+}
+
 // base is the release without the dev and local parts, which a format adds itself.
 func (r release) base() string {
 	base, _, _ := strings.Cut(r.version.Public(), ".dev")

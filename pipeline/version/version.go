@@ -73,6 +73,17 @@ func Allows(specifier, python string) (bool, error) {
 	return false, nil
 }
 
+// Satisfies reports whether a version meets a specifier such as ">=2.6, <3". An empty specifier admits all,
+// and one that cannot be read admits none.
+func Satisfies(version, specifier string) bool {
+	if strings.TrimSpace(specifier) == "" {
+		return true
+	}
+	v, errVersion := parse(version)
+	required, err := pep440.NewSpecifiers(specifier)
+	return errVersion == nil && err == nil && required.Check(v)
+}
+
 func normalize(text string) (string, error) {
 	v, err := parse(text)
 	if err != nil {

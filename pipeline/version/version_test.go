@@ -2,6 +2,17 @@ package version
 
 import "testing"
 
+func TestSatisfies(t *testing.T) {
+	for specifier, want := range map[string]bool{
+		"": true, ">=2.6": true, ">= 2.6, < 2.11": true, "==2.10.*": true, "~=2.9": true, "==2.10": true,
+		"==2.1.*": false, "~=2.9.0": false, "!=2.10.0": false, ">2.10": false, "new": false,
+	} {
+		if got := Satisfies("2.10.0", specifier); got != want {
+			t.Errorf("2.10.0 satisfies %q: got %t", specifier, got)
+		}
+	}
+}
+
 func TestVariantLeadsTheLocalPart(t *testing.T) {
 	for _, c := range []struct{ version, variant, want string }{
 		{"1.2.dev1+g1a2b3c4", "rocm7.2", "1.2.dev1+rocm7.2.g1a2b3c4"},
