@@ -44,35 +44,52 @@ func TestMoriPipeline(t *testing.T) {
 	config := inLab(t, "mori",
 		`3\.10"`, `3.11"`, `3\.12"`, `3.13"`, `"rocm/pytorch:\S*22.04\S*"`, `"debian:12"`, `"rocm/pytorch:\S*"`, `"debian:13"`,
 		`mi355x-1.example.com`, node1, `mi355x-2.example.com`, node2,
-		`mi300x-1.example.com`, node2, `mi300x-2.example.com`, node1, `enp159s0np0`, "eth0",
+		`mi325x-1.example.com`, node2, `mi325x-2.example.com`, node1, `enp\d+s0f1np1`, "eth0",
 		`^runtime = .*\n`, "", `^devices = .*`, "devices = [\"/dev/userfaultfd\"]\nruntime = \"podman\"\n"+labHost(t),
 		`\["mori"\]`, `["sample_ext"]`, `import mori,`, "import sample_ext as mori,",
-		`cmake -S examples.*bench"`, `cc examples/bench.c -o bench"`, `torchrun( --nproc-per-node \d| \$RANKS)?`, "python",
-		`https://pages.example.com/mori`, branch.url, `^type = "git"`, "$0\nrepo = \""+branch.repo+`"`,
-		`^name = "\{name\}_nightly"`, fmt.Sprintf("name = %q\nurl = %q\nuser = \"lab\"", name, index),
-		`python:3.13-slim`, "debian:12")
-	p := onNodes(t, config,
+		`cmake -B build.*-j"`, `mkdir -p build/tests/cpp && cc tests/cpp/bench.c -o build/tests/cpp/bench_engine"`,
+		`torchrun( --\w+=\S+)+`, "python",
+		`https://pages.example.com/mori`, branch.url, `type = "git"`, "$0, repo = \""+branch.repo+`"`,
+		`name = "\{name\}_nightly"`, fmt.Sprintf(`name = %q, url = %q, user = "lab"`, name, index),
+		`python:3.12-slim`, "debian:12")
+
+	const record = "import os\nos.makedirs('_perf', exist_ok=True)\n" +
+		"print('{}', file=open(os.environ['MORI_PERF_OUT'], 'a'))\n"
+	const countRecords = "import os, pathlib, sys\nos.makedirs(sys.argv[4])\n" +
+		"count = sum(f.read_text().count('{}') for f in pathlib.Path(sys.argv[2]).rglob('*.jsonl'))\n" +
+		"print(count, 'benchmark records', file=open(sys.argv[4] + '/report.md', 'w'))\n"
+	files := []string{
 		"docker/Dockerfile.dev", "ARG BASE_IMAGE\nFROM $BASE_IMAGE\n", "ci/nic-mounts.sh", "echo -v /etc/hosts:/nic:ro",
-		"ci/report.py", "import glob, sys\nprint(len(glob.glob(sys.argv[1] + '/**/*.json', recursive=True)), 'benchmark files')\n",
-		"tests/python/ops/test_dispatch_combine_intranode.py", passingTest, "tests/python/ops/test_dispatch_combine_internode_v1.py", passingTest,
-		"tests/python/ops/test_dispatch_combine_async_ll.py", passingTest, "tests/python/io/test_io.py", passingTest,
-		"tests/python/io/test_discrete_buffer.py", passingTest, "tests/python/shmem/test_api.py", passingTest, "tests/python/io/benchmark.py", "import os\nprint(os.environ['RANKS'])\n",
-		"examples/shmem/ir/test_triton_shmem.py", "", "examples/shmem/ir/test_triton_allreduce.py", "", "tests/python/ccl/test_allgather.py", "", "tests/python/ccl/test_all2all.py", "",
-		"tests/python/ops/bench_dispatch_combine.py", "", "examples/bench.c", "int main() {}",
-		"examples/ops/dispatch_combine/test_dispatch_combine_internode.py",
-		printsArgs+"import os\nos.system('./bench && python tests/ring.py && mkdir -p results && touch results/$cmd$kernel$tokens.json /nic.seen')\nprint(os.environ['MORI_SOCKET_IFNAME'])\n")
+		"tools/perf/build_report.py", countRecords, "tests/python/ops/bench_dispatch_combine.py", record,
+		"tools/run_internode_io_benchmark.sh", `echo "$@"`, "tests/cpp/bench.c", "int main() {}",
+		"tools/run_internode_test.sh",
+		`echo "$@" && python tests/ring.py && python tests/python/ops/bench_dispatch_combine.py`,
+		"examples/ops/dispatch_combine/test_dispatch_combine_internode.py", printsArgs,
+		"examples/shmem/ir/test_triton_shmem.py", "", "examples/shmem/ir/test_triton_allreduce.py", "",
+		"tests/python/ccl/test_allgather.py", "", "tests/python/ccl/test_all2all.py", "",
+	}
+	for _, test := range []string{
+		"ops/test_dispatch_combine_intranode", "ops/test_dispatch_combine_internode_v1",
+		"ops/test_dispatch_combine_routing_handle", "ops/test_dispatch_combine_async_ll",
+		"io/test_engine", "io/test_discrete_buffer", "shmem/test_api", "umbp/test_umbp_client_ptr",
+	} {
+		files = append(files, "tests/python/"+test+".py", passingTest)
+	}
+	p := onNodes(t, config, files...)
 	p.secret("GITHUB_TOKEN", password)
-	p.secret("PYPI_TOKEN", password)
+	p.secret("PYPI_API_TOKEN", password)
 
 	r := p.run(report.Passed, "run", "--publish")
-	expect.Equal(t, "version", r.Version, "1.1.1.dev20261225+"+p.head()[:7])
+	expect.Equal(t, "version", r.Version, "1.1.2.dev20261225+"+p.head()[:7])
 	expect.Equal(t, "jobs", len(r.Jobs), 6)
-	internode := r.job("py312/mi300x-bnxt/internode", report.Passed)
-	expect.Equal(t, "the sweep", len(steps(internode)), 24)
-	expect.Contains(t, r.log(internode, 0), "--nnodes 2 --node-rank 0 --master-addr "+node2, "--cmd stress --kernel-type v1_ll --max-tokens 4096", "heard from "+node1, "eth0")
+	internode := r.job("py312/mi325x-bnxt/internode", report.Passed)
+	expect.Equal(t, "the sweep", len(steps(internode)), 26)
+	expect.Contains(t, r.log(internode, 0), "--rank 0 --master-addr "+node2, "--ifname eth0",
+		"--cmd stress --kernel-type v1_ll --max-tokens 4096", "heard from "+node1)
 	expect.Contains(t, branch.read("nightly/latest/index.html"), "cp311", "cp313")
 	expect.Contains(t, get(t, index+"/simple/"+name+"/"), "cp311-manylinux_2_35", "cp313-manylinux_2_39")
-	expect.Contains(t, r.read("summary.md"), "132 benchmark files")
+	// Three times over: 22 commands on each of two nodes, and two on one node.
+	expect.Contains(t, r.read("summary.md"), "138 benchmark records")
 }
 
 func TestROCmJaxPipeline(t *testing.T) {

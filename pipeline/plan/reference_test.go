@@ -15,6 +15,7 @@ import (
 	"nightwheel/pipeline/target/index"
 	"nightwheel/pipeline/target/pages"
 	"nightwheel/pipeline/target/registry"
+	"nightwheel/pipeline/version"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden plans")
@@ -65,29 +66,35 @@ func TestNoConfig(t *testing.T) {
 
 func TestMori(t *testing.T) {
 	c := reference(t, "mori", "amd_mori")
-	c.facts.Version = "1.1.1.dev20261225+1a2b3c4"
+	const release = "1.2.2"
+	var err error
+	c.facts.Version, err = version.Nightly(version.Inputs{
+		Format: c.plan(t).Config.Version.Format, Tags: []string{"v" + release},
+		Date: time.Date(2026, 12, 25, 0, 0, 0, 0, time.UTC), Commit: c.facts.Commit,
+	})
+	expect.NoError(t, err)
+	expect.Equal(t, "the nightly is above the last release", version.Satisfies(c.facts.Version, ">"+release), true)
 	p := c.plan(t)
 	golden(t, "mori", p)
 
 	expect.Same(t, p.Lanes[0].Dockerfile, "docker/Dockerfile.dev")
 	mentions(t, []string{p.Lanes[0].BuildArgs["BASE_IMAGE"]}, "ubuntu22.04_py3.10")
 	mentions(t, []string{p.Lanes[1].BuildArgs["BASE_IMAGE"]}, "ubuntu24.04_py3.12")
-	expect.Same(t, p.Config.Version.Format, "{base}.dev{date}+{sha}")
 	expect.Same(t, p.Config.Source.Submodules, nil)
 	expect.Same(t, p.Config.Site, config.Site{Channel: "nightly", URL: "https://pages.example.com/mori", KeepDays: 30, Health: true, Tries: 15, Pause: 15 * time.Second})
 
 	expect.Same(t, len(p.Required), 6)
-	mentions(t, p.LeftOut, "lane py310 on mi300x-bnxt")
-	ainic, bnxt := job(t, p, "py310/mi355x-ainic/intranode"), job(t, p, "py312/mi300x-bnxt/internode")
+	mentions(t, p.LeftOut, "lane py310 on mi325x-bnxt")
+	ainic, bnxt := job(t, p, "py310/mi355x-ainic/intranode"), job(t, p, "py312/mi325x-bnxt/internode")
 	expect.Same(t, []string{ainic.Platform.Runtime, bnxt.Platform.Runtime}, []string{"podman", "docker"})
 	expect.Same(t, []string{bnxt.GPU, bnxt.Platform.Network, bnxt.Platform.IPC, bnxt.Platform.ArgsFrom}, []string{"amd", "host", "host", "ci/nic-mounts.sh"})
 	expect.Same(t, bnxt.Platform.Devices, []string{"/dev/infiniband"})
 	expect.Same(t, bnxt.Platform.Privileged, true)
 	expect.Same(t, bnxt.Env["MORI_RDMA_TC"], "104")
-	expect.Same(t, plan.Expand(bnxt.Env, map[string]string{"NODE_IFNAME": bnxt.Platform.Runner.(*ssh.Keys).Nodes[1].Ifname}, nil)["MORI_SOCKET_IFNAME"], "enp159s0np0")
-	expect.Same(t, ainic.Steps[3].Env, map[string]string{"MORI_ENABLE_SDMA": "1"})
-	expect.Same(t, []time.Duration{ainic.Steps[1].Timeout, ainic.Steps[7].Timeout, bnxt.Suite.JobTimeout}, []time.Duration{5 * time.Minute, time.Minute, 45 * time.Minute})
-	expect.Same(t, []int{bnxt.Suite.Nodes, len(bnxt.Before), len(bnxt.Steps), len(bnxt.Suite.Keep), len(p.Hooks)}, []int{2, 1, 24, 1, 1})
+	expect.Same(t, plan.Expand(bnxt.Env, map[string]string{"NODE_IFNAME": bnxt.Platform.Runner.(*ssh.Keys).Nodes[1].Ifname}, nil)["MORI_SOCKET_IFNAME"], "enp49s0f1np1")
+	expect.Same(t, ainic.Steps[4].Env, map[string]string{"MORI_ENABLE_SDMA": "1"})
+	expect.Same(t, []time.Duration{ainic.Steps[4].Timeout, ainic.Steps[8].Timeout, bnxt.Suite.JobTimeout}, []time.Duration{5 * time.Minute, time.Minute, 45 * time.Minute})
+	expect.Same(t, []int{bnxt.Suite.Nodes, len(bnxt.Before), len(bnxt.Steps), len(bnxt.Suite.Keep), len(p.Hooks)}, []int{2, 1, 26, 1, 1})
 
 	git, pypi := p.Targets[0].Keys.(*pages.Git), p.Targets[1].Keys.(*index.Keys)
 	expect.Same(t, []bool{p.Targets[0].Promotes, git.RewriteHistory, p.Targets[1].Promotes}, []bool{true, true, true})
