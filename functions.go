@@ -185,10 +185,10 @@ func (m *Nightwheel) Verify(ctx context.Context) (string, error) {
 func (m *Nightwheel) Init(ctx context.Context) (*dagger.Directory, error) {
 	checkout := call.NewFolder(adapter.Workdir).Path()
 	defer os.RemoveAll(checkout)
-	if err := adapter.Export(ctx, m.Source.WithoutDirectory(".git"), checkout); err != nil {
+	if err := adapter.Export(ctx, m.Source, checkout); err != nil {
 		return nil, err
 	}
-	files, err := scaffold.Files(os.DirFS(checkout))
+	files, err := scaffold.Files(os.DirFS(checkout), scaffold.ReadRepository(ctx, checkout))
 	if configured, is := errors.AsType[scaffold.Configured](err); is {
 		files, err = with(ctx, m, arguments{}, func(o opened) (map[string]string, error) {
 			if !o.Plan.Config.NamesRunners() {

@@ -80,11 +80,13 @@ func (s *start) takeOver(checkout fs.FS, c cibuildwheel) {
 	}
 	if environment, isTable := c["environment"].(map[string]any); isTable {
 		for _, name := range take("environment", slices.Sorted(maps.Keys(environment))) {
-			s.setEnv(name, fmt.Sprint(environment[name]))
+			s.set("env", name, fmt.Sprint(environment[name]))
 		}
 	}
 	if settings, isTable := c["config-settings"].(map[string]any); isTable && !slices.ContainsFunc(slices.Collect(maps.Values(settings)), isList) {
-		s.Build["config-settings"], taken = settings, append(taken, "config-settings")
+		for _, name := range take("config-settings", slices.Sorted(maps.Keys(settings))) {
+			s.set("config-settings", name, settings[name])
+		}
 	}
 
 	requires := take("test-requires", c.words("test-requires"))

@@ -51,7 +51,7 @@ func inline(value any) string {
 
 // Files gives a config and a GitHub workflow for the project in checkout, by
 // path. None of those paths exists in the checkout.
-func Files(checkout fs.FS) (map[string]string, error) {
+func Files(checkout fs.FS, repo Repository) (map[string]string, error) {
 	if err := refuseConfigured(checkout); err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func Files(checkout fs.FS) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	start, err := survey(checkout)
+	start, err := survey(checkout, repo)
 	if err != nil {
 		return nil, err
 	}

@@ -29,12 +29,17 @@ const (
 )
 
 // checkout holds files given as paths and contents in turn.
-func checkout(files ...string) fstest.MapFS {
+func checkout(pairs ...string) fstest.MapFS {
 	tree := fstest.MapFS{}
-	for pair := range slices.Chunk(files, 2) {
+	for pair := range slices.Chunk(pairs, 2) {
 		tree[pair[0]] = &fstest.MapFile{Data: []byte(pair[1])}
 	}
 	return tree
+}
+
+// files are what init writes for a project with a release.
+func files(tree fs.FS) (map[string]string, error) {
+	return scaffold.Files(tree, scaffold.Repository{Tags: []string{"v1.1.1"}})
 }
 
 func must[T any](value T, err error) func(*testing.T) T {
@@ -79,6 +84,10 @@ func TestConfigFitsTheProject(t *testing.T) {
 		"setup.py alone":            {checkout("setup.py", setupPy, "test/test_a.py", ""), result{".", debian, "test", true}},
 		"setup.py that asks git":    {checkout("setup.py", "setup(use_scm_version=True)"), result{".", debian, "", false}},
 		"a file named tests":        {checkout("pyproject.toml", scm, "tests", ""), result{".", debian, "", false}},
+		"tests of C++ beside those of Python": {
+			checkout("pyproject.toml", scm, "tests/a.cc", "", "kern_tests/a.py", ""), result{".", debian, "kern_tests", false}},
+		"the Pythons of setup.py": {
+			checkout("setup.py", "setup(python_requires='>=3.13')"), result{".", "py313 on debian:13", "", true}},
 		"setuptools_scm only lists files": {
 			checkout("pyproject.toml", named+"version = '1.0'\n[tool.setuptools_scm]"), result{".", debian, "", true}},
 		"a subfolder under linters' settings": {
@@ -94,7 +103,7 @@ func TestConfigFitsTheProject(t *testing.T) {
 			checkout("pyproject.toml", named+"requires-python = '<3.10'"), result{".", "py39 on python:3.9-slim", "", true}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := planned(t, c.tree, must(scaffold.Files(c.tree))(t)["nightwheel.toml"])
+			p := planned(t, c.tree, must(files(c.tree))(t)["nightwheel.toml"])
 			var lanes []string
 			for _, lane := range p.Lanes {
 				lanes = append(lanes, lane.Name+" on "+lane.Image)
@@ -116,9 +125,9 @@ func TestConfigFitsTheProject(t *testing.T) {
 	}
 }
 
-func proposedSuite(t *testing.T, files ...string) config.Suite {
-	tree := checkout(files...)
-	return planned(t, tree, must(scaffold.Files(tree))(t)["nightwheel.toml"]).Jobs[0].Suite
+func proposedSuite(t *testing.T, pairs ...string) config.Suite {
+	tree := checkout(pairs...)
+	return planned(t, tree, must(files(tree))(t)["nightwheel.toml"]).Jobs[0].Suite
 }
 
 func TestSourcesAreWrittenOnlyWhereTheDefaultWillNotDo(t *testing.T) {
@@ -151,15 +160,16 @@ func TestTheProjectsOwnTestRequirementsAreProposed(t *testing.T) {
 	}
 }
 
-func proposed(t *testing.T, files ...string) (string, *plan.Plan) {
-	tree := checkout(files...)
-	text := must(scaffold.Files(tree))(t)["nightwheel.toml"]
+func proposed(t *testing.T, pairs ...string) (string, *plan.Plan) {
+	t.Helper()
+	tree := checkout(pairs...)
+	text := must(files(tree))(t)["nightwheel.toml"]
 	return text, planned(t, tree, text)
 }
 
 func TestAPlainProjectGetsOnlyItsLanesAndTheGuesses(t *testing.T) {
 	text, _ := proposed(t, "pyproject.toml", scm)
-	expect.Contains(t, text, "#:schema https://", "# - The build takes its version from git", "# - It has no folder of tests")
+	expect.Contains(t, text, "#:schema https://", "# - The version follows the highest tag", "# - It has no folder of tests")
 	expect.Lacks(t, text, "[version]", "[build]", "[platforms", "[suites", "[publish")
 
 	_, p := proposed(t, "setup.py", setupPy, "version.txt", "0.4.0\n")
@@ -173,16 +183,16 @@ func TestTheBuildFilesChooseTheImage(t *testing.T) {
 		files []string
 		want  string
 	}{
-		{[]string{"setup.py", extension}, "nvidia/cuda 3.12 nvidia [torch==2.9.* setuptools] false"},
-		{[]string{"setup.py", extension, "pyproject.toml", needs("'torch>=2.6', 'ninja'")}, "nvidia/cuda 3.12 nvidia [torch>=2.6] true"},
-		{[]string{"setup.py", extension + "sources = ['ring.hip']"}, "rocm/pytorch 3.12 amd [setuptools] false"},
-		{[]string{"setup.py", "import torch"}, "debian 3.11 auto [torch setuptools] false"},
+		{[]string{"setup.py", extension}, "nvidia/cuda 3.12 nvidia [torch==2.11.* setuptools>=77] false"},
+		{[]string{"setup.py", extension, "pyproject.toml", needs("'torch>=2.6', 'ninja'")}, "nvidia/cuda 3.12 nvidia [torch==2.11.*] true"},
+		{[]string{"setup.py", extension + "sources = ['ring.hip']"}, "rocm/pytorch 3.12 amd [setuptools>=77] false"},
+		{[]string{"setup.py", "import torch"}, "debian 3.11 auto [torch setuptools>=77] false"},
 		{[]string{"CMakeLists.txt", "project(k\n  LANGUAGES CXX HIP)", "pyproject.toml", needs("'scikit-build-core'")}, "rocm/dev-ubuntu-24.04 3.12 amd [] true"},
 		{[]string{"CMakeLists.txt", "enable_language(CUDA)", "pyproject.toml", named + "requires-python = '>=3.13'"}, "nvidia/cuda 3.13 nvidia [] true"},
 		{[]string{"pyproject.toml", needs("'maturin>=1'")}, "rust 3.11 auto [] true"},
 		{[]string{"pyproject.toml", needs("'torchvision'"), "setup.py", "# needs no nvcc", "kern/jit.cu", ""}, "debian 3.11 auto [] true"},
 	} {
-		_, p := proposed(t, c.files...)
+		_, p := proposed(t, append(c.files, "tests/a.py", "")...)
 		lane := p.Lanes[0]
 		expect.Equal(t, c.files[1], fmt.Sprintf("%s %s %s %v %t", strings.Split(lane.Image, ":")[0], lane.Python, p.Jobs[0].Platform.GPU, lane.Pip, lane.Isolation), c.want)
 	}
@@ -210,8 +220,8 @@ test-command = 'pytest {project}/tests --data {project}/data/a -k "not slow" && 
 }
 
 func TestHandWrittenNightlyIsKept(t *testing.T) {
-	files := must(scaffold.Files(checkout("pyproject.toml", scm, nightly, "name: Ours")))(t)
-	if got := slices.Sorted(maps.Keys(files)); !slices.Equal(got, []string{fallback, "nightwheel.toml"}) {
+	written := must(files(checkout("pyproject.toml", scm, nightly, "name: Ours")))(t)
+	if got := slices.Sorted(maps.Keys(written)); !slices.Equal(got, []string{fallback, "nightwheel.toml"}) {
 		t.Errorf("got %q", got)
 	}
 }
@@ -227,14 +237,14 @@ func TestRefusals(t *testing.T) {
 		"allows no Python from 3.9 to 3.14": checkout("pyproject.toml", named+"requires-python = '<3'"),
 		"is not a version specifier":        checkout("pyproject.toml", named+"requires-python = 'new'"),
 	} {
-		if _, err := scaffold.Files(tree); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := files(tree); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}
 }
 
 func TestDocsShowTheWorkflowThatIsWritten(t *testing.T) {
-	workflow := must(scaffold.Files(checkout("pyproject.toml", scm)))(t)[nightly]
+	workflow := must(files(checkout("pyproject.toml", scm)))(t)[nightly]
 	if page := must(os.ReadFile("../../docs/github-actions.md"))(t); !strings.Contains(string(page), "```yaml\n"+workflow+"```") {
 		t.Error("copy templates/nightly.yml into docs/github-actions.md")
 	}

@@ -14,8 +14,9 @@ import (
 )
 
 func (s *start) chooseTests(checkout fs.FS, p metadata) {
-	for _, dir := range []string{path.Join(s.Dir, "tests"), path.Join(s.Dir, "test"), "tests", "test"} {
-		if info, err := fs.Stat(checkout, dir); err == nil && info.IsDir() {
+	named := path.Join(s.Dir, moduleName(p.name())+"_tests")
+	for _, dir := range []string{path.Join(s.Dir, "tests"), path.Join(s.Dir, "test"), "tests", "test", named} {
+		if len(pythonFiles(checkout, dir)) > 0 { // pytest fails in a folder that has only tests of C++
 			s.Tests, s.Run, s.Requires = dir, []string{"pytest " + dir + " -q"}, p.testRequirements(checkout, s.Dir)
 			break
 		}
@@ -23,6 +24,40 @@ func (s *start) chooseTests(checkout fs.FS, p metadata) {
 	if s.Tests != "" && !slices.Contains(project.DefaultTests(s.Dir), s.Tests) {
 		s.Sources = withSettings(checkout, s.Dir, s.Tests)
 	}
+}
+
+// pythonFiles are those at any depth of a folder. One that is not there has none.
+func pythonFiles(checkout fs.FS, dir string) (names []string) {
+	_ = fs.WalkDir(checkout, dir, func(name string, _ fs.DirEntry, _ error) error {
+		if path.Ext(name) == ".py" {
+			names = append(names, name)
+		}
+		return nil
+	})
+	return names
+}
+
+// importedByTests gives the modules that any file in the folder of tests imports unconditionally.
+func importedByTests(checkout fs.FS, dir string) map[string]bool {
+	modules := map[string]bool{}
+	for _, found := range topImport.FindAllStringSubmatch(readCode(checkout, ".", pythonFiles(checkout, dir)...), -1) {
+		modules[found[1]] = true
+	}
+	return modules
+}
+
+var topImport = regexp.MustCompile(`(?m)^(?:import|from)\s+(\w+)`)
+
+// undeclaredByTests gives the packages that tests of kernels often take for granted, and that nothing else brings.
+func (t toolchain) undeclaredByTests(requires []string) (missing []string) {
+	declared := slices.Concat(t.runRequires, parseRequirements(requires...))
+	for _, name := range []string{"einops", "numpy", "scipy", "torch"} {
+		inLane := name == "torch" && t.laneHasTorch()
+		if t.testImports[name] && !inLane && len(declared.named(name)) == 0 {
+			missing = append(missing, name)
+		}
+	}
+	return missing
 }
 
 // withSettings adds the test tools' files, which only the default sources bring along.
@@ -79,8 +114,6 @@ func (l lists) forTests(prefix, suffix string) []string {
 }
 
 var (
-	comment = regexp.MustCompile(`(?m)(^|[ \t])#.*`)
-
 	cfgExtras = regexp.MustCompile(`(?ms)^\[options\.extras_require\](.*?)(?:^\[|\z)`)
 	cfgExtra  = regexp.MustCompile(`(?m)^([\w.-]+)[ \t]*[=:](.*(?:\n\s.*)*)`)
 
@@ -106,9 +139,9 @@ func (p metadata) extras() lists {
 }
 
 // scan adds the entries in a section of a file.
-func (l lists) scan(file []byte, section, entry *regexp.Regexp) {
-	if within := section.FindSubmatch(comment.ReplaceAll(file, nil)); within != nil {
-		for _, found := range entry.FindAllStringSubmatch(string(within[1]), -1) {
+func (l lists) scan(file string, section, entry *regexp.Regexp) {
+	if within := section.FindStringSubmatch(file); within != nil {
+		for _, found := range entry.FindAllStringSubmatch(within[1], -1) {
 			l[wheel.Normalize(found[1])] = found[2]
 		}
 	}

@@ -2,78 +2,154 @@ package scaffold
 
 import (
 	"io/fs"
-	"path"
 	"regexp"
 	"slices"
+	"strings"
 
-	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/words"
 )
 
-// Only the files that drive a build count, since many projects ship kernels that they compile at run time.
 var (
-	buildFiles = []string{"setup.py", "CMakeLists.txt", "meson.build"}
-
-	usesCUDA     = regexp.MustCompile(`\bnvcc\b|\.cu["'\s)]|CUDAToolkit|(?i:(languages|enable_language)[^)]*\bcuda\b)`)
-	usesROCm     = regexp.MustCompile(`\bhipcc\b|\.hip["'\s)]|ROCM_(HOME|PATH)|(?i:(languages|enable_language)[^)]*\bhip\b|find_package\(\s*hip\b)`)
-	usesTorch    = regexp.MustCompile(`(?m)^\s*(import|from) torch\b|find_package\(\s*Torch\b`)
-	torchKernels = regexp.MustCompile(`\bCUDAExtension\b`)
-
-	torch = regexp.MustCompile(`^torch($|[^\w.-])`)
-	rust  = regexp.MustCompile(`^(maturin|setuptools[-_]rust)\b`)
+	usesTorch = regexp.MustCompile(`(?m)^\s*(import\s+([\w.]+\s*,\s*)*|from\s+)torch\b|(?i:find_package\s*\(\s*Torch\b)`)
+	// CUDA 13 compiles for nothing before sm_75.
+	oldGPUs = regexp.MustCompile(`\b(sm|compute)_([3-6]\d|7[02])\b`)
 )
 
-// chooseToolchain gives the lanes that may be taken, in order of preference, and sets what their build needs.
-func (s *start) chooseToolchain(checkout fs.FS, p metadata) [][]lane {
-	var text []byte
-	for _, name := range buildFiles {
-		file, _ := fs.ReadFile(checkout, path.Join(s.Dir, name)) // most projects have only one
-		text = append(append(text, comment.ReplaceAll(file, nil)...), '\n')
-	}
-	requires := []string{"setuptools"}
-	if p.BuildSystem != nil {
-		requires = p.BuildSystem.Requires
-	}
-	declared := slices.IndexFunc(requires, torch.MatchString)
-	withTorch, cuda, rocm := declared >= 0 || usesTorch.Match(text), usesCUDA.Match(text), usesROCm.Match(text)
+// toolchain is what a project's files say about its build.
+type toolchain struct {
+	// code is that of the files that drive the build. Only they count, since many projects ship kernels
+	// that they compile at run time.
+	code        string
+	switches    []buildSwitch
+	dockerfiles []dockerfile
+	testImports map[string]bool
 
-	var pip []string
-	choices := laneChoices
+	buildRequires, runRequires requirements
+	torch                      torchNeeds
+	buildsWithTorch            bool
+
+	// vendor is nil for a build without kernels. reason is set if the other vendor would do too.
+	vendor *vendor
+	reason string
+}
+
+func readToolchain(checkout fs.FS, dir string, p metadata, tests string) toolchain {
+	t := toolchain{
+		code:     readCode(checkout, dir, setupFile, cmakeFile, mesonFile),
+		switches: readSwitches(checkout, dir, p), dockerfiles: readDockerfiles(checkout, dir),
+		buildRequires: p.buildRequires(), runRequires: p.runRequires(checkout, dir),
+	}
+	forBuild := slices.Concat(t.buildRequires, p.setupRequires())
+	t.torch = torchNeeds{slices.Concat(forBuild, t.runRequires).named("torch", "torchvision", "torchaudio")}
+	t.buildsWithTorch = len(forBuild.named("torch")) > 0 || usesTorch.MatchString(t.code)
+	if t.chooseVendor(p); t.vendor != nil {
+		t.testImports = importedByTests(checkout, tests)
+	}
+	return t
+}
+
+// laneHasTorch is also true for a ROCm project that only runs with torch, since pip would bring the one for CUDA.
+func (t toolchain) laneHasTorch() bool {
+	return t.buildsWithTorch || t.vendor == amd && (len(t.torch.named("torch")) > 0 || t.testImports["torch"])
+}
+
+func (t toolchain) usesRust() bool {
+	return len(t.buildRequires.named("maturin", "setuptools-rust")) > 0
+}
+
+// laneChoices are in order of preference.
+func (t toolchain) laneChoices() (choices [][]lane) {
+	fallback := laneChoices
 	switch {
-	case cuda || !rocm && torchKernels.Match(text):
-		s.GPU, choices = config.NVIDIA, [][]lane{{{"3.12", "nvidia/cuda:12.8.1-devel-ubuntu24.04"}}}
-		s.guess("The build files use CUDA, so the image has CUDA 12.8, and the tests need an NVIDIA GPU.")
-		if rocm {
-			s.guess("They mention ROCm too. That takes a lane of its own.")
+	case t.vendor != nil:
+		fallback = [][]lane{{{Python: "3.12", Image: t.vendor.image}}}
+		if t.laneHasTorch() && t.vendor == amd {
+			choices = t.torch.rocmLanes()
+		} else if t.laneHasTorch() {
+			choices = t.torch.cudaLanes(oldGPUs.MatchString(t.code))
 		}
-		if withTorch {
-			s.setEnv("TORCH_CUDA_ARCH_LIST", "8.0 9.0")
-			pip = []string{"torch==2.9.*"} // whose default build is for that CUDA
-		}
-	case rocm:
-		s.GPU, choices = config.AMD, [][]lane{{{"3.12", "rocm/dev-ubuntu-24.04:7.1.1-complete"}}}
-		s.guess("The build files use ROCm, so the image has ROCm 7.1, and the tests need an AMD GPU.")
-		if withTorch {
-			s.setEnv("PYTORCH_ROCM_ARCH", "gfx942")
-			choices[0][0].Image = "rocm/pytorch:rocm7.1.1_ubuntu24.04_py3.12_pytorch_release_2.8.0"
-		}
-	case slices.ContainsFunc(requires, rust.MatchString):
-		choices = [][]lane{{{"3.11", "rust:1-bookworm"}, {"3.13", "rust:1-trixie"}}}
+	case t.usesRust():
+		fallback = [][]lane{{{Python: "3.11", Image: "rust:1-bookworm"}, {Python: "3.13", Image: "rust:1-trixie"}}}
+	case t.buildsWithTorch:
+		choices = t.torch.cpuLanes()
+	}
+	return append(choices, fallback...)
+}
+
+// chooseToolchain sets the lanes, and what their build needs.
+func (s *start) chooseToolchain(t toolchain, p metadata) (err error) {
+	if s.Lanes, err = lanesFor(t.laneChoices(), p.requiresPython(), p.Tool.Cibuildwheel.onLinux()); err != nil {
+		return err
+	}
+	switch {
+	case t.reason != "":
+		s.guess("It can be built for CUDA and for ROCm. The image has %s, as %s. %s takes a lane of its own.",
+			t.vendor.toolkit, t.reason, t.vendor.other().toolkit)
+	case t.vendor != nil:
+		s.guess("The build files use %s, so the image has it.", t.vendor.toolkit)
+	case t.usesRust():
 		s.guess("The build uses Rust, so the images have it.")
-	case withTorch && declared < 0:
-		pip = []string{"torch"}
 	}
-	if withTorch && s.GPU != "" {
-		s.guess("The build sees no GPU, so its env names those to compile for.")
+	var pip requirements
+	if t.laneHasTorch() {
+		pip = s.chooseTorch(t)
 	}
-	if declared >= 0 && pip != nil && requires[declared] != "torch" {
-		pip = []string{requires[declared]}
+	// An isolated build that declares torch gets the lane's own. One that does not gets none.
+	if t.buildsWithTorch && len(t.buildRequires.named("torch")) == 0 {
+		s.Build["isolation"], pip = false, append(pip, withoutIsolation(p)...)
+		s.guess("The build needs torch, which build-system.requires lacks, so it runs without isolation.")
 	}
-	if withTorch && declared < 0 {
-		s.Build["isolation"], pip = false, append(pip, requires...)
-		s.guess("The build imports torch and does not declare it, so it runs without isolation.")
+	if len(pip) > 0 {
+		s.Build["pip"] = pip.lines()
 	}
-	if pip != nil {
-		s.Build["pip"] = pip
+	if t.vendor != nil {
+		s.nameArchitectures(t)
+		s.setSwitches(t, p)
+		s.offerDockerfile(t)
 	}
-	return choices
+	return nil
+}
+
+// withoutIsolation is what pip must add, besides torch, for a build that gets no environment of its own.
+func withoutIsolation(p metadata) requirements {
+	all := slices.Concat(p.buildRequires(), p.setupRequires())
+	// Before Python 3.12 an environment comes with a setuptools that pip would keep, and that cannot build a wheel alone.
+	if own := all.named("setuptools"); len(own) > 0 && own.allow("80.9") {
+		all = append(all, parseRequirements("setuptools>=77")...)
+	} else if len(own) > 0 {
+		all = append(all, parseRequirements("wheel")...)
+	}
+	return all.filter(func(r requirement) bool { return r.name != "torch" })
+}
+
+// chooseTorch gives what pip must add, so that the build and the tests have one torch that fits the image.
+func (s *start) chooseTorch(t toolchain) requirements {
+	chosen := s.Lanes[0]
+	asked := append(t.torch.named("torch"), parseRequirements("torch")...)
+	own := t.torch.ownBuild(chosen.Python)
+	if own.build != "" {
+		s.guess("It requires a torch of its own choice, %s. See that the image has that build's toolkit%s.",
+			own.line, words.When(strings.HasPrefix(own.build, "+"), ", and name the index that has it in indexes"))
+	}
+	switch {
+	case t.vendor == nil:
+		return asked
+	case own.build != "":
+		return requirements{own}
+	case chosen.torch == "":
+		s.guess("init knows no %s image for %s on Python %s. Name an image whose toolkit that torch was built with%s.",
+			t.vendor.toolkit, strings.Join(asked.lines(), " and "), chosen.Python,
+			words.When(t.vendor == amd, ", and which has that torch"))
+		if t.vendor == amd {
+			return nil
+		}
+		return asked
+	case t.vendor == amd:
+		s.guess("The image brings torch %s, since pip's default index has none for ROCm.%s", chosen.torch,
+			words.When(strings.Contains(chosen.Image, slimROCm), " It lacks ROCm's development files, so add those."))
+		return nil
+	}
+	s.guess("torch %s was built with the image's CUDA, as PyTorch demands. Change the two together.",
+		strings.TrimSuffix(chosen.torch, ".*"))
+	return parseRequirements("torch==" + chosen.torch)
 }
