@@ -33,7 +33,7 @@ lint: tools
 	golangci-lint run ./...
 	cd lab && golangci-lint run ./...
 	go vet -tags=full,bench ./...
-	git ls-files '*.sh' lab/run lab/tools lab/parts/run .ci testdata/stand-ins/gpu-smi | xargs shellcheck
+	git ls-files '*.sh' lab/run lab/tools lab/compilers lab/parts/run .ci testdata/stand-ins/gpu-smi | xargs shellcheck
 	actionlint .github/workflows/*.yml pipeline/scaffold/templates/nightly.yml
 	ruff check .
 	ruff format --check .
@@ -48,3 +48,4 @@ lab-down:
 
 tools:
 	@lab/tools
+	@lab/compilers

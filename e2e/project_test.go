@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -58,8 +57,6 @@ type project struct {
 	date    string
 	config  string
 	secrets []string
-	// module is another than this checkout's, if it is set.
-	module string
 }
 
 // sample is testdata/sample, tagged v1.1.1. The config lies outside it and commits
@@ -130,7 +127,7 @@ func (p *project) secret(name, value string) {
 // command is "dagger call". Arguments before the first plain word are options of the constructor, written as --name=value.
 func (p *project) command(args ...string) *exec.Cmd {
 	function := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "--") })
-	options := []string{"-m", cmp.Or(p.module, module), "call", "--date=" + p.date}
+	options := []string{"-m", module, "call", "--date=" + p.date}
 	if p.config != "" {
 		options = append(options, "--config="+p.config)
 	}

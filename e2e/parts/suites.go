@@ -26,6 +26,8 @@ var partOfTopic = map[string]string{
 	"source":       "nightly",
 	"wheels":       "nightly",
 
+	"repair": "cuda",
+
 	"health": "gate",
 	"user":   "gate",
 

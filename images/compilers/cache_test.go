@@ -93,6 +93,20 @@ func TestABuildInANewTemporaryFolderStillHits(t *testing.T) {
 	expect.List(t, results(m.build(true, command)), "hit")
 }
 
+func TestAMacroCountsOnlyWhereItIsUsed(t *testing.T) {
+	m := withC(t)
+	m.write("kernel.cu", "int x;", "version.c", "int version = VERSION;")
+	night := func(version string) []string {
+		var commands []string
+		for _, compile := range []string{"cc version.c", "cc kernel.c", "nvcc kernel.cu", "hipcc --offload-arch=gfx90a kernel.cu"} {
+			commands = append(commands, compile+" -c -o build/kernel.o -DVERSION="+version)
+		}
+		return results(m.build(true, strings.Join(commands, " && ")))
+	}
+	night("1")
+	expect.List(t, night("2"), "miss", "hit", "hit", "hit")
+}
+
 func TestTheToolkitIsLeftAsItWas(t *testing.T) {
 	m := withC(t)
 	const look = "cd ..; sha256sum cuda/bin/nvcc* bin/*"

@@ -29,6 +29,9 @@ LINE_MARKER = re.compile(rb'\n# \d+ "(.*)"')
 # gcc and clang quote the words of a step alike.
 WORD = re.compile(r'"((?:[^"\\]|\\.)*)"|(\S+)')
 NAMES_OUTPUT = {"-o", "-MD", "-MMD", "-MF", "-MT", "-MQ", "-dependency-file", ">"}
+# These count by what the passes make of them, so that tonight's version in a macro spares the files that do not use it.
+FOR_PASSES = ("-D", "-U", "-I", "-isystem", "-iquote")
+RECORDS_MACROS = {"-frecord-gcc-switches", "-debug-info-macro"}
 CLANG_ACTIONS = {"-emit-obj", "-emit-llvm", "-emit-llvm-bc", "-S"}
 # Above this size, a file is read once in a build.
 LARGE = 1 << 20
@@ -83,7 +86,7 @@ class Key:
             for line in said.splitlines()
             if re.match(r" [^ (]", line)
         ]
-        self.add_steps(said, steps, env)
+        self.add_steps(steps, env)
         return steps
 
     def add_nvcc(self, command: list[str], env: dict[str, str]) -> None:
@@ -97,7 +100,7 @@ class Key:
                 lines.append(line)
         steps = [shlex.split(re.sub(r'^"\$(\w+)', lambda m: '"' + env.get(m[1], ""), line)) for line in lines]
         self.for_gpu = any(os.path.basename(step[0]) == "cicc" for step in steps)
-        self.add_steps(said, steps, env)
+        self.add_steps(steps, env)
 
         for line, step in zip(lines, steps):
             if "-E" in step:
@@ -118,9 +121,12 @@ class Key:
             open(step[-1], "a").close()  # clang wants its input to be there
         self.ask_driver([*step, "-o", self.scratch + "/host.o"], env)
 
-    def add_steps(self, said: str, steps: list[list[str]], env: Mapping[str, str]) -> None:
-        self.add(self.temporary.sub("", said))
+    def add_steps(self, steps: list[list[str]], env: Mapping[str, str]) -> None:
         words = [word for step in steps for word in step]
+        if RECORDS_MACROS.isdisjoint(words):
+            words = [w for before, w in zip(["", *words], words) if before not in FOR_PASSES and not w.startswith(FOR_PASSES)]
+        # clang derives a file's ID from all its options. It only has to differ between objects.
+        self.add(self.temporary.sub("", " \0".join(w for w in words if not w.startswith("-cuid="))))
         outputs = {value for option, value in zip(words, words[1:]) if option in NAMES_OUTPUT}
         for word in set(words):
             if READS_MORE.match(word):
