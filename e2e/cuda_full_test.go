@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"nightwheel/pipeline/expect"
@@ -30,7 +31,10 @@ __global__ void twice(float *x) { x[threadIdx.x] *= 2; }
 
 extern "C" int devices() {
     int count = 0;
-    return cudaGetDeviceCount(&count) == cudaSuccess ? count : 0;
+#ifndef __CUDA_ARCH__
+    count = cudaGetDeviceCount(&count) == cudaSuccess ? count : 0;
+#endif
+    return count;
 }
 `
 
@@ -49,32 +53,53 @@ python = import('python').find_installation(pure: false)
 python.install_sources('kernel/__init__.py', subdir: 'kernel')
 shared_library('kernel', 'kernel.cu', install: true, install_dir: python.get_install_dir() / 'kernel')
 `},
-		// It reads the variables of PyTorch's BuildExtension, and has its options.
-		{"setuptools", "setuptools.build_meta", "setup.py", `
-import os
-import subprocess
-from setuptools import setup
-
-skip = os.getenv("TORCH_EXTENSION_SKIP_NVCC_GEN_DEPENDENCIES") == "1"
-dependencies = "" if skip else "--generate-dependencies-with-compile --dependency-output kernel.o.d"
-subprocess.run(f"$PYTORCH_NVCC {dependencies} --compiler-options -fPIC -c $PWD/kernel.cu -o kernel.o"
-               " && g++ -shared kernel.o -L$(dirname $(which nvcc))/../lib -lcudart_static -o kernel/libkernel.so", shell=True, check=True)
-setup(packages=["kernel"], package_data={"kernel": ["*.so"]})
-`},
+		{"setuptools", "setuptools.build_meta", "setup.py", startsNvcc("$(which nvcc)")},
 	} {
 		t.Run(c.requires, func(t *testing.T) {
-			p := newProject(t, cudaLane, c.file, c.text, "kernel.cu", cudaKernel+"int "+unique()+";\n", "kernel/__init__.py", "", "pyproject.toml",
-				"[build-system]\nrequires = [\""+c.requires+"\"]\nbuild-backend = \""+c.backend+"\"\n[project]\nname = \"kernel\"\nversion = \"1.0\"\n")
+			p := withKernel(t, c.requires, c.backend, c.file, c.text)
 			r := p.run(report.Passed, "run")
 			expect.Contains(t, r.log(r.Jobs[0], 0), "devices: 0")
+			expect.Lacks(t, r.read("summary.md"), "compiler cache")
 
-			p.date = "2026-12-26"
-			p.commit("unique", unique())
-			next := p.run(report.Passed, "--build-only", "run").Builds[0]
-			// Misses remain where nvcc links, for which it compiles a stub under a new name.
-			if first := r.Builds[0]; next.CacheHits == 0 || next.CacheMisses >= first.CacheMisses {
-				t.Errorf("the next night had %d cache hits and %d misses, the first %d misses", next.CacheHits, next.CacheMisses, first.CacheMisses)
-			}
+			p.nextDay()
+			r = p.run(report.Passed, "--build-only", "run")
+			expect.Same(t, r.Builds[0].Compiles, report.Compiles{CacheHits: 1, GPUHits: 1})
+			expect.Contains(t, r.read("summary.md"), "for the GPU 1 of 1")
+
+			// nvcc -E does not show this pass.
+			p.nextDay()
+			p.commit("kernel.cu", strings.Replace(readFile(t, p.dir+"/kernel.cu"), "count : 0", "count : -7", 1))
+			r = p.run(report.Passed, "run")
+			expect.Contains(t, r.log(r.Jobs[0], 0), "devices: -7")
 		})
 	}
+}
+
+func TestKernelsThatPassTheCacheByAreAWarning(t *testing.T) {
+	shareLab(t)
+	p := withKernel(t, "setuptools", "setuptools.build_meta", "setup.py", startsNvcc("echo 'int x;' >x.c && cc -c x.c && env -i PATH=$PATH nvcc"))
+	expect.Contains(t, p.run(report.Passed, "--build-only", "run").read("summary.md"), "holds GPU code, but the compiler cache saw no GPU compiler")
+}
+
+func withKernel(t *testing.T, requires, backend, file, text string) *project {
+	return newProject(t, cudaLane, file, text, "kernel.cu", cudaKernel+"int "+unique()+";\n", "kernel/__init__.py", "", "pyproject.toml",
+		"[build-system]\nrequires = [\""+requires+"\"]\nbuild-backend = \""+backend+"\"\n[project]\nname = \"kernel\"\nversion = \"1.0\"\n")
+}
+
+// startsNvcc is a setup.py that compiles by those words.
+func startsNvcc(nvcc string) string {
+	return `
+import subprocess
+import sys
+from setuptools import Distribution, setup
+
+class Native(Distribution):
+    def has_ext_modules(self):
+        return True
+
+if "bdist_wheel" in sys.argv:
+    subprocess.run("` + nvcc + ` --compiler-options -fPIC -c $PWD/kernel.cu -o kernel.o"
+                   " && g++ -shared kernel.o -L$(dirname $(which nvcc))/../lib -lcudart_static -o kernel/libkernel.so", shell=True, check=True)
+setup(packages=["kernel"], package_data={"kernel": ["*.so"]}, distclass=Native)
+`
 }

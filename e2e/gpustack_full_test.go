@@ -65,5 +65,5 @@ extern "C" int devices() {
 	p.date = "2026-12-26"
 	p.commit("unique", unique())
 	next := p.run(report.Passed, "run").Builds[0]
-	expect.Equal(t, "hits and misses the next night", [2]int{next.CacheHits, next.CacheMisses}, [2]int{2, 0})
+	expect.Equal(t, "the next night", next.Compiles, report.Compiles{CacheHits: 2, GPUHits: 1})
 }

@@ -14,13 +14,13 @@ import (
 func TestGPAWCompilesOnlyTheKernelThatWasEdited(t *testing.T) {
 	needLab(t)
 	p := byInit(t, "gpaw==25.1.0", "hip")
-	first := p.succeeds("--lanes=py313", "nightly").stdout
+	first := p.succeeds("nightly").stdout
 	t.Log(first)
 	expect.Contains(t, first, "passed, promoted")
 	expect.Lacks(t, first, "compiler cache")
 
 	edit := p.editKernel("c/gpu/kernels/elementwise.cpp", "z[tid] = a * x[tid] + b;", "defined(__gfx90a__)")
-	r := p.run(report.Passed, "--lanes=py313", "run")
+	r := p.run(report.Passed, "run")
 	t.Log(r.read("summary.md"))
 	build := r.Builds[0]
 	expect.Same(t, []any{r.Promoted, build.GPUHits, build.GPUMisses, build.CacheMisses}, []any{true, 12, 1, 1})

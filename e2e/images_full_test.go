@@ -135,3 +135,11 @@ func TestCompileThatTheCacheDoesNotSeeIsAWarning(t *testing.T) {
 	p := sample(t, py311+"env = { CC = \"/usr/bin/gcc\", SALT = \""+unique()+"\" }\n")
 	expect.Contains(t, p.run(report.Passed, "run").read("summary.md"), "the compiler cache saw nothing")
 }
+
+func TestAReleaseCandidateOfPythonIsPassedOver(t *testing.T) {
+	shareLab(t)
+	p := newProject(t, "[lanes.py311]\ndockerfile = \"Dockerfile\"\npython = \"3.11\"\nwheel = false\n"+
+		"[suites.unit]\nrun = [\"python -c 'import sys; print(sys.version_info)'\"]\n", lookAlike(t, "candidate")...)
+	r := p.run(report.Passed, "run")
+	expect.Contains(t, r.log(r.Jobs[0], 0), "minor=11", "final")
+}

@@ -45,7 +45,9 @@ func TestABackportIsReleasedWithItsSdist(t *testing.T) {
 	p.git("push", "--quiet", "--tags", g.Git.Dir)
 	p.git("checkout", "--quiet", "v1.1.2")
 
+	p.run(report.Passed, "--build-only", "run") // a night leaves the same object in the cache
 	r := p.run(report.Passed, "release", "--publish")
+	expect.Equal(t, "the release's compiles", r.Builds[0].Compiles, report.Compiles{CacheMisses: 1})
 	expect.Same(t, []any{r.Version, r.Tag, r.Promoted, r.has("dist/" + name + "-1.1.2.tar.gz"), r.has("site/release/latest")}, []any{"1.1.2", "v1.1.2", true, true, true})
 	expect.List(t, g.Shown(), "v1.1.2 2")
 	expect.Contains(t, get(t, g.pages()+"/release/simple/"+name+"/"), g.url+githubtest.Path+"/releases/download/v1.1.2/"+name+"-1.1.2.tar.gz#sha256=")

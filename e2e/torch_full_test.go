@@ -23,7 +23,7 @@ func byInit(t *testing.T, requirement, image string) *project {
 	config := readFile(t, p.dir+"/nightwheel.toml")
 	t.Log(config)
 	config = regexp.MustCompile(`(?m)^image = .*`).ReplaceAllString(config, `dockerfile = "Dockerfile"`)
-	p.commit(append(lookAlike(t, image), "gpu-smi", standIn(t, "gpu-smi"), "nightwheel.toml", config)...)
+	p.commit(append(lookAlike(t, image), "nightwheel.toml", config)...)
 	return p
 }
 

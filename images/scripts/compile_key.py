@@ -24,7 +24,9 @@ READS_MORE = re.compile(
 )
 # These reach the assembler in string literals, which a macro may have cut anywhere.
 CUT = r'(?:"\s*")?'
-EMBEDS = re.compile(rf'\.{CUT}{CUT.join("inc")}{CUT}(?:{CUT.join("bin")}|{CUT.join("lude")}(?:\s|\\t|")*\\?")'.encode(), re.I)
+EMBEDS = re.compile(
+    rf'\.{CUT}{CUT.join("inc")}{CUT}(?:{CUT.join("bin")}|{CUT.join("lude")}(?:\s|\\t|")*\\?")'.encode(), re.I
+)
 LINE_MARKER = re.compile(rb'\n# \d+ "(.*)"')
 # gcc and clang quote the words of a step alike.
 WORD = re.compile(r'"((?:[^"\\]|\\.)*)"|(\S+)')
@@ -124,7 +126,9 @@ class Key:
     def add_steps(self, steps: list[list[str]], env: Mapping[str, str]) -> None:
         words = [word for step in steps for word in step]
         if RECORDS_MACROS.isdisjoint(words):
-            words = [w for before, w in zip(["", *words], words) if before not in FOR_PASSES and not w.startswith(FOR_PASSES)]
+            words = [
+                w for before, w in zip(["", *words], words) if before not in FOR_PASSES and not w.startswith(FOR_PASSES)
+            ]
         # clang derives a file's ID from all its options. It only has to differ between objects.
         self.add(self.temporary.sub("", " \0".join(w for w in words if not w.startswith("-cuid="))))
         outputs = {value for option, value in zip(words, words[1:]) if option in NAMES_OUTPUT}

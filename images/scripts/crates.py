@@ -16,7 +16,9 @@ from compile_key import digest
 
 
 def search_path(args: list[str], kinds: tuple[str, ...]) -> list[Path]:
-    values = [word if before == "-L" else word[2:] for before, word in zip(args, args[1:]) if "-L" in (before, word[:2])]
+    values = [
+        word if before == "-L" else word[2:] for before, word in zip(args, args[1:]) if "-L" in (before, word[:2])
+    ]
     return [Path(path) for kind, _, path in (value.rpartition("=") for value in values) if path and kind in kinds]
 
 

@@ -59,7 +59,9 @@ def without_temporary_name(command: list[str]) -> list[str]:
         return command
     inside = re.compile(rf"^(-I|-isystem=?|-iquote)?({re.escape(folder[0])}/.*)")
     return command[:1] + [
-        word if before in ("-o", "-MF", "-MT", "-MQ") else inside.sub(lambda m: (m[1] or "") + os.path.relpath(m[2]), word)
+        word
+        if before in ("-o", "-MF", "-MT", "-MQ")
+        else inside.sub(lambda m: (m[1] or "") + os.path.relpath(m[2]), word)
         for before, word in zip(command, command[1:])
     ]
 

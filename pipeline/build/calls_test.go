@@ -1,0 +1,55 @@
+package build
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/report"
+)
+
+func TestGPUCompilesAreCountedApart(t *testing.T) {
+	dir := t.TempDir()
+	expect.NoError(t, os.WriteFile(dir+"/compiles.jsonl", []byte(`{"file": "a.cpp", "result": "hit", "gpu": false}
+{"result": "miss"}
+{"file": "a.cu", "result": "hit", "gpu": true}
+{"file": "b.cu", "result": "miss", "gpu": true}
+{"file": "c.cu", "result": "it keeps its intermediate files", "gpu": true}
+`), 0o644))
+	all := readCalls(dir)
+	expect.Same(t, all.count(), report.Compiles{CacheHits: 2, CacheMisses: 3, GPUHits: 1, GPUMisses: 2})
+
+	warnings, err := all.missed("cu13", nil)
+	expect.NoError(t, err)
+	expect.Contains(t, strings.Join(warnings, "\n"), "lane cu13", "c.cu (it keeps its intermediate files)")
+	warnings, err = all[:4].missed("cu13", nil)
+	expect.NoError(t, err)
+	expect.List(t, warnings)
+}
+
+func TestTheToolkitIsCheckedOnlyForKernelsOfTorch(t *testing.T) {
+	const always = "from torch.utils.cpp_extension import CUDAExtension\n"
+	const ifSeen = always + "if torch.cuda.is_available(): pass"
+	for _, c := range []struct {
+		setupPy, variable string
+		want              bool
+	}{
+		{always, "", true},
+		{ifSeen, "", false},
+		{ifSeen, "FORCE_CUDA", true},
+		{ifSeen, "PYTORCH_ROCM_ARCH", true},
+		{always + "cpp_extension._check_cuda_version = print", "", false},
+		{"from torch.utils.cpp_extension import CppExtension  # no CUDAExtension", "TORCH_CUDA_ARCH_LIST", false},
+		{"subprocess.run(['nvcc'])", "TORCH_CUDA_ARCH_LIST", false},
+	} {
+		var lane Lane
+		var err error
+		lane.Project, err = config.ReadProject(fstest.MapFS{"setup.py": {Data: []byte(c.setupPy)}})
+		expect.NoError(t, err)
+		lane.Env = map[string]string{c.variable: "1"}
+		expect.Equal(t, c.setupPy+" with "+c.variable, lane.torchPython(task{gives: "wheel"}) != "", c.want)
+	}
+}
