@@ -1,8 +1,8 @@
 """Works out a key for one compile, which stands for all that its object depends on.
 
 The compiler's driver is asked for its steps. They show every flag, wherever it came from, and what "native" means here.
-The key covers those steps, the programs and files that they name, and what each pass of the preprocessor reads and gives.
-A GPU compiler has a pass for the host and one for each architecture, of which its -E shows only one.
+The key covers those steps, the programs and files that they name, and what each pass of the preprocessor reads and
+gives. A GPU compiler has a pass for the host and one for each architecture, of which its -E may show only one.
 """
 
 from __future__ import annotations
@@ -20,13 +20,15 @@ from collections.abc import Callable, Mapping
 # With these, the compiler reads files that no step names.
 READS_MORE = re.compile(
     r"-f(plugin|pass-plugin|modules(-ts)?$|module-(file|mapper|output)|prebuilt-module-path|profile-use|auto-profile"
-    r"|branch-probabilities)|-load$"
+    r"|branch-probabilities)|-load$|/dev/stdin"
 )
 # These reach the assembler in string literals, which a macro may have cut anywhere.
 CUT = r'(?:"\s*")?'
 EMBEDS = re.compile(
     rf'\.{CUT}{CUT.join("inc")}{CUT}(?:{CUT.join("bin")}|{CUT.join("lude")}(?:\s|\\t|")*\\?")'.encode(), re.I
 )
+# The steps' own programs read these, and the driver does not show them.
+TOOL_VARIABLE = re.compile(r"OFFLOAD_BUNDLER_|COMPRESSED_BUNDLE_|__?NV|NVVM_|CICC_|PTXAS_|LLVM_")
 LINE_MARKER = re.compile(rb'\n# \d+ "(.*)"')
 # gcc and clang quote the words of a step alike.
 WORD = re.compile(r'"((?:[^"\\]|\\.)*)"|(\S+)')
@@ -44,7 +46,7 @@ class Unsure(Exception):
 
 
 class Key:
-    """The key of a compile. scratch is an empty folder among the temporary ones, and memo one that lasts for a build."""
+    """The key of a compile. scratch is an empty temporary folder, and memo one that lasts for a build."""
 
     def __init__(self, scratch: str, memo: str) -> None:
         self.scratch, self.memo = scratch, memo
@@ -67,6 +69,7 @@ class Key:
         if not self.passes:
             raise Unsure("it has no source that the preprocessor reads")
         self.add(self.temporary.sub("", os.getcwd()))
+        self.add(repr(sorted(item for item in os.environ.items() if TOOL_VARIABLE.match(item[0]))))
         for path in sorted(self.files):
             self.add(self.content(path))
         return self.hash.hexdigest()

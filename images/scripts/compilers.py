@@ -69,7 +69,7 @@ def gpu_compilers() -> set[Path]:
 
 @contextlib.contextmanager
 def shim_in_place(compiler: Path) -> Iterator[Path]:
-    """Builds call nvcc and hipcc by their paths, and find the toolkit by where they lie, so PATH cannot lead past them."""
+    """Builds call nvcc and hipcc by their paths, and find the toolkit by where they lie, so PATH is of no use."""
     real = compiler.with_suffix(".real")
     compiler.rename(real)
     write_shim(compiler, launch(real))
