@@ -1,16 +1,27 @@
 package report
 
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"nightwheel/pipeline/inventory"
+)
+
 // Redact cleans the run's free text. Hashes, versions, paths and the names of
 // lanes and jobs stay, as later steps look things up by them.
+// What those steps compare, such as a job's commands, is cleaned as data.
 func (r *Run) Redact(redactor *Redactor) {
-	c := cleaner{redactor}
+	c, data := cleaner{redactor.ForLogs()}, cleaner{redactor.ForData()}
 	c.texts(&r.Reason)
-	c.lists(r.Withheld, r.Errors, r.Warnings, r.Moved, r.Install)
+	c.lists(r.Withheld, r.Errors, r.Warnings, r.Moved)
+	data.lists(r.Install)
 	if r.Changes != nil {
 		c.lists(r.Changes.Commits, r.Changes.Others)
 	}
 	for build := range withTries(r.Builds, func(b *Build) []Build { return b.Tries }) {
 		c.texts(&build.Reason, &build.Cause, &build.Tail)
+		build.Environments, build.Declares = redactor.Environments(build.Environments), redactor.Declared(build.Declares)
 	}
 	for job := range r.eachJob() {
 		c.job(job)
@@ -22,6 +33,30 @@ func (r *Run) Redact(redactor *Redactor) {
 	for i := range r.Hooks {
 		c.texts(&r.Hooks[i].Reason, &r.Hooks[i].Summary, &r.Hooks[i].Tail)
 	}
+}
+
+// Environments gives a copy without secrets, which the address of a package may hold.
+func (r *Redactor) Environments(list []inventory.Environment) []inventory.Environment {
+	list = slices.Clone(list)
+	for i, e := range list {
+		list[i].Packages = maps.Clone(e.Packages)
+		for name, version := range e.Packages {
+			if strings.Contains(version, "://") {
+				list[i].Packages[name] = r.ForData().String(version)
+			}
+		}
+	}
+	return list
+}
+
+// Declared does the same for what wheels require.
+func (r *Redactor) Declared(wheels []inventory.Wheel) []inventory.Wheel {
+	wheels = slices.Clone(wheels)
+	for i := range wheels {
+		wheels[i].Requires = slices.Clone(wheels[i].Requires)
+		cleaner{r.ForData()}.lists(wheels[i].Requires)
+	}
+	return wheels
 }
 
 type cleaner struct{ *Redactor }
@@ -41,22 +76,27 @@ func (c cleaner) lists(lists ...[]string) {
 }
 
 func (c cleaner) job(job *Job) {
-	c.texts(&job.Reason, &job.Share.Idle)
-	job.Definition = job.Definition.Redacted(c.String)
+	data := cleaner{c.ForData()}
+	if !job.HadNothingToRun() { // which is known by its reason
+		c.texts(&job.Reason)
+	}
+	c.texts(&job.Share.Idle)
+	job.Definition, job.Environments = job.Definition.Redacted(data.String), c.Environments(job.Environments)
 	c.lists(job.Warnings)
 	for i := range job.Metrics {
 		c.texts(&job.Metrics[i].Accepted)
 	}
 	if cases := job.Cases; cases != nil {
-		c.lists(cases.Failed)
+		data.lists(cases.Failed)
 		messages := map[string]string{}
 		for name, message := range cases.Messages {
-			messages[c.String(name)] = c.String(message)
+			messages[data.String(name)] = c.String(message)
 		}
 		cases.Messages = messages
 	}
 	for command := range job.eachCommand() {
-		c.texts(&command.Name, &command.Run, &command.Reason)
+		data.texts(&command.Name, &command.Run)
+		c.texts(&command.Reason)
 	}
 	for exit := range job.Exits() {
 		c.texts(&exit.Cause, &exit.Tail, &exit.GPUs)

@@ -1,34 +1,61 @@
 package report
 
 import (
-	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"sync"
+
+	"nightwheel/pipeline/secret"
 )
 
 const mask = "***"
 
 // Redactor replaces secrets with ***. It is safe for concurrent use.
 type Redactor struct {
-	forms [][]byte
+	// hidden is one of the other two.
+	hidden, inLogs, inData *hiddenTexts
 }
 
-// NewRedactor hides each secret, each long line of it, and its JSON, URL, XML
-// and base64 forms. It ignores secrets that are empty or all white space.
-func NewRedactor(secrets ...string) *Redactor {
-	var forms []string
-	for _, secret := range secrets {
-		forms = append(forms, Forms(secret)...)
-	}
-	r := &Redactor{}
-	for _, form := range sortedSet(forms) {
-		r.forms = append(r.forms, []byte(form))
-	}
-	return r
+// hiddenTexts are sorted.
+type hiddenTexts struct {
+	texts   []string
+	matcher *secret.Matcher
 }
+
+func hide(texts []string) *hiddenTexts {
+	texts = sortedSet(texts)
+	return &hiddenTexts{texts, secret.NewMatcher(texts)}
+}
+
+// NewNamedRedactor hides each secret, each long line and fragment of it, and its JSON, URL,
+// XML and base64 forms. It ignores secrets that are empty or all white space.
+func NewNamedRedactor(secrets map[string]string) *Redactor {
+	var forms, masks []string
+	for name, value := range secrets {
+		forms, masks = append(forms, secret.Forms(value)...), append(masks, secret.Masks(name, value)...)
+	}
+	inLogs := hide(append(forms, masks...))
+	return &Redactor{inLogs, inLogs, hide(masks)}
+}
+
+// NewRedactor takes each of the secrets for a password.
+func NewRedactor(secrets ...string) *Redactor {
+	named := map[string]string{}
+	for i, value := range secrets {
+		named[fmt.Sprint(i, "_PASSWORD")] = value
+	}
+	return NewNamedRedactor(named)
+}
+
+// ForData is the redactor for what a program reads again. It leaves a value such as "true" or "1" alone,
+// since masking that would change what a report says.
+func (r *Redactor) ForData() *Redactor { return &Redactor{r.inData, r.inLogs, r.inData} }
+
+// ForLogs is the redactor for what only people read. It hides every value, however short.
+func (r *Redactor) ForLogs() *Redactor { return &Redactor{r.inLogs, r.inLogs, r.inData} }
 
 // String returns text without the secrets.
 func (r *Redactor) String(text string) string {
@@ -59,14 +86,14 @@ func (e *redactedError) Is(target error) bool { return errors.Is(e.cause, target
 // Writer returns a writer that passes all but the secrets on to out. It holds
 // back only what may be the start of one, until Close, which leaves out open.
 func (r *Redactor) Writer(out io.Writer) io.WriteCloser {
-	return &redactingWriter{forms: r.forms, out: out}
+	return &redactingWriter{hiddenTexts: r.hidden, out: out}
 }
 
 // redactingWriter marks the bytes of every match and writes one mask for each
 // run of marks, so that secrets that overlap leave nothing of each other.
 type redactingWriter struct {
-	forms [][]byte
-	out   io.Writer
+	*hiddenTexts
+	out io.Writer
 
 	mu sync.Mutex
 	// held is not yet written, and secret has a mark for each byte of it.
@@ -99,44 +126,40 @@ func (w *redactingWriter) Close() error {
 }
 
 func (w *redactingWriter) mark() {
-	for _, form := range w.forms {
-		for start, marked := 0, 0; ; start++ {
-			skip := bytes.Index(w.held[start:], form)
-			if skip < 0 {
-				break
-			}
-			start += skip
-			for marked = max(marked, start); marked < start+len(form); marked++ {
-				w.secret[marked] = true
-			}
+	for start, text := range w.matcher.All(w.held) {
+		for i := range len(w.texts[text]) {
+			w.secret[start+i] = true
 		}
 	}
 }
 
 // decided returns how many of the held bytes no later write can make part of a secret.
 func (w *redactingWriter) decided() int {
-	n := len(w.held)
-	for _, form := range w.forms {
-		for start := max(0, len(w.held)-len(form)+1); start < n; start++ {
-			if w.held[start] == form[0] && bytes.HasPrefix(form, w.held[start:]) {
-				n = start
-			}
+	end := string(w.held[max(0, len(w.held)-w.matcher.Longest()):])
+	for ; end != ""; end = end[1:] {
+		// The texts that go on from end come right after it.
+		i, whole := slices.BinarySearch(w.texts, end)
+		if whole {
+			i++
+		}
+		if i < len(w.texts) && strings.HasPrefix(w.texts[i], end) {
+			break
 		}
 	}
-	return n
+	return len(w.held) - len(end)
 }
 
 // release writes the first n of the held bytes.
 func (w *redactingWriter) release(n int) error {
 	clean := make([]byte, 0, n)
-	for i, secret := range w.secret[:n] {
+	for i, marked := range w.secret[:n] {
 		switch {
-		case !secret:
+		case !marked:
 			clean = append(clean, w.held[i])
 		case !w.masking:
 			clean = append(clean, mask...)
 		}
-		w.masking = secret
+		w.masking = marked
 	}
 	w.held, w.secret = slices.Delete(w.held, 0, n), slices.Delete(w.secret, 0, n)
 	if len(clean) == 0 {

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/inventory"
 )
 
 func TestSecretsAreHiddenHoweverTheWritesFall(t *testing.T) {
@@ -140,4 +141,52 @@ func FuzzRedactor(f *testing.F) {
 			t.Errorf("%q is still in %q", secret, whole)
 		}
 	})
+}
+
+func TestWhatPytestLeavesOfASecretIsHidden(t *testing.T) {
+	const key, phrase = "5f2c9a7be41d08c36f9b12a4d7e8c0b3", "correct-horse-battery-staple-and-more"
+	redactor := NewRedactor(key, phrase, "https://chat.example.com/hooks/T0A1B2C3/x7Kp2mQ9vL4nR8sW")
+	for text, want := range map[string]string{
+		"assert '5f2c9a7be41d...b12a4d7e8c0b3' == 'mock'":  "assert '***...***' == 'mock'",
+		"assert b'5f2c9a7be41...b12a4d7e8c0b3' == b''":     "assert b'***...***' == b''",
+		"FAILED test_key - assert '5f2c9a7b...":            "FAILED test_key - assert '***...",
+		"assert 'correct-hors...aple-and-more' == ''":      "assert '***...***' == ''",
+		"assert 'https://chat...p2mQ9vL4nR8sW' == ''":      "assert 'https://chat...***' == ''",
+		"Basic NWYyYzlhN2JlNDFk...":                        "Basic ***...",
+		"5f2c9a7 battery https://chat.example.com/hooks/x": "5f2c9a7 battery https://chat.example.com/hooks/x",
+	} {
+		for size := 1; size <= len(text); size++ {
+			expect.Same(t, stream(t, redactor, []byte(text), size), want)
+			expect.Same(t, stream(t, redactor.ForData(), []byte(text), size), want)
+		}
+	}
+}
+
+func TestACommonValueIsHiddenInLogsAndChangesNoData(t *testing.T) {
+	secrets := map[string]string{"A": "true", "B_TOKEN": "1", "C_TOKEN": "failure", "USER": "machine", "PASSWORD": "hunter2"}
+	redactor := NewNamedRedactor(secrets)
+	const text = `<failure n="1" machine="true">hunter2`
+	expect.Same(t, redactor.String(text), `<*** n="***" ***="***">***`)
+	expect.Same(t, redactor.ForData().String(text), `<failure n="1" machine="true">***`)
+	expect.Same(t, redactor.ForData().ForLogs().String(text), redactor.String(text))
+
+	job := Job{Outcome: Outcome{Status: Skipped, Reason: NothingToRun}, Commands: []Command{{Name: "true", Run: "true"}}}
+	job.Definition.Commands.Lines = []string{"run: true"}
+	run := &Run{Jobs: []Job{job}, Install: []string{"pip install kern==1.0"}}
+	run.Redact(redactor)
+	got := run.Jobs[0]
+	expect.Same(t, []any{got.HadNothingToRun(), got.Definition.Digest(), got.Commands[0].Run, run.Install[0]},
+		[]any{true, job.Definition.Digest(), "true", "pip install kern==1.0"})
+}
+
+func TestTheAddressOfAPackageIsCleanedInTheRecordAlone(t *testing.T) {
+	const address = "https://example.com/a.whl?key=x7Kp2mQ9vL4n"
+	used := []inventory.Environment{{Packages: map[string]string{"a": "1.0 @ " + address}}}
+	declared := []inventory.Wheel{{Requires: []string{"a @ " + address}}}
+	run := &Run{Builds: []Build{{Environments: used, Declares: declared}}, Jobs: []Job{{Environments: used}}}
+	run.Redact(NewRedactor("x7Kp2mQ9vL4n"))
+	data, err := run.JSON()
+	expect.NoError(t, err)
+	expect.Same(t, strings.Count(string(data), "a.whl?key=***"), 3)
+	expect.List(t, []string{used[0].Packages["a"], declared[0].Requires[0]}, "1.0 @ "+address, "a @ "+address)
 }

@@ -1,4 +1,5 @@
-package report
+// Package secret knows what a secret looks like when it leaks, and finds it in files and archives.
+package secret
 
 import (
 	"encoding/base64"
@@ -26,19 +27,35 @@ func Forms(secret string) []string {
 	if trimmed == "" {
 		return nil
 	}
-	var forms []string
-	for _, s := range []string{secret, trimmed} {
-		for _, form := range slices.Concat([]string{s}, jsonForms(s), urlForms(s), xmlForms(s), base64Forms(s)) {
-			forms = append(forms, strings.TrimSpace(form))
-		}
-	}
-	for _, part := range append(strings.Split(trimmed, "\n"), base64Parts(trimmed)...) {
+	forms := encodings(secret)
+	for _, part := range slices.Concat(strings.Split(trimmed, "\n"), base64Lines(trimmed)) {
 		if part = strings.TrimSpace(part); len(part) >= minPart {
 			forms = append(forms, part)
 		}
 	}
 	return sortedSet(forms)
 }
+
+// encodings returns the forms that hold the whole of a secret.
+func encodings(secret string) (forms []string) {
+	trimmed := strings.TrimSpace(secret)
+	for _, s := range []string{secret, trimmed} {
+		for _, form := range slices.Concat([]string{s, pythonForm(s)}, jsonForms(s), urlForms(s), xmlForms(s), base64Forms(s)) {
+			forms = append(forms, strings.TrimSpace(form))
+		}
+	}
+	for _, part := range base64Parts(trimmed) {
+		if len(part) >= minPart {
+			forms = append(forms, part)
+		}
+	}
+	return sortedSet(forms)
+}
+
+func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
+
+// pythonForm is what repr() puts between single quotes.
+var pythonForm = strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`, "\t", `\t`).Replace
 
 // jsonForms covers encoders that escape HTML, nothing more than they must, or all but ASCII.
 func jsonForms(s string) []string {
@@ -82,8 +99,12 @@ func base64Parts(s string) []string {
 		from, to := (offset*8+5)/6, len(data)*8/6
 		parts = append(parts, base64.StdEncoding.EncodeToString(data)[from:to], base64.URLEncoding.EncodeToString(data)[from:to])
 	}
-	for line := range slices.Chunk([]byte(parts[0]), base64Line) {
-		parts = append(parts, string(line))
-	}
 	return parts
+}
+
+func base64Lines(s string) (lines []string) {
+	for line := range slices.Chunk([]byte(base64Parts(s)[0]), base64Line) {
+		lines = append(lines, string(line))
+	}
+	return lines
 }
