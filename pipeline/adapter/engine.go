@@ -16,7 +16,7 @@ import (
 	"nightwheel/internal/dagger"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/secret"
 	"nightwheel/pipeline/sweep"
 	"nightwheel/pipeline/words"
 )
@@ -49,8 +49,8 @@ type Engine struct {
 // since that is how GitHub gives a secret that is not set.
 func NewEngine(ctx context.Context, secrets map[string]*dagger.Secret, socket *dagger.Socket) (*Engine, config.Secrets, error) {
 	values := config.Secrets{}
-	for name, secret := range secrets {
-		value, err := secret.Plaintext(ctx)
+	for name, given := range secrets {
+		value, err := given.Plaintext(ctx)
 		if err != nil {
 			return nil, nil, fmt.Errorf("read the secret %s: %w", name, err)
 		}
@@ -123,7 +123,7 @@ const maskDir = "/run/secrets/"
 func (e *Engine) masks(names []string) map[string]*dagger.Secret {
 	masks := map[string]*dagger.Secret{}
 	for _, name := range names {
-		for i, form := range report.Forms(e.values[name]) {
+		for i, form := range secret.Forms(e.values[name]) {
 			id := fmt.Sprintf("NIGHTWHEEL_MASK_%s_%d", name, i)
 			masks[id] = dag.SetSecret(id, form)
 		}
