@@ -60,7 +60,7 @@ func with[T any](ctx context.Context, m *Nightwheel, args arguments, use func(op
 func (m *Nightwheel) text(ctx context.Context, args arguments, find func(opened) (string, error)) (string, error) {
 	return with(ctx, m, args, func(o opened) (string, error) {
 		found, err := find(o)
-		return o.Redactor.String(found), err
+		return o.Redactor.ForData().String(found), err
 	})
 }
 
