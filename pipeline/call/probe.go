@@ -80,6 +80,7 @@ func (p *prober) run(ctx context.Context, probe bisect.Probe) *report.Run {
 	step.Folder = Folder(p.Folder.Path("steps", strconv.Itoa(p.count), p.Folder.id()))
 	defer os.RemoveAll(step.Folder.Path())
 	defer os.RemoveAll(step.Folder.Path("..", "source-snapshot"))
+	defer os.RemoveAll(step.Folder.Path("..", "source"+source.CopySuffix))
 
 	run := &report.Run{}
 	err := p.plan(ctx, &step, probe)

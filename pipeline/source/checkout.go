@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -40,6 +41,11 @@ type Checkout struct {
 
 	// trees has the top first, then the submodules that are present, each after its parent.
 	trees []*tree
+	// copying makes the copy of WithoutCredentials, and keeps its error.
+	copying struct {
+		sync.Once
+		err error
+	}
 }
 
 // Open reads the checkout in dir. The submodules at the given paths must be present; nil means all, at any depth.

@@ -25,12 +25,20 @@ func (t Tester) list(ctx context.Context, j plan.Job, step plan.Step, image imag
 		maps.Copy(env, plan.Expand(more, facts, func(name string) string { return cmp.Or(env[name], inherited(name)) }))
 	}
 
+	config, err := t.Project.Config.WithoutCredentials(ctx)
+	if err != nil {
+		return "", err
+	}
+	built, err := t.Project.Built.WithoutCredentials(ctx)
+	if err != nil {
+		return "", err
+	}
 	timeout := fmt.Sprint(cmp.Or(step.Timeout, j.Suite.Timeout).Seconds())
 	command := images.Ends.Around(container.Command{
 		Args: plan.Bash(step.Run), Env: env,
-		Mounts: map[string]string{configDir: t.Project.Config.Dir},
+		Mounts: map[string]string{configDir: config},
 	}, "timeout", "--verbose", "--kill-after=10", timeout)
-	checkout := container.Change{Mounts: map[string]string{build.SourceDir: t.Project.Built.Dir}, Workdir: new(build.SourceDir)}
+	checkout := container.Change{Mounts: map[string]string{build.SourceDir: built}, Workdir: new(build.SourceDir)}
 	out, err := image.With(checkout).With(container.Fresh(t.RunID)).Run(images.InLane(command)).Stdout(ctx)
 	if err != nil {
 		return "", fmt.Errorf("the list %q failed: %w", step.Run, err)
