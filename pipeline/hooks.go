@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"path"
 	"slices"
 
 	"nightwheel/pipeline/hook"
@@ -49,9 +50,17 @@ func (p Pipeline) callHooks(ctx context.Context, kind, subject string, lane plan
 			r.hooks = append(r.hooks, earlier)
 			continue
 		}
-		event := hook.Event{Kind: kind, Subject: subject, Results: record(r), Variables: p.Plan.Env(lane)}
+		event := hook.Event{Kind: kind, Subject: subject, Variables: p.Plan.Env(lane)}
 		var called report.Hook
 		outcome := p.Steps.do(ctx, "hooks", planned.Name+" after "+event.After(), func(ctx context.Context) (err error) {
+			if event.Results, err = p.redactedCopy(record(r)); err != nil {
+				return err
+			}
+			// A hook may publish the kept files that it gets.
+			withheld, err := p.Artifacts.Withhold(path.Join("kept", subject))
+			if r.warnings = append(r.warnings, withheld...); err != nil {
+				return err
+			}
 			called, err = p.Hooks.Call(ctx, planned, event)
 			return err
 		})
@@ -59,4 +68,18 @@ func (p Pipeline) callHooks(ctx context.Context, kind, subject string, lane plan
 		r.hooks = append(r.hooks, called)
 	}
 	return r
+}
+
+// redactedCopy shares nothing with the record, which the gate has yet to judge.
+func (p Pipeline) redactedCopy(run report.Run) (report.Run, error) {
+	text, err := run.JSON()
+	if err != nil {
+		return run, err
+	}
+	own, err := report.Read(text)
+	if err != nil {
+		return run, err
+	}
+	own.Redact(p.Steps.Redactor)
+	return *own, nil
 }

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -132,10 +133,19 @@ func (p Pipeline) build(ctx context.Context, prepared preparedLane, free slots) 
 	}
 	defer free.take()()
 	outcome := p.Steps.do(ctx, "build", lane.Name, func(ctx context.Context) (err error) {
-		lane.Result, err = p.Builder.Build(ctx, prepared.Lane)
+		lane.Result, err = p.withoutLeaks(p.Builder.Build(ctx, prepared.Lane))
 		return err
 	})
 	return builtLane{lane.Result, inSequence(prepared.outcome, outcome)}
+}
+
+// withoutLeaks fails a build whose files hold a secret, and drops them, since even those of a failed build are kept.
+func (p Pipeline) withoutLeaks(built build.Result, err error) (build.Result, error) {
+	if leak := built.CheckDists(p.Artifacts); leak != nil {
+		built.Wheels, built.Sdists = nil, nil
+		return built, errors.Join(err, leak)
+	}
+	return built, err
 }
 
 // storedBuild takes a lane's wheels from the earlier call, in place of a compile.
@@ -148,6 +158,7 @@ func (p Pipeline) storedBuild(prepared preparedLane) builtLane {
 		return builtLane{build.Result{Lane: prepared.Lane}, prepared.outcome}
 	}
 	result, took, err := p.Stored.Build(prepared.Lane)
+	result, err = p.withoutLeaks(result, err) // the earlier call may have had fewer secrets
 	outcome := outcomeOf(err)
 	outcome.Seconds = took
 	return builtLane{result, outcome}

@@ -20,6 +20,11 @@ const (
 
 // Finish adds the wheels, the sdists and the reports, and gives the summary. The folder is then complete.
 func (f Folder) Finish(run report.Run, wheels []*wheel.Wheel, sdists ...wheel.Dist) (summary string, err error) {
+	withheld, err := f.Withhold(".")
+	if err != nil {
+		return "", f.Redactor.ForLogs().Error(err)
+	}
+	run.Warnings = report.AppendNew(run.Warnings, withheld)
 	run.Redact(f.Redactor)
 	summary = run.Summary()
 
@@ -40,11 +45,15 @@ func (f Folder) Finish(run report.Run, wheels []*wheel.Wheel, sdists ...wheel.Di
 	write("dist/"+BuildRecord, text, err)
 
 	for _, w := range append(wheel.Dists(wheels), sdists...) {
+		if err := f.CheckDists(w); err != nil {
+			problems = append(problems, err)
+			continue
+		}
 		// Lanes may share one.
 		if err := os.Link(w.Path, f.Path("dist/"+w.File)); !errors.Is(err, fs.ErrExist) {
 			problems = append(problems, err)
 		}
 	}
 	// Last, so that hooks have seen kept files under the names that the tests gave them.
-	return summary, f.Redactor.Error(errors.Join(append(problems, makePortable(f.Dir))...))
+	return summary, f.Redactor.ForLogs().Error(errors.Join(append(problems, makePortable(f.Dir))...))
 }

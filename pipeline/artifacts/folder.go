@@ -9,12 +9,16 @@ import (
 
 	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/secret"
 )
 
 // Folder is a local folder that becomes a run's artifacts.
 type Folder struct {
-	Dir      string
+	Dir string
+	// Redactor cleans the files that are read again. Logs and reports get its ForLogs.
 	Redactor *report.Redactor
+	// Scanner finds the secrets in what cannot be cleaned, such as a wheel.
+	Scanner *secret.Scanner
 }
 
 // Path is where the artifact of that name lies.
@@ -36,8 +40,9 @@ func (f Folder) create(name string) (*os.File, error) {
 	return os.Create(f.Path(name))
 }
 
-// Write stores a whole artifact.
+// Write stores a whole log.
 func (f Folder) Write(name, text string) error {
+	f.Redactor = f.Redactor.ForLogs()
 	file, err := f.Create(name)
 	if err != nil {
 		return err

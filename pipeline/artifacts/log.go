@@ -28,8 +28,8 @@ func (f Folder) CreateLog(name string, display io.Writer) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{file: file, out: io.MultiWriter(file, display), redactor: f.Redactor}
-	l.redacted = f.Redactor.Writer(shown{l})
+	l := &Log{file: file, out: io.MultiWriter(file, display), redactor: f.Redactor.ForLogs()}
+	l.redacted = l.redactor.Writer(shown{l})
 	return l, nil
 }
 

@@ -33,6 +33,9 @@ func (b Builder) Pack(ctx context.Context, lane Lane) (Lane, error) {
 	case err != nil:
 		return lane, job.Failed("%v", err)
 	case version.Equal(sdist.Version, plain.Version):
+		if err := b.Artifacts.CheckDists(sdist); err != nil {
+			return lane, refusal(err)
+		}
 		lane.Sdists = []wheel.Dist{sdist}
 		return lane, nil
 	case b.Facts.IsRelease():

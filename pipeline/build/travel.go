@@ -38,6 +38,9 @@ func (b Builder) push(ctx context.Context, r Result) (report.Pushed, error) {
 	if err != nil {
 		return report.Pushed{}, err
 	}
+	if err := r.CheckImage(ctx, r.Runtime); err != nil {
+		return report.Pushed{}, err
+	}
 	return r.Runtime.Send(ctx, r.Registry.Image+":"+r.Name+"-"+r.Image, login)
 }
 

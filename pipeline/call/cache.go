@@ -22,7 +22,13 @@ func (c *Call) remoteCache() *cache.Remote {
 		}
 		return store.NewS3(store.OptionsFor(cfg.Bucket, cfg.Prefix, c.Secrets))
 	}
+	scanner := c.scannerFor(c.buildSecrets())
+	openScanned := func() (store.Host, error) {
+		host, err := open()
+		return scannedCache{host, scanner}, err
+	}
 	return &cache.Remote{
-		Open: open, Project: wheel.Normalize(c.name), MaxSize: int64(cfg.MaxSize), Lanes: len(c.Plan.Config.Lanes), Now: c.Started, Scratch: c.Folder.Path(),
+		Open: openScanned, Project: wheel.Normalize(c.name),
+		MaxSize: int64(cfg.MaxSize), Lanes: len(c.Plan.Config.Lanes), Now: c.Started, Scratch: c.Folder.Path(),
 	}
 }

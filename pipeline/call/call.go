@@ -7,10 +7,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,6 +21,7 @@ import (
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/project"
 	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/secret"
 	"nightwheel/pipeline/spread"
 	"nightwheel/pipeline/stored"
 	"nightwheel/pipeline/words"
@@ -82,6 +81,7 @@ type Call struct {
 	Plan     *plan.Plan
 	Redactor *report.Redactor
 
+	scanner *secret.Scanner
 	project project.Project
 	// name is the project's, or its alias.
 	name   string
@@ -90,7 +90,7 @@ type Call struct {
 
 // Open reads the source and the config, and plans the run. It starts no container.
 func Open(ctx context.Context, in Inputs) (*Call, error) {
-	c := &Call{Inputs: in, Redactor: report.NewRedactor(slices.Collect(maps.Values(in.Secrets))...)}
+	c := &Call{Inputs: in, Redactor: report.NewNamedRedactor(in.Secrets)}
 	if err := c.open(ctx); err != nil {
 		return nil, c.Redactor.Error(err)
 	}
@@ -129,7 +129,7 @@ func (c *Call) open(ctx context.Context) (err error) {
 	if c.Plan, err = plan.New(cfg, opts, facts); err != nil {
 		return err
 	}
-	c.remote = c.remoteCache()
+	c.scanner, c.remote = c.scannerFor(c.Secrets), c.remoteCache()
 
 	for _, lane := range c.Plan.Lanes {
 		if _, recorded := c.Lock.Find(lane.Name); c.Lock != nil && !recorded {
@@ -144,6 +144,7 @@ func (c *Call) open(ctx context.Context) (err error) {
 	}
 	warn("not built, since git does not track it", c.project.Built.Untracked)
 	warn("edited since the last commit", c.project.Built.Edited)
+	warn("too short or common to be looked for in wheels and images, so give it a random value", c.unsearchable())
 	if c.HasSite {
 		warn("the existing site is left as it was", c.Plan.Unfit())
 	}
@@ -161,5 +162,5 @@ func (c *Call) lock() inventory.Night {
 }
 
 func (c *Call) artifacts() artifacts.Folder {
-	return artifacts.Folder{Dir: c.Folder.Artifacts(), Redactor: c.Redactor}
+	return artifacts.Folder{Dir: c.Folder.Artifacts(), Redactor: c.Redactor.ForData(), Scanner: c.scanner}
 }

@@ -16,6 +16,7 @@ import (
 	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/inventory"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/report"
 	"nightwheel/pipeline/site"
 	"nightwheel/pipeline/store"
 	"nightwheel/pipeline/target"
@@ -29,15 +30,20 @@ type hosted struct {
 	settings site.Site
 	runID    string
 	facts    plan.Facts
-	// health is set if it has a health page.
-	health bool
+	// health is set if it has a health page, and details if that may quote logs.
+	health, details bool
 	// link gives a file's address, if the site is not to hold the files itself.
 	link func(name string) string
+	// secrets are the call's, which no record may hold.
+	secrets config.Secrets
 }
 
 func newHosted(host store.Host, url string, mayPromote bool, m target.Means) hosted {
 	settings := site.Site{Channel: m.Plan.Channel(), URL: url, KeepDays: m.Plan.Config.Site.KeepDays, Identity: m.Identity, Guest: !mayPromote}
-	return hosted{host: host, settings: settings, runID: m.RunID, facts: m.Plan.Facts, health: m.Plan.Config.Site.Health}
+	return hosted{
+		host: host, settings: settings, runID: m.RunID, facts: m.Plan.Facts,
+		health: m.Plan.Config.Site.Health, secrets: m.Secrets,
+	}
 }
 
 func (h hosted) in(store site.Store) site.Site {
@@ -80,6 +86,7 @@ func (h hosted) Find(ctx context.Context, version string) (yank site.Yank, err e
 }
 
 func (h hosted) Withdraw(ctx context.Context, yank site.Yank) error {
+	yank.Reason = report.NewNamedRedactor(h.secrets).ForData().String(yank.Reason)
 	return h.host.Update(ctx, "Yank "+yank.Version, func(store site.Store) error { return h.in(store).Withdraw(ctx, yank, time.Now()) })
 }
 
@@ -129,6 +136,7 @@ func (h hosted) Conclude(ctx context.Context, staged []target.Staged, verdict ga
 	if verdict.Promote {
 		message = "Promote "
 	}
+	verdict.Inventory = h.withoutSecrets(verdict.Inventory)
 	var exceptions site.Exceptions
 	var held site.Holdings
 	err := h.host.Update(ctx, message+h.facts.Version, func(store site.Store) (err error) {
@@ -147,6 +155,14 @@ func (h hosted) Conclude(ctx context.Context, staged []target.Staged, verdict ga
 	}
 	done.Notes, done.Yanks, done.Install = exceptions.Notes, held.Yanks, h.installCommands(done.Promoted, exceptions, files)
 	return done, nil
+}
+
+func (h hosted) withoutSecrets(night inventory.Night) inventory.Night {
+	night, redactor := slices.Clone(night), report.NewNamedRedactor(h.secrets)
+	for i, lane := range night {
+		night[i].Environments, night[i].Declares = redactor.Environments(lane.Environments), redactor.Declared(lane.Declares)
+	}
+	return night
 }
 
 // installCommands names latest/ only for the variants that it offers from this run.

@@ -72,6 +72,9 @@ func (r registry) Stage(ctx context.Context, built build.Result) (target.Staged,
 	r.engine = r.engine.For(built.Arch)
 	own := pushed{}
 	s := target.Staged{Result: built, Receipt: own}
+	if err := r.checkImage(ctx, built); err != nil {
+		return s, err
+	}
 	for _, address := range r.addresses(built, r.Tags) {
 		held, err := r.digestAt(ctx, address, yetToBeMade)
 		if err != nil {
@@ -87,6 +90,18 @@ func (r registry) Stage(ctx context.Context, built build.Result) (target.Staged,
 		s.Notes = append(s.Notes, "pushed "+address)
 	}
 	return s, nil
+}
+
+// checkImage also covers what Conclude pushes, which differs in its status alone.
+func (r registry) checkImage(ctx context.Context, built build.Result) error {
+	if !r.Takes(built.Name) {
+		return nil
+	}
+	image, err := built.Installed(ctx, r.facts)
+	if err != nil {
+		return err
+	}
+	return built.CheckImage(ctx, image)
 }
 
 func (r registry) Conclude(ctx context.Context, lanes []target.Staged, verdict gate.Verdict) (done target.Concluded, _ error) {
