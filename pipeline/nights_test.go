@@ -94,14 +94,19 @@ func TestARegressionBlocksPromotionUntilItIsAccepted(t *testing.T) {
 }
 
 func TestANightThatCouldNotBeBuiltIsRecordedAndTold(t *testing.T) {
-	for call, cause := range map[string]string{"build a": "build a: ", "image a": "build a: ", "check platform local": "platform local: ", "check files bench": ""} {
+	for call, c := range map[string]struct{ subject, public string }{
+		"build a":              {"build a: ", "it failed"},
+		"image a":              {"build a: ", "it failed"},
+		"check platform local": {"platform local: ", "it failed its check"},
+		"check files bench":    {"", "the run ended in an error"},
+	} {
 		k := newWeek(t, 100)
 		w := k.next(100).failing(errProject, call)
 		k.run(w)
 		nights, err := k.call(w).History(t.Context(), 1)
 		expect.NoError(t, err)
-		for _, n := range []health.Night{nights[0], w.heard[0].Night} {
-			expect.Same(t, []any{n.Red(), n.Cause, n.Commits}, []any{true, cause + errProject.Error(), []string{"1a2b3c4 Break it"}})
+		for cause, n := range map[string]health.Night{c.public: nights[0], errProject.Error(): w.heard[0].Night} {
+			expect.Same(t, []any{n.Red(), n.Cause, n.Commits}, []any{true, c.subject + cause, []string{"1a2b3c4 Break it"}})
 		}
 	}
 }

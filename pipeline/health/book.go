@@ -25,6 +25,8 @@ type Book struct {
 	Store site.Store
 	// Dir is its folder, with the last slash.
 	Dir string
+	// Details lets its files and pages quote logs and name hosts.
+	Details bool
 }
 
 // entry is what a night's file name says.
@@ -112,7 +114,7 @@ func (b Book) Add(ctx context.Context, n Night) (first bool, _ error) {
 		own.sequence = max(own.sequence, e.sequence+1)
 	}
 	own.name = fmt.Sprintf("nights/%s-%06d-%s%s.json", n.Date, own.sequence, words.When(n.Promoted, "promoted-"), n.ID)
-	text, err := json.Marshal(n)
+	text, err := json.Marshal(b.shown(n))
 	if err == nil {
 		err = b.put(ctx, own.name, text)
 	}
@@ -145,13 +147,30 @@ func (b Book) Add(ctx context.Context, n Night) (first bool, _ error) {
 	return len(entries) == 0, nil
 }
 
+// shown is the night as the book's readers may see it.
+func (b Book) shown(n Night) Night {
+	if b.Details {
+		return n
+	}
+	return n.public()
+}
+
 // writePages also writes the month of the night before, in case its writer was killed.
 func (b Book) writePages(ctx context.Context, entries []entry, own entry) error {
 	before := entries[min(slices.Index(entries, own)+1, len(entries)-1)]
 	changed := slices.Compact([]string{own.month(), before.month()})
-	nights, err := b.read(ctx, entries, func(place int, e entry) bool { return place < Shown || slices.Contains(changed, e.month()) })
+	nights, err := b.readFor(ctx, entries, changed)
 	if err != nil {
 		return err
+	}
+	// The first public night clears the pages of those before it, and so does the second, in case the first was killed.
+	if !b.Details && slices.ContainsFunc(nights[:min(len(nights), 3)], func(n Night) bool { return !n.Public }) {
+		if changed, nights, err = b.withOlderPages(ctx, entries, changed, nights); err != nil {
+			return err
+		}
+	}
+	for i, n := range nights {
+		nights[i] = b.shown(n)
 	}
 	for _, month := range changed {
 		inMonth := slices.DeleteFunc(slices.Clone(nights), func(n Night) bool { return !strings.HasPrefix(n.Date, month) })
@@ -167,6 +186,27 @@ func (b Book) writePages(ctx context.Context, entries []entry, own entry) error 
 		return err
 	}
 	return b.putTemplate(ctx, site.Badge, "badge", nights[0])
+}
+
+// withOlderPages adds the other months that have a page, and their nights.
+func (b Book) withOlderPages(ctx context.Context, entries []entry, months []string, nights Nights) ([]string, Nights, error) {
+	files, err := b.Store.List(ctx, b.Dir)
+	known := len(months)
+	for _, e := range entries {
+		isItsPage := func(file site.Entry) bool { return file.Path == b.Dir+e.month()+".html" }
+		if !slices.Contains(months, e.month()) && slices.ContainsFunc(files, isItsPage) {
+			months = append(months, e.month())
+		}
+	}
+	if err == nil && len(months) > known {
+		nights, err = b.readFor(ctx, entries, months)
+	}
+	return months, nights, err
+}
+
+// readFor gives the nights of the front page, and of those months.
+func (b Book) readFor(ctx context.Context, entries []entry, months []string) (Nights, error) {
+	return b.read(ctx, entries, func(place int, e entry) bool { return place < Shown || slices.Contains(months, e.month()) })
 }
 
 func (b Book) putPage(ctx context.Context, name string, p page) error {

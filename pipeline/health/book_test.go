@@ -125,6 +125,7 @@ func TestARunBecomesAGridInWhichAllNamesStayText(t *testing.T) {
 	}}
 	run.Judge()
 	book, night := newBook(t), health.Of(run, "javascript:alert(1)", healthtest.Today).With([]string{evil})
+	book.Details = true
 	add(t, book, night)
 	page := read(t, book, "index.html")
 	expect.Lacks(t, page, "<script", "javascript:")

@@ -53,7 +53,10 @@ type Night struct {
 
 	Status   report.Status `json:"status"`
 	Promoted bool          `json:"promoted"`
-	Cause    string        `json:"cause,omitempty"`
+	// Cause may quote a log, unless Public is set. Outline never does. Older releases wrote only the first.
+	Cause   string `json:"cause,omitempty"`
+	Outline string `json:"outline,omitempty"`
+	Public  bool   `json:"public,omitempty"`
 	// Gaps names the optional lanes that were not promoted with it.
 	Gaps []string `json:"gaps,omitempty"`
 	// Link leads to the run in CI.
@@ -74,6 +77,7 @@ func Of(run *report.Run, link string, ended time.Time) Night {
 		Date: run.Date, Ended: ended.UTC(), Commit: run.Commit, Status: run.Status, Promoted: run.Promoted, Cause: line(run.Cause()), Link: link,
 		Gaps: slices.Sorted(maps.Keys(run.Gaps)), Jobs: map[string]State{}, Metrics: map[string]metric.Night{},
 	}
+	n.Outline = line(outline(run))
 	for _, b := range run.Builds {
 		n.Jobs[b.Lane+"/build"] = stateOf(b.Status, len(b.Tries) > 0)
 		n.Metrics[b.Lane] = run.Metrics(b.Lane)

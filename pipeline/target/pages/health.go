@@ -9,7 +9,7 @@ import (
 )
 
 func (h hosted) book(store site.Store) health.Book {
-	return health.Book{Store: store, Dir: h.settings.HealthDir()}
+	return health.Book{Store: store, Dir: h.settings.HealthDir(), Details: h.details}
 }
 
 // Nights gives none for a site that is to have no health page.

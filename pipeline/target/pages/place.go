@@ -16,6 +16,8 @@ type Place struct {
 	Prefix string `toml:"prefix" is:"path"`
 	// Whether the site has the health page. Default: `site.health`.
 	Health bool `toml:"health"`
+	// Whether the health page quotes a line of each failure, which may name a host or an account. For a private site.
+	HealthDetails bool `toml:"health-details"`
 }
 
 // Complete takes "." for the top.
@@ -37,6 +39,6 @@ func (p *Place) describe(t plan.Target, where ...string) []plan.Field {
 
 func (p *Place) on(host store.Host, t plan.Target, m target.Means) public {
 	site := newHosted(host, p.URL, t.Promotes, m)
-	site.health = p.Health
+	site.health, site.details = p.Health, p.HealthDetails
 	return public{site, m.Plan.Config.Site}
 }
