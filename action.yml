@@ -65,6 +65,13 @@ outputs:
 runs:
   using: composite
   steps:
+    # A value that an earlier step has made, or read from a file, is not yet known to GitHub as a secret.
+    - name: Mask the secrets
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/action/mask.sh" "$INPUT_SECRETS" AWS_SESSION_TOKEN'
+      env:
+        INPUT_SECRETS: ${{ inputs.secrets }}
+
     - name: Install Dagger
       shell: bash
       run: '"$GITHUB_ACTION_PATH/action/install.sh"'

@@ -9,6 +9,7 @@ artifacts=$work/artifacts
 fetched=$PWD/.nightwheel-ci
 [ ! -d "$fetched" ] || mv "$fetched" "$work/fetched"
 mkdir -p "$work"/fetched/{runs,cache}
+masker=$(cd -- "${BASH_SOURCE[0]%/*}" && pwd)/mask.sh
 part=${INPUT_PART:-'{}'}
 
 # summarise FILE fills the job summary, which GitHub drops whole if it is over 1 MiB.
@@ -130,6 +131,7 @@ while read -r line; do
   if [ -n "$value" ]; then
     printf -v "NIGHTWHEEL_SECRET_$((++count))" %b "${value//'\"'/'\x22'}"
     export "NIGHTWHEEL_SECRET_$count"
+    "$masker" "NIGHTWHEEL_SECRET_$count" # GitHub knows only the whole block
     call+=" | with-secret $name env://NIGHTWHEEL_SECRET_$count"
   else
     echo "The secret $name is left out: the repository has no value for it."

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -17,7 +18,20 @@ import (
 )
 
 // step is what a run of the script left.
-type step struct{ log, summary, work string }
+type step struct {
+	log, summary, work string
+	// masks are what the runner takes out of the log, and masks from then on.
+	masks []string
+}
+
+var addMask = regexp.MustCompile(`(?m)^::add-mask::(.*)\n`)
+
+func masksIn(log string) (masks []string) {
+	for _, command := range addMask.FindAllStringSubmatch(log, -1) {
+		masks = append(masks, command[1])
+	}
+	return masks
+}
 
 func read(t *testing.T, path ...string) string {
 	t.Helper()
@@ -44,7 +58,7 @@ func runWithoutDagger(t *testing.T, env ...string) step {
 	}
 	work, err := filepath.Glob(temp + "/nightwheel.*")
 	expect.NoError(t, err)
-	return step{string(log), read(t, temp, "summary"), work[0]}
+	return step{addMask.ReplaceAllString(string(log), ""), read(t, temp, "summary"), work[0], masksIn(string(log))}
 }
 
 func TestInputsReachTheModuleAsTheyWereWritten(t *testing.T) {
@@ -111,6 +125,19 @@ func TestAWorkflowsSecretsArriveAsTheyWereStored(t *testing.T) {
 	expect.Equal(t, "the secret", read(t, s.work, "received"), key)
 	expect.Contains(t, s.log, "| with-secret PATH env://NIGHTWHEEL_SECRET_1 | run", "UNSET is left out", "NONE is left out")
 	expect.Lacks(t, s.log+s.summary, "BEGIN")
+	expect.List(t, s.masks, "-----BEGIN-----", `"a\" \n \c %25s <&> $(false) é\`)
+}
+
+func TestEachValueIsMaskedUnlessThatWouldCostTheJobItsOutputs(t *testing.T) {
+	s := runWithoutDagger(t, "INPUT_PATH=..", `NIGHTWHEEL_SECRETS=A="hunter2"`+"\n"+`B="true"`+"\n"+`C="{\n  \"key\": 1\n}"`)
+	expect.List(t, s.masks, "hunter2", `"key": 1`)
+
+	first := regexp.MustCompile(`run: '(.*)'`).FindStringSubmatch(read(t, "../action.yml"))[1]
+	script := exec.Command("bash", "-c", first)
+	script.Env = []string{"GITHUB_ACTION_PATH=..", "INPUT_SECRETS=A\nUNSET * no;name B", "A=hunter2", "B=1", "AWS_SESSION_TOKEN=role-token"}
+	log, err := script.CombinedOutput()
+	expect.NoError(t, err)
+	expect.Same(t, string(log), "::add-mask::hunter2\n::add-mask::role-token\n")
 }
 
 func TestOnlyACallThatNeverBeganIsRepeated(t *testing.T) {
