@@ -207,7 +207,8 @@ func (i Image) Inherited(ctx context.Context) func(name string) string {
 
 // ForJobs adds what a rank runs.
 func (i Image) ForJobs() Image {
-	return i.Then(i.With(container.Change{NoEntrypoint: true})).withScripts(append([]container.Script{supervisor, Ends, imports, installed, terminal}, JobScripts...)...)
+	own := []container.Script{supervisor, Ends, imports, installed, terminal}
+	return i.Then(i.With(container.Change{NoEntrypoint: true})).withScripts(slices.Concat(own, JobScripts, loadScripts)...)
 }
 
 // AsPublished is the container as users get it, with its base's user.
