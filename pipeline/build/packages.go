@@ -39,6 +39,8 @@ type layer struct {
 	// env and secrets are those of the commands that will run there. pip gets the ones that are named PIP_*.
 	env     map[string]string
 	secrets []config.Secret
+	// keep has the packages of which a copy stays if the layer replaces them.
+	keep map[string]string
 }
 
 // add installs a layer: the packages that stand for it tonight, or those of the run that the lane is locked to.
@@ -79,6 +81,7 @@ func (l Lane) add(ctx context.Context, image images.Image, want layer) (e Enviro
 		from := cmp.Or(words.When(set.Stale, "an earlier night"), "the other indexes")
 		e.Warnings = append(e.Warnings, set.Silent+didNotAnswer+want.name+" has the packages of "+from)
 	}
+	withSettings = withSettings.WithCopiesOf(replaced(want.keep, set.Packages))
 	e.Image, e.Added = withSettings.Install(l.Cache, wanted.Python, set).WithPipSettingsOf(image), inventory.Environment{Name: want.name, Packages: set.Packages}
 	defer progress.FollowTime(ctx, "install packages")()
 	return e, e.Sync(ctx)

@@ -48,6 +48,8 @@ type Testbed struct {
 	User Environment
 	// OnlyForTests names those of the suite's packages that a user has in no version.
 	OnlyForTests []string
+	// UserPackages has the version of each package that a user has.
+	UserPackages map[string]string
 }
 
 // Layers are what pip added to the lane for it.
@@ -64,20 +66,38 @@ func (r Result) ForSuite(ctx context.Context, j plan.Job) (t Testbed, err error)
 	if j.Suite.InRuntimeImage {
 		image = r.installedIn(image, r.by.Facts)
 	}
-	want := layer{name: j.ID.Whole().InLane(), lines: j.Suite.Requires, env: j.Env, secrets: j.Suite.Secrets}
+	t.UserPackages = r.userPackages(t.User.Added)
+	want := layer{name: j.ID.Whole().InLane(), lines: j.Suite.Requires, env: j.Env, secrets: j.Suite.Secrets, keep: t.UserPackages}
 	if len(want.lines) > 0 {
 		want.wheels = r.Wheels
 	}
 	if t.Environment, err = r.add(ctx, image, want); err != nil {
 		return t, fmt.Errorf("install what the suite's requires lists: %w", err)
 	}
-	given := inventory.With(r.Environments, t.User.Added)
 	for _, name := range slices.Sorted(maps.Keys(t.Added.Packages)) {
-		if !slices.ContainsFunc(given, func(g inventory.Environment) bool { return r.inRuntime(g) && g.Packages[name] != "" }) {
+		if t.UserPackages[name] == "" {
 			t.OnlyForTests = append(t.OnlyForTests, name)
 		}
 	}
 	return t, nil
+}
+
+// userPackages are those of the runtime image, and what the install adds to them.
+func (l Lane) userPackages(install inventory.Environment) map[string]string {
+	packages := map[string]string{}
+	for _, e := range inventory.With(l.Environments, install) {
+		if l.inRuntime(e) {
+			maps.Copy(packages, e.Packages)
+		}
+	}
+	return packages
+}
+
+// replaced names the packages that a layer brings in another version.
+func replaced(had, layer map[string]string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(layer)), func(name string) bool {
+		return had[name] == "" || had[name] == layer[name]
+	})
 }
 
 func (l Lane) inRuntime(e inventory.Environment) bool {
