@@ -150,6 +150,8 @@ type Job struct {
 
 	// Narrowed is set if it has only some of its suite's commands.
 	Narrowed bool
+	// Deferred names what the lane's install job could not load. If that job has not run it is nil, and all is loaded.
+	Deferred []string
 
 	optionalLane bool
 	accept       string

@@ -28,6 +28,10 @@ type Job struct {
 	Log string `json:"log,omitempty"`
 	// Needs are the packages that an install found a user must bring.
 	Needs []string `json:"needs,omitempty"`
+	// Deferred is what an install could not load without a GPU or a suite's set-up.
+	// Loaded is what a suite's job did load with a user's packages.
+	Deferred []string `json:"deferred,omitempty"`
+	Loaded   []string `json:"loaded,omitempty"`
 	// Cases counts the test cases that pytest or the suite's JUnit files tell of.
 	Cases    *Cases   `json:"cases,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
