@@ -46,6 +46,8 @@ type Job struct {
 	Imports []string
 	// TestTools names the distributions that a user does not have. The wheels must import without them.
 	TestTools []string
+	// UserPackages has the version of each package that a user has. The wheels must load with those.
+	UserPackages map[string]string
 	// IsSuite makes test cases part of the verdict.
 	IsSuite bool
 	Judge   metric.Judge
@@ -78,6 +80,7 @@ func (l Launcher) Run(ctx context.Context, r runner.Runner, j Job) (result repor
 	}
 	spec.GPU, result.Warnings = lease.GPU, lease.Warnings
 	err = job.Run(ctx, spec, lease.Containers, &result)
+	result.Loaded = l.loaded(result)
 	// If the platform ended the job, that is why it did not pass.
 	if ended := lease.Release(); err != nil && ended != nil {
 		return result, ended
@@ -137,6 +140,7 @@ func (l Launcher) spec(j Job) (spec job.Spec, err error) {
 		check := UserCheck(j.Wheels, append([]string{}, j.Imports...))
 		check.Run = images.ImportCheck + words.When(j.IsSuite && len(j.Wheels) > 0, " && "+check.Run)
 		check.Env["NIGHTWHEEL_IMPORTS"], check.Env["NIGHTWHEEL_TEST_TOOLS"] = strings.Join(j.Imports, " "), strings.Join(j.TestTools, " ")
+		maps.Copy(check.Env, j.loadVariables())
 		imports = []plan.Step{check}
 	}
 	// The suite's own set-up may provide what an import needs.

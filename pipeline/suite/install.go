@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path"
@@ -25,7 +26,7 @@ import (
 const findingsFile = "/nightwheel/findings.json"
 
 // Install does what a user does: it runs the command that installs a lane's wheels, where no test tool is, and
-// imports them. Suites are the lane's. The error is nil only if that worked.
+// loads what they offer. Suites are the lane's. The error is nil only if that worked.
 func (t Tester) Install(ctx context.Context, built build.Result, command string, suites []config.Suite) (result report.Job, err error) {
 	user, err := built.ForUser(ctx)
 	if err != nil {
@@ -50,14 +51,18 @@ func (t Tester) Install(ctx context.Context, built build.Result, command string,
 	check := launch.UserCheck(built.Wheels, onlyImports(suites))
 	check.Run += " " + findingsFile
 	check.Env["NIGHTWHEEL_CHANGED"] = strings.Join(slices.Sorted(maps.Keys(user.Added.Packages)), " ")
+	check.Env["NIGHTWHEEL_SETTINGS"] = strings.Join(settings(suites), " ")
 	j.Steps = []plan.Step{{Name: "pip install", Run: command}, check}
 	result, err = t.Launcher.Run(ctx, t.Launcher.Engine, launch.Job{Job: j, Image: runner.Image{Image: user.Image}, Variables: built.Variables})
 
-	var findings struct{ Needs, Warnings []string }
+	var findings struct{ Needs, Deferred, Warnings []string }
 	kept := t.Launcher.Artifacts.Path(path.Join("kept", j.ID.String()))
 	if text, missing := os.ReadFile(filepath.Join(kept, "rank0", findingsFile)); missing == nil {
 		err = errors.Join(err, json.Unmarshal(text, &findings), os.RemoveAll(filepath.Dir(kept)))
+	} else if err == nil {
+		err = fmt.Errorf("the import check left no findings, so it proves nothing; run it again: %w", missing)
 	}
+	result.Deferred = findings.Deferred
 	result.Tested, result.Environments = built.Record(report.Outcome{}).Products(), inventory.With(nil, user.Added)
 	result.Needs, result.Warnings = needs(built.Assumes, findings.Needs), slices.Concat(user.Warnings, findings.Warnings)
 	return result, err
@@ -72,6 +77,18 @@ func onlyImports(suites []config.Suite) (modules []string) {
 		modules = append(append([]string{}, modules...), suite.Imports...)
 	}
 	return modules
+}
+
+// settings names the variables that the suites give their jobs.
+func settings(suites []config.Suite) (names []string) {
+	for _, suite := range suites {
+		names = slices.AppendSeq(names, maps.Keys(suite.Env))
+		for _, secret := range suite.Secrets {
+			names = append(names, secret.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // needs are what the lane assumes, and the modules that the wheels were seen to import beyond that.

@@ -107,6 +107,8 @@ func (t Tester) launchable(j plan.Job, built build.Result, e build.Testbed) (lau
 		Job: j, IsSuite: true, Variables: variables, Files: sources, Judge: j.Judge(built.Baselines),
 		Wheels: built.Wheels, Imports: built.Imports(j.Suite), TestTools: e.OnlyForTests, Spy: built.Pinned("py-spy")[0],
 		Image: runner.Image{Image: e.Image, Lane: built.Name, Series: built.Series + "/" + wheel.Normalize(j.ID.Suite)},
+
+		UserPackages: e.UserPackages,
 	}, err
 }
 
