@@ -45,6 +45,7 @@ func (p Pipeline) test(ctx context.Context, lane builtLane, installs []report.Jo
 	// Each of these runs its job and tells the hooks, or waits for that.
 	ran := map[plan.JobID]func() results{}
 	for i, job := range jobs {
+		job.Deferred = deferredBy(installs)
 		ran[job.ID] = sync.OnceValue(func() results {
 			for _, earlier := range jobs[:i] {
 				if earlier.ID.Platform == job.ID.Platform && !job.Beside(earlier) {

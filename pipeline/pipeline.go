@@ -70,6 +70,7 @@ func (p Pipeline) runBeside(ctx context.Context, standing results) Result {
 	})
 	// The gate says what has earned a promotion, and the targets carry that out.
 	tested := p.withMetricsReviewed(sum(standing, pre.results, sum(lanes...)).withShardsJudged())
+	tested = p.withInstallsJudged(tested)
 	return p.finish(ctx, aRun, tested, p.promote(ctx, tested, pre.targets))
 }
 
@@ -117,6 +118,7 @@ func (p Pipeline) Publish(ctx context.Context) Result {
 		return sum(lane.results(), staged, p.hooksAfterBuild(ctx, lane), p.hooksAfterJobs(ctx, lane, jobs.jobs...))
 	})
 	tested := p.withMetricsReviewed(sum(jobs, pre.results, sum(lanes...)))
+	tested = p.withInstallsJudged(tested)
 	return p.finish(ctx, aRun, tested, p.promote(ctx, tested, pre.targets))
 }
 

@@ -1,0 +1,44 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+
+	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/words"
+)
+
+// JudgeInstalls fails each install that left something to the jobs which none of them has loaded.
+// One whose lane lacks a required job's pass stays as it is, since that is reason enough against the lane.
+func JudgeInstalls(required []plan.Required, installs, jobs []report.Job) []report.Job {
+	installs = slices.Clone(installs)
+	for i, install := range installs {
+		left := neverLoaded(install, jobs)
+		if install.Status != report.Passed || len(left) == 0 || !allPassed(install.Lane, required, jobs) {
+			continue
+		}
+		installs[i].Status, installs[i].Flaky = report.Failed, false
+		installs[i].Reason = fmt.Sprintf("no job has loaded %s with a user's packages, and neither could the install: "+
+			"give a suite the GPU or the set-up that the warnings name, and pin versions in its requires, not in its before; "+
+			"each job's imports log says what it lacked", words.Few(5, left))
+	}
+	return installs
+}
+
+func neverLoaded(install report.Job, jobs []report.Job) []string {
+	return filter(install.Deferred, func(name string) bool {
+		return !slices.ContainsFunc(jobs, func(j report.Job) bool {
+			sameBuild := j.Lane == install.Lane && slices.Equal(j.Tested, install.Tested)
+			return sameBuild && j.Status == report.Passed && slices.Contains(j.Loaded, name)
+		})
+	})
+}
+
+func allPassed(lane string, required []plan.Required, jobs []report.Job) bool {
+	return !slices.ContainsFunc(required, func(r plan.Required) bool {
+		return r.Lane == lane && !slices.ContainsFunc(jobs, func(j report.Job) bool {
+			return j.JobID == r.JobID && (j.Status == report.Passed || j.HadNothingToRun())
+		})
+	})
+}
