@@ -83,6 +83,7 @@ func TestAFrameworkMayStayUndeclaredAndAGPUHidesNoOtherImport(t *testing.T) {
 	p.commit("flat/__init__.py", "import os\nos.environ['DEVICE']\nimport six\n")
 	r = p.run(report.Failed, "run")
 	expect.Contains(t, r.read("summary.md"), "does not import without a GPU", "flat imports six")
+	expect.List(t, r.Installs[0].Deferred, "flat")
 }
 
 func TestASuiteMayRequireWhatPinsTheProjectsRelease(t *testing.T) {
