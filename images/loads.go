@@ -1,6 +1,10 @@
 package images
 
-import "nightwheel/pipeline/container"
+import (
+	"regexp"
+
+	"nightwheel/pipeline/container"
+)
 
 var (
 	loadPackages = script("load_packages.py")
@@ -20,8 +24,8 @@ var loadScripts = []container.Script{
 	script("load_wheel.py"),
 }
 
-// LoadsMark ends each line in which UserCheck names something that has loaded.
-const LoadsMark = " loads with a user's packages"
+// LoadLine matches UserCheck's line for something that has loaded, or turned out to be optional. Its group is the name.
+var LoadLine = regexp.MustCompile(`(?m)^(.+?)(?: loads with a user's packages$| need not load, as )`)
 
 // WithCopiesOf copies installed distributions to where UserCheck finds them once pip has replaced them.
 func (i Image) WithCopiesOf(names []string) Image {

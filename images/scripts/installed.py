@@ -23,8 +23,8 @@ from load_packages import declared, installed, normal, paths, upset
 from load_parts import lacking, library
 from load_wheel import PACKAGE, Offer, Wheel
 
-# The module reads the lines that end so.
-LOADS = " loads with a user's packages"
+# Jobs prove a load by lines with these words, which loads.go has too.
+LOADS, EXEMPT = " loads with a user's packages", " need not load, as "
 # The summary shows the end of a log.
 MOST_FAULTS = 10
 
@@ -59,7 +59,7 @@ class Findings:
         elif not result.error:
             print(offer.name + LOADS)
         elif check.excuse(offer, result):
-            print(f"{offer.name} need not load, as {check.excuse(offer, result)}: {gist(result)}")
+            print(f"{offer.name}{EXEMPT}{check.excuse(offer, result)}: {gist(result)}")
         elif result.excused or result.tainted or needs_framework(result):
             print(f"{offer.name} does not load here: {gist(result)}")
             self.deferred.setdefault(gist(result), []).append(offer.name)
@@ -101,8 +101,8 @@ def check_install(wheels: list[Wheel], loader: Loader, only: list[str] | None, r
         findings.warnings += upset(required, set(listed("NIGHTWHEEL_CHANGED")))
     for wheel in wheels:
         modules = library(wheel)
-        check = Check(wheel, loader, modules, only)
-        for offer, result in check.results(check.offers):
+        check = Check(wheel, loader, modules)
+        for offer, result in check.results(check.narrowed(only)):
             findings.add(check, offer, result)
             findings.add_needs(check, offer, result, provided)
             if offer.kind == PACKAGE and offer.module in check.main:
@@ -117,8 +117,10 @@ def check_job(wheels: list[Wheel], loader: Loader, only: list[str] | None, defer
     """Packages are loaded again where the suite has others than a user, since they may import more on a GPU."""
     findings, differs = Findings(), bool(loader.view.hidden)
     for wheel in wheels if deferred != [] or differs else []:
-        check = Check(wheel, loader, library(wheel) if deferred != [] else [], only)
-        due = [o for o in check.offers if deferred is None or o.name in deferred or differs and o.kind == PACKAGE]
+        check = Check(wheel, loader, library(wheel) if deferred != [] else [])
+        due = check.narrowed(only)
+        if deferred is not None:
+            due = [o for o in check.offers if o.name in deferred or differs and o.kind == PACKAGE and o in due]
         for offer, result in check.results(due):
             findings.add(check, offer, result)
     return findings

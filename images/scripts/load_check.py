@@ -20,9 +20,10 @@ TORCH_LIBRARY = re.compile(r"lib(torch|c10)\w*\.so")
 
 
 class Check:
-    def __init__(self, wheel: Wheel, loader: Loader, modules: list[str], only: list[str] | None) -> None:
-        """Takes the library's Python modules, and the top-level names to which the suites narrow the check."""
+    def __init__(self, wheel: Wheel, loader: Loader, modules: list[str]) -> None:
+        """Takes the library's Python modules."""
         self.wheel, self.loader = wheel, loader
+        self.broken: dict[str, Result] = {}
         # The errors that another try did not mend. A hundred modules may lack one library.
         self.lasting: set[str] = set()
         imported = {each.full() for m in modules for each in skimmed(wheel, m)} if wheel.objects else set()
@@ -36,8 +37,11 @@ class Check:
         for_others = {offer.module for offer, of_extra in entry_points if of_extra or offer.kind == PLUGIN}
         offers = [Offer(m, PACKAGE, m) for m in packages if m in self.main or m not in for_others]
         offers += [offer for offer in compiled if offer.module not in packages]
-        offers = [offer for offer in offers if only is None or offer.module.partition(".")[0] in only]
         self.offers = offers + [offer for offer, of_extra in entry_points if not of_extra]
+
+    def narrowed(self, only: list[str] | None) -> list[Offer]:
+        """Gives the entry points, and what lies in the top-level packages that the suites name."""
+        return [o for o in self.offers if only is None or o.group or o.module.partition(".")[0] in only]
 
     def results(self, offers: list[Offer]) -> Iterator[tuple[Offer, Result]]:
         """A package or a script must load in a new process, as it does for a user. The rest may share one."""
@@ -47,22 +51,20 @@ class Check:
                 groups.setdefault(offer.module, []).append(offer)
         shared = next((m for m in self.main if m in groups), "")
         groups.setdefault(shared, []).extend(offer for offer in offers if offer.kind in (PLUGIN, COMPILED))
-        broken: dict[str, Result] = {}
         for group in groups.values():
             # What lies in a package that does not import fails in the same way.
-            first = [offer for offer in group if self.inherited(offer, broken) is None]
+            first = [offer for offer in group if self.inherited(offer) is None]
             loaded = dict(zip(first, self.loader.together(first)))
             for offer in group:
-                result = self.inherited(offer, broken)
+                result = self.inherited(offer)
                 if result is None:
                     result = self.retried(offer, loaded[offer]) if offer.kind in (PLUGIN, COMPILED) else loaded[offer]
                 if offer.kind == PACKAGE and result.error:
-                    broken[offer.module] = result
+                    self.broken[offer.module] = result
                 yield offer, result
 
-    @staticmethod
-    def inherited(offer: Offer, broken: dict[str, Result]) -> Result | None:
-        return next((broken[p] for p in prefixes(offer.module) if p in broken), None)
+    def inherited(self, offer: Offer) -> Result | None:
+        return next((self.broken[p] for p in prefixes(offer.module) if p in self.broken), None)
 
     def retried(self, offer: Offer, result: Result) -> Result:
         """An earlier load may have been in its way. A compiled module may also need what its importers load first."""
@@ -90,7 +92,7 @@ class Check:
         top = offer.module.partition(".")[0]
         if offer.kind in (PACKAGE, COMPILED) and top in STRAYS | TESTS and top not in self.main:
             return "it is no part of the library"
-        if not result.absent or offer.kind == PACKAGE and offer.module in self.main:
+        if not result.absent or any(result is self.broken.get(module) for module in self.main):
             return ""
         missing = result.missing
         if missing in OPTIONAL_STDLIB:

@@ -71,7 +71,11 @@ func TestOnlyAMissingGPUDriverOrSetUpExcusesAnImport(t *testing.T) {
 		{"a name that is gone from a GPU's module", files{top: "from dep.cuda import device"}, fails, anyway},
 		{"an attribute that is gone", files{top: "import dep.cuda\ndep.cuda.gpu"}, fails, anyway},
 		{"a module that is gone", files{top: "import dep.old"}, fails, "dep.old"},
-		{"advice that blames the GPU", files{top: wrapped("from dep import Old", "raise ImportError('needs CUDA')")}, fails, anyway},
+		{
+			"advice that blames the GPU",
+			files{top: wrapped("from dep import Old", "raise ImportError('needs CUDA')")},
+			fails, anyway,
+		},
 		{"bad syntax", files{top: "def cuda(:"}, fails, "SyntaxError"},
 		{"any other error", files{top: "raise ValueError('PKG is broken')"}, fails, anyway},
 		{"an exit", files{top: "raise SystemExit(0)"}, fails, anyway},
@@ -118,8 +122,16 @@ func TestEveryEntryPointLoadsUnlessItBelongsToAnExtra(t *testing.T) {
 		{"marked with no extra", script("PKG.cli:main [typo]", "import absent"+main), fails, "imports absent"},
 		{"an extra's module", script("PKG.cli:main", "import colours"+main), passes, "extra cli"},
 		{"what that brings", script("PKG.cli:main", "import absent\nimport colours"+main), passes, "extra cli"},
-		{"advice to take the extra", script("PKG.cli:main", "try: import colours\nexcept ImportError: exit(1)"), passes, "extra cli"},
-		{"a program that runs at import", script("PKG.cli:main", "import argparse\nargparse.ArgumentParser().parse_args()\n1/0"), passes, "scripts" + loads},
+		{
+			"advice to take the extra",
+			script("PKG.cli:main", "try: import colours\nexcept ImportError: exit(1)"),
+			passes, "extra cli",
+		},
+		{
+			"a program that runs at import",
+			script("PKG.cli:main", "import argparse\nargparse.ArgumentParser().parse_args()\n1/0"),
+			passes, "scripts" + loads,
+		},
 		{"no GPU", script("PKG.cli:main", noGPU), deferred, "entry point PKG of console_scripts does not load here"},
 		{"a plugin that has moved", entry("host.plugins", "PKG.plugin", ""), fails, "names PKG.plugin"},
 		{"a plugin's class that has moved", entry("host.plugins", "PKG.cli:Plugin", ""), fails, "no attribute 'Plugin'"},
@@ -149,12 +161,20 @@ func TestAModuleMayNotImportAPartThatTheWheelLacks(t *testing.T) {
 		{"in a subpackage", files{"PKG/sub/__init__.py": "from . import gone"}, fails, "PKG.sub imports PKG.sub.gone"},
 		{"from above", files{"PKG/sub/a.py": "from ..kernels import K"}, fails, "PKG.sub.a imports PKG.kernels"},
 		{"in a function", model("def f():\n " + uses), fails, lacks},
-		{"in a try that catches another error", model("try: pass\nexcept KeyError: pass\ntry:\n " + uses + "\nexcept KeyError: pass"), fails, lacks},
+		{
+			"in a try that catches another error",
+			model("try: pass\nexcept KeyError: pass\ntry:\n " + uses + "\nexcept KeyError: pass"),
+			fails, lacks,
+		},
 		{"on one line with its function", model("def f(): " + uses), fails, lacks},
 		{"in a package that needs a GPU", model(uses, top, noGPU), fails, lacks},
 		{"a lazy module", model(uses, top, "import typing\nif typing.TYPE_CHECKING:\n from . import model"), fails, lacks},
 		{"a compiled part", files{"PKG/ops.py": "from PKG import _C"}, fails, "PKG.ops imports PKG._C"},
-		{"a vendored part that is used", model("import PKG._vendor.a", "PKG/_vendor/a.py", "from . import b"), fails, "PKG._vendor.b"},
+		{
+			"a vendored part that is used",
+			model("import PKG._vendor.a", "PKG/_vendor/a.py", "from . import b"),
+			fails, "PKG._vendor.b",
+		},
 
 		{"no module is run", model("import os\nos.abort()"), passes, sound},
 		{"try", model("try:\n " + uses + "\nexcept (OSError, ImportError):\n K = 0"), passes, sound},
@@ -172,10 +192,18 @@ func TestAModuleMayNotImportAPartThatTheWheelLacks(t *testing.T) {
 		{"an optional back end", model(uses, top, "try:\n from . import model\nexcept ImportError: pass"), passes, sound},
 		{"another build's back end", model("from . import _amd", top, "if False:\n from . import model"), passes, sound},
 		{"another platform's", model("from . import _io_windows"), passes, sound},
-		{"an extra's part", model(uses, "METADATA", "Provides-Extra: k\nRequires-Dist: PKG-kernels; extra == 'k'\n"), passes, sound},
+		{
+			"an extra's part",
+			model(uses, "METADATA", "Provides-Extra: k\nRequires-Dist: PKG-kernels; extra == 'k'\n"),
+			passes, sound,
+		},
 		{"shipped tests", files{"PKG/tests/test_a.py": "from .data import X"}, passes, sound},
 		{"a vendored part that is unused", files{"PKG/_vendor/a.py": "from . import b"}, passes, sound},
-		{"another's part of a namespace", files{"space/PKG/__init__.py": "", "space/PKG/a.py": "import space.other"}, passes, sound},
+		{
+			"another's part of a namespace",
+			files{"space/PKG/__init__.py": "", "space/PKG/a.py": "import space.other"},
+			passes, sound,
+		},
 	})
 }
 
@@ -189,13 +217,21 @@ func TestEveryCompiledModuleLoads(t *testing.T) {
 		{"without a tag", files{"PKG/_c.so": sound + unlinked}, fails, "undefined symbol: nowhere"},
 		{"at the top", files{"_PKG/_c.so": sound + unlinked}, fails, "undefined symbol: nowhere"},
 		{"an init that fails", files{object: extension("_c", "1/0")}, fails, "ZeroDivisionError"},
-		{"an init that crashes", files{object: extension("_c", "import os; os.abort()"), "PKG/z.so": extension("z", "")}, fails, "PKG.z" + loads},
+		{
+			"an init that crashes",
+			files{object: extension("_c", "import os; os.abort()"), "PKG/z.so": extension("z", "")},
+			fails, "PKG.z" + loads,
+		},
 		{"an undeclared module", files{object: extension("_c", "import absent")}, fails, "imports absent"},
 		{"renamed", files{object: extension("_old", "")}, fails, "PyInit__c"},
 		{"cut short", files{object: "raw"}, fails, "PKG.sub._c " + anyway},
 		{"for another Python", files{"PKG/_c.cpython-36m-x86_64-linux-gnu.so": sound}, fails, "another Python"},
 		{"no module, but imported", files{object: "int f;", "PKG/a.py": "from .sub import _c"}, fails, "PyInit__c"},
-		{"unlinked in an optional package", files{object: sound + unlinked, "PKG/sub/__init__.py": "import absent"}, fails, "PKG.sub._c"},
+		{
+			"unlinked in an optional package",
+			files{object: sound + unlinked, "PKG/sub/__init__.py": "import absent"},
+			fails, "PKG.sub._c",
+		},
 		{"no GPU", files{object: extension("_c", noGPU)}, deferred, "PKG.sub._c does not load here"},
 
 		{"a plain library", files{"PKG/libkernel.so": unlinked, "PKG/ops.abi3.so": unlinked}, passes, "PKG" + loads},
@@ -204,7 +240,11 @@ func TestEveryCompiledModuleLoads(t *testing.T) {
 		{"an extra's module", files{object: extension("_c", "import colours"), "METADATA": extra}, passes, "extra cli"},
 		{"in an optional package", files{object: sound, "PKG/sub/__init__.py": "import absent"}, passes, "needs absent"},
 		{"compiled from Python", files{object: extension("_c", "import absent"), "PKG/sub/_c.py": ""}, passes, "needs absent"},
-		{"readied by its importer", files{object: extension("_c", "import sys; sys.ready"), "PKG/a.py": "import sys\nsys.ready = 1\nimport PKG.sub._c"}, passes, "_c" + loads},
+		{
+			"readied by its importer",
+			files{object: extension("_c", "import sys; sys.ready"), "PKG/a.py": "import sys\nsys.ready = 1\nimport PKG.sub._c"},
+			passes, "_c" + loads,
+		},
 	})
 }
 

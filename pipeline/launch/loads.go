@@ -33,10 +33,8 @@ func (l Launcher) loaded(result report.Job) (names []string) {
 		}
 		for _, exit := range command.Ranks {
 			log, _ := os.ReadFile(l.Artifacts.Path(exit.Log))
-			for line := range strings.Lines(string(log)) {
-				if name, found := strings.CutSuffix(strings.TrimSpace(line), images.LoadsMark); found {
-					names = append(names, name)
-				}
+			for _, line := range images.LoadLine.FindAllSubmatch(log, -1) {
+				names = append(names, string(line[1]))
 			}
 		}
 	}

@@ -87,6 +87,20 @@ func TestAJobLoadsWhatTheInstallCouldNot(t *testing.T) {
 	v.passes("yes", both...)
 }
 
+func TestAJobMayFindThatAScriptBehindTheGPUIsAnExtras(t *testing.T) {
+	v := newSuiteVenv(t, "")
+	v.must(v.python, "-m", "pip", "uninstall", "--yes", "kern")
+	v.install(v.wheel("kern", "1", files{
+		top: "import torch", "PKG/cli.py": "import colours", "entry_points.txt": "[console_scripts]\nkern = kern.cli:main\n",
+		"METADATA": extra + "Provides-Extra: gpu\nRequires-Dist: torch; extra == 'gpu'\n",
+	}))
+	found, _, _ := v.checkInstall(checkEnv("kern", nil))
+	expect.List(t, found.Deferred, both...)
+
+	v.install(v.wheel("torch", "1", files{"torch.py": ""}))
+	expect.Contains(t, v.passes("yes", both...), "it needs the extra cli")
+}
+
 func TestASuitesPinDoesNotHideAFaultBehindTheGPU(t *testing.T) {
 	v := newSuiteVenv(t, "from dep import Old")
 	v.keepCopy()

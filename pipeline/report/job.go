@@ -29,7 +29,7 @@ type Job struct {
 	// Needs are the packages that an install found a user must bring.
 	Needs []string `json:"needs,omitempty"`
 	// Deferred is what an install could not load without a GPU or a suite's set-up.
-	// Loaded is what a suite's job did load with a user's packages.
+	// Loaded is what a suite's job did load with a user's packages, or found to be optional.
 	Deferred []string `json:"deferred,omitempty"`
 	Loaded   []string `json:"loaded,omitempty"`
 	// Cases counts the test cases that pytest or the suite's JUnit files tell of.
