@@ -1,85 +1,172 @@
-"""Notes the cases that pytest and unittest run, without a trace in their output."""
+"""Notes how each session of pytest and unittest goes, without a trace in their output.
+
+pipeline/evidence reads the notes, and says what each kind holds.
+"""
 
 from __future__ import annotations
 
 import os
 import sys
+from posix import getpid, urandom  # not through os, which tests like to mock
 
-from nightwheel_notes import note
+from nightwheel_notes import note, read
 from nightwheel_shards import register_share
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
-# Set while a runner counts, so that neither its workers nor the runners that its tests start do.
+# Set while tests run, so that neither a runner's workers nor the runners that its tests start are counted.
 COUNTING = "NIGHTWHEEL_COUNTING"
+# These are pytest's exit codes.
+OK, TESTS_FAILED, INTERRUPTED, INTERNAL_ERROR, USAGE_ERROR = range(5)
 
 
-class Count:
+class Session:
     """One run of a test runner."""
 
-    def __init__(self, writes_junit: bool) -> None:
-        self.kind = "junit-case" if writes_junit else "case"
-        self.outermost = COUNTING not in os.environ
-        os.environ[COUNTING] = "1"
+    def __init__(self, runner: str) -> None:
+        self.id, self.pid, self.notes = urandom(6).hex(), getpid(), 0
+        self.open, self.is_ready = COUNTING not in os.environ, False
+        if self.open:
+            self.note("begin", runner, " ".join(ancestry()))
 
-    def add(self, outcome: str, name: str = "", reason: str = "") -> None:
-        """Leaves out what nobody reads, so that most notes are alike and travel as one."""
-        if self.outermost:
-            note(self.kind, outcome, name if outcome == "failed" else "", reason)
+    def note(self, kind: str, *words: str) -> None:
+        """Says nothing in a child that a test has forked, which may run on through the same code."""
+        if self.open and getpid() == self.pid:
+            self.notes += 1
+            note(kind, self.id, *words)
 
-    def end(self) -> None:
-        if self.outermost:
+    def ready(self, root: str, junit_prefix: str = "") -> None:
+        self.note("ready", root, junit_prefix)
+        if self.open:
+            self.is_ready, os.environ[COUNTING] = True, "1"
+
+    def end(self, status: int, stopped_by: str = "") -> None:
+        self.note("end", str(status), str(self.notes + 1), stopped_by)
+        if self.open and self.is_ready:
             os.environ.pop(COUNTING, None)
+        self.open = False
+
+
+def ancestry() -> list[str]:
+    """Lists this process and those above it. They give away a runner that a test has started with a new environment."""
+    pids = [str(getpid())]
+    try:
+        while pids[-1] not in ("0", "1"):
+            pids.append(read(f"/proc/{pids[-1]}/stat").rpartition(b")")[2].split()[1].decode())
+    except (OSError, IndexError):
+        pass
+    return pids
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".rstrip(": ")
 
 
 class PytestPlugin:
     def __init__(self) -> None:
-        self.count: Count | None = None
-        # The outcome and the reason so far, for each case that has not been torn down.
-        self.running: dict[str, tuple[str, str]] = {}
+        self.begun: Session | None = None
+        self.root = self.stopped_by = ""
+        self.only_collects = False
+        # The collected tests that have no outcome yet, in their order.
+        self.left: dict[str, None] = {}
+        # The outcome, the reason and the file so far, for each test that has not been torn down.
+        self.running: dict[str, tuple[str, str, str]] = {}
+
+    @property
+    def session(self) -> Session:
+        self.begun = self.begun or Session("pytest")
+        return self.begun
+
+    def pytest_cmdline_parse(self) -> Iterator[None]:
+        """Begins before any plugin or conftest.py is imported, as that may already end the process."""
+        session = self.session
+        outcome: Any = yield
+        if outcome.excinfo:
+            session.end(USAGE_ERROR, describe(outcome.excinfo[1]))
+
+    def pytest_cmdline_main(self) -> Iterator[None]:
+        """Ends a call that never got to its tests, such as --help."""
+        outcome: Any = yield
+        if outcome.excinfo is None:
+            self.session.end(int(outcome.get_result() or OK), self.stopped_by)
+        elif isinstance(outcome.excinfo[1], BrokenPipeError):
+            self.session.end(OK)  # pytest --help | grep -q
+        else:
+            self.session.end(USAGE_ERROR, describe(outcome.excinfo[1]))
 
     def pytest_sessionstart(self, session: Any) -> None:
-        options = session.config.option
-        if not getattr(options, "collectonly", False):
-            self.count = Count(writes_junit=bool(getattr(options, "xmlpath", None)))
+        config = session.config
+        self.root = str(getattr(config, "rootpath", None) or config.rootdir)
+        self.only_collects = getattr(config.option, "collectonly", False)
+        self.session.ready(self.root, getattr(config.option, "junitprefix", None) or "")
 
     def pytest_collectreport(self, report: Any) -> None:
-        if not report.passed:
-            self.update(report)
-            self.finish(report.nodeid)
+        if report.failed:
+            self.session.note("case", report.nodeid, "broken", why(report))
+        elif report.skipped and not self.only_collects:
+            self.session.note("case", report.nodeid, "skipped", why(report))
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        self.left = dict.fromkeys(item.nodeid for item in session.items)
+
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        self.left = self.left or dict.fromkeys(ids)
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.session.note("start", nodeid)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        # A try that will be repeated has the outcome "rerun", and is none of these.
-        if report.failed or report.skipped or (report.passed and report.when == "call"):
-            self.update(report)
-        if report.when == "teardown":
-            self.finish(report.nodeid)
-
-    def pytest_sessionfinish(self) -> None:
-        for name in list(self.running):  # those whose worker crashed
+        name, file = report.nodeid, os.path.join(self.root, str((report.location or [""])[0]))
+        if report.outcome in ("rerun", "retried"):  # by pytest-rerunfailures or pytest-retry
+            self.running.pop(name, None)
+            self.session.note("case", name, "rerun", why(report), file)
+        elif self.running.get(name, ("",))[0] == "failed":
+            pass
+        elif report.skipped and hasattr(report, "wasxfail"):
+            self.running[name] = "xfailed", "", file
+        elif report.failed or report.skipped or (report.passed and report.when == "call"):
+            self.running[name] = report.outcome, why(report), file
+        if report.when not in ("setup", "call"):  # a teardown, or the crash of a worker
             self.finish(name)
-        if self.count:
-            self.count.end()
-
-    def update(self, report: Any) -> None:
-        if self.running.get(report.nodeid, ("",))[0] == "failed":
-            return
-        outcome, reason = report.outcome, ""
-        if report.skipped and hasattr(report, "wasxfail"):
-            outcome = "xfailed"
-        elif report.skipped and isinstance(report.longrepr, (tuple, list)):
-            reason = str(report.longrepr[-1]).replace("Skipped: ", "", 1)
-        elif report.failed:
-            crash = getattr(report.longrepr, "reprcrash", None)
-            reason = str(crash.message) if crash else last_error(str(report.longrepr))
-        self.running[report.nodeid] = outcome, reason
 
     def finish(self, name: str) -> None:
-        if self.count and name in self.running:
-            outcome, reason = self.running.pop(name)
-            self.count.add(outcome, name, reason)
+        if name in self.running:
+            self.left.pop(name, None)
+            self.session.note("case", name, *self.running.pop(name))
+
+    def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
+        """Hears of pytest.exit too."""
+        self.stopped_by = describe(excinfo.value)
+
+    def pytest_sessionfinish(self, session: Any) -> Iterator[None]:
+        """Comes before the project's own hook, which may leave by os._exit to get past a hang at exit."""
+        status = int(session.exitstatus)
+        for name, (outcome, _, _) in list(self.running.items()):
+            if outcome == "failed" or not self.stopped_by:
+                self.finish(name)
+        # This is how pytest stops at an error of collection, and xdist at --maxfail.
+        if self.stopped_by.startswith("Interrupted") and session.testsfailed:
+            status, self.stopped_by = TESTS_FAILED, ""
+        if self.only_collects:
+            status = OK if status == INTERNAL_ERROR else status  # its output was cut off, as by head
+        elif status != OK or self.stopped_by:
+            for name in self.left:
+                self.session.note("case", name, "unrun")
+        self.session.end(status, self.stopped_by)
+        yield
+
+
+def why(report: Any) -> str:
+    if report.passed:
+        return ""
+    if report.skipped:
+        is_place = isinstance(report.longrepr, (tuple, list))
+        return str(report.longrepr[-1]).replace("Skipped: ", "", 1) if is_place else ""
+    crash = getattr(report.longrepr, "reprcrash", None)
+    return str(crash.message) if crash else last_error(str(report.longrepr))
 
 
 def last_error(trace: str) -> str:
@@ -99,6 +186,11 @@ def count_pytest(config: Any) -> None:
 
     def init(self: Any, *args: Any, **options: Any) -> None:
         plain_init(self, *args, **options)
+        config.hookimpl(hookwrapper=True)(PytestPlugin.pytest_cmdline_parse)
+        config.hookimpl(tryfirst=True)(PytestPlugin.pytest_sessionstart)
+        config.hookimpl(hookwrapper=True)(PytestPlugin.pytest_cmdline_main)
+        config.hookimpl(hookwrapper=True, tryfirst=True)(PytestPlugin.pytest_sessionfinish)
+        config.hookimpl(optionalhook=True)(PytestPlugin.pytest_xdist_node_collection_finished)
         self.register(PytestPlugin(), "nightwheel-count")
         # A pytest that a test starts runs all that it is given.
         if "NIGHTWHEEL_SPLIT" in os.environ and "PYTEST_CURRENT_TEST" not in os.environ:
@@ -107,37 +199,137 @@ def count_pytest(config: Any) -> None:
     manager.__init__ = init
 
 
+class UnittestResult:
+    """Follows the lists of a result, which any subclass keeps however it reports."""
+
+    # Of a test's entries, the last in this order counts.
+    OUTCOMES = {
+        "skipped": "skipped",
+        "expectedFailures": "xfailed",
+        "unexpectedSuccesses": "failed",
+        "failures": "failed",
+        "errors": "failed",
+    }
+
+    def __init__(self, session: Session, result: Any) -> None:
+        self.session, self.result = session, result
+        self.known = dict.fromkeys(self.OUTCOMES, 0)
+        self.plain_start, self.plain_stop = result.startTest, result.stopTest
+        result.startTest, result.stopTest = self.start, self.stop
+
+    def start(self, test: Any) -> None:
+        self.session.note("start", name_of(test))
+        self.plain_start(test)
+
+    def stop(self, test: Any) -> None:
+        self.plain_stop(test)
+        self.note_news({name_of(test): ("passed", "", file_of(test))})
+
+    def note_news(self, cases: dict[str, tuple[str, str, str]]) -> None:
+        """The lists also have subtests, and the set-up of classes and modules."""
+        for kind, outcome in self.OUTCOMES.items():
+            entries = getattr(self.result, kind, [])
+            for entry in entries[self.known[kind] :]:
+                test, text = entry if isinstance(entry, tuple) else (entry, "unexpected success")
+                whole = getattr(test, "test_case", test)
+                if outcome == "failed":
+                    verdict = "failed" if scope_of(whole) is None else "broken"
+                    cases[name_of(whole)] = verdict, last_error(str(text)), file_of(whole)
+                elif whole is test:
+                    cases[name_of(test)] = outcome, str(text) if outcome == "skipped" else "", file_of(test)
+            self.known[kind] = len(entries)
+        for name, case in cases.items():
+            self.session.note("case", name, *case)
+
+
+def scope_of(test: Any) -> str | None:
+    """Names the module or class that could not be imported or set up, if the test only stands in for that."""
+    if type(test).__name__ == "_FailedTest":
+        return str(test._testMethodName)
+    if type(test).__name__ == "_ErrorHolder":
+        return str(test.description).partition("(")[2].rstrip(")")
+    return None
+
+
+def name_of(test: Any) -> str:
+    return scope_of(test) or str(test.id() if hasattr(test, "id") else test)
+
+
+def file_of(test: Any) -> str:
+    """Tells apart the tests of two scripts, which are both __main__."""
+    return str(getattr(sys.modules.get(type(test).__module__), "__file__", ""))
+
+
 def count_unittest(runner: Any) -> None:
     plain_run = runner.TextTestRunner.run
 
     def run(self: Any, test: Any) -> Any:
-        # Projects derive from the runner to write JUnit.
-        count = Count(writes_junit=type(self) is not runner.TextTestRunner)
+        session, followed = Session("unittest"), []
+        if not session.open:
+            return plain_run(self, test)
+        plain_make = self._makeResult
+
+        def make_result() -> Any:
+            followed.append(UnittestResult(session, plain_make()))
+            return followed[-1].result
+
+        session.ready("")
+        self._makeResult = make_result
         try:
             result = plain_run(self, test)
+        except BaseException as error:
+            session.end(INTERRUPTED, describe(error))
+            raise
         finally:
-            count.end()
-        if isinstance(result, runner.result.TestResult):
-            add_result(count, result)
+            del self._makeResult
+        for one in followed:
+            one.note_news({})
+        stopped = getattr(result, "shouldStop", False)
+        session.end(OK if result.wasSuccessful() else TESTS_FAILED, "failfast or a signal" if stopped else "")
         return result
 
     runner.TextTestRunner.run = run
 
 
-def add_result(count: Count, result: Any) -> None:
-    """A result lists subtests too, and the set-up of classes and modules, which testsRun leaves out."""
-    listed = [(test, "skipped", reason) for test, reason in result.skipped if not hasattr(test, "test_case")]
-    listed += [(test, "xfailed", "") for test, _ in result.expectedFailures]
-    broken = result.failures + result.errors
-    listed += [(getattr(test, "test_case", test), "failed", last_error(trace)) for test, trace in broken]
-    passed = result.testsRun
-    for test, outcome, reason in {id(entry[0]): entry for entry in listed}.values():
-        count.add(outcome, str(test), reason)
-        uncounted = outcome == "skipped" and sys.version_info[:3] == (3, 12, 1)  # by that one release
-        passed -= hasattr(test, "subTest") and not uncounted
-    for _ in range(passed):
-        count.add("passed")
+def watch_unittest_main(main: Any) -> None:
+    """Covers the import of the tests, and runners that do not derive their run from unittest's."""
+    plain_init = main.TestProgram.__init__
+
+    def init(self: Any, *args: Any, **options: Any) -> None:
+        session, stopped_by = Session("unittest"), ""
+        try:
+            plain_init(self, *args, **options)
+        except BaseException as error:
+            has_loaded = hasattr(self, "test") or bool({"-h", "--help"} & set(sys.argv))
+            stopped_by = "" if isinstance(error, SystemExit) and has_loaded else describe(error)
+            raise
+        finally:
+            result = getattr(self, "result", None)
+            session.end(OK if result is None or result.wasSuccessful() else TESTS_FAILED, stopped_by)
+
+    main.TestProgram.__init__ = init
+
+
+def mark_unittest_tests(result: Any) -> None:
+    """Under a runner that is not counted, what a test starts must not be counted either."""
+    plain_start, plain_stop = result.TestResult.startTest, result.TestResult.stopTest
+
+    def start(self: Any, test: Any) -> None:
+        os.environ.setdefault(COUNTING, str(id(test)))
+        plain_start(self, test)
+
+    def stop(self: Any, test: Any) -> None:
+        plain_stop(self, test)
+        if os.environ.get(COUNTING) == str(id(test)):
+            del os.environ[COUNTING]
+
+    result.TestResult.startTest, result.TestResult.stopTest = start, stop
 
 
 # What to do to a module once it is imported.
-RUNNERS = {"_pytest.config": count_pytest, "unittest.runner": count_unittest}
+RUNNERS = {
+    "_pytest.config": count_pytest,
+    "unittest.runner": count_unittest,
+    "unittest.main": watch_unittest_main,
+    "unittest.result": mark_unittest_tests,
+}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import marshal
 import os
 from io import FileIO  # not open, which tests like to mock
+from posix import unlink
 
 FOLDER = os.path.dirname(os.path.abspath(__file__))
 NOTES = os.path.join(FOLDER, "notes")
@@ -18,6 +19,14 @@ def note(*words: str) -> None:
     try:
         with FileIO(NOTES, "a") as notes:
             notes.write(marshal.dumps(tuple(str(word)[:LONGEST] for word in words), 2))
+    except OSError:
+        give_up()
+
+
+def give_up() -> None:
+    """Tells the supervisor that a note is lost, in a way that needs neither room on the disk nor a file descriptor."""
+    try:
+        unlink(NOTES)
     except OSError:
         return  # no test may fail for it
 

@@ -34,13 +34,17 @@ from ends import PIPE_SIZE, Ends  # noqa: E402
 from family import Family  # noqa: E402
 from machine import address_of, default_interface, driver, free_port, machine  # noqa: E402
 from matching import matching_files, stamp  # noqa: E402
-from witness import Witness  # noqa: E402
+from witness import Witness, is_test_runner  # noqa: E402
 
 if TYPE_CHECKING:  # Python 3.7 cannot evaluate it
     Message = dict[str, Any]
 
 CHUNK = 1 << 18
 KEEP_LIMIT = 1 << 30
+# The caller reads a JUnit file in memory.
+REPORT_LIMIT = 256 << 20
+# Characters of notes in one message.
+BATCH = 1 << 16
 # Seconds for which a log waits for stragglers, such as the tee of a process substitution.
 LINGER = 0.25
 RLIMIT_LOCKS = 10
@@ -150,9 +154,9 @@ class Supervisor:
         self.kept = 0
         self.marked: set[tuple[str, int, int]] = set()
         self.witness: Witness | None = None
-        # The last command, and the files that it found, as far as the caller wants to know them.
+        # The JUnit files as they were last seen.
+        self.reported: set[tuple[str, int, int]] = set()
         self.running: Running | None = None
-        self.found: set[tuple[str, int, int]] = set()
         # The current command, and those that have left something running, such as a server.
         self.families: list[Family] = []
         self.starting, self.busy = threading.Lock(), threading.Lock()
@@ -210,8 +214,30 @@ class Supervisor:
         self.witness = Witness(Path(os.getcwd() + ".witness"), order.get("args", []))
 
     def mark(self, order: Message) -> None:
-        now = set(map(stamp, matching_files(order.get("args", []))))
-        self.marked |= now - self.found if order.get("fresh") else now
+        self.marked |= set(map(stamp, matching_files(order.get("args", []))))
+
+    def ignore_reports(self, order: Message) -> None:
+        self.reported = set(map(stamp, matching_files(order["args"])))
+
+    def reports(self, order: Message) -> None:
+        """Sends each JUnit file that is new or has changed, and then its globs and any reason why it did not come."""
+        real = {pattern: set(map(os.path.realpath, matching_files([pattern]))) for pattern in order["args"]}
+        earlier, self.reported = self.reported, set()
+        for path in matching_files(order["args"]):
+            problem = ""
+            try:
+                state = stamp(path)
+                self.reported.add(state)
+                if state in earlier:
+                    continue
+                if state[2] > REPORT_LIMIT:
+                    raise OSError(errno.EFBIG, f"its {state[2]} bytes pass the limit of {REPORT_LIMIT >> 20} MiB")
+                self.send_file(path)
+            except OSError as error:
+                problem = str(error.strerror)
+            globs = [pattern for pattern, paths in real.items() if os.path.realpath(path) in paths]
+            self.link.send("report", path=path, args=globs, text=problem)
+        self.link.send("done")
 
     def collect(self, order: Message) -> None:
         problems = []
@@ -235,7 +261,6 @@ class Supervisor:
                 self.link.send("file", source.read(CHUNK), path=path, append=start > 0)
 
     def run(self, order: Message) -> None:
-        self.found = set(map(stamp, matching_files(order.get("watch", []))))
         try:
             self.running = self.start(order)
         except OSError as error:
@@ -297,9 +322,20 @@ class Supervisor:
         if self.link.ended:  # the command was cut short, so its exit code says nothing
             raise OSError("lost the connection: " + self.link.ended)
         if self.witness:
-            for words, times in self.witness.new_notes().items():
-                self.link.send("note", args=words, size=times)
+            # Before the notes are read, so that a runner which ends meanwhile is in one of the two.
+            pids = [p.pid for family in self.families for p in family.members()]
+            alive = [("alive", "", str(pid), "runner" if is_test_runner(pid) else "") for pid in pids]
+            self.send_notes([*self.witness.new_notes(), *alive])
         self.link.send("done", port=free_port(), **result)
+
+    def send_notes(self, notes: list[tuple[str, ...]]) -> None:
+        batch, size = [], 0
+        for count, words in enumerate(notes, 1):
+            batch.append(words)
+            size += sum(map(len, words))
+            if size > BATCH or count == len(notes):
+                self.link.send("notes", notes=batch)
+                batch, size = [], 0
 
     def watch(self, process: subprocess.Popen[bytes], deadline: float) -> Message:
         """Waits until the process ends, or says why it must be stopped."""

@@ -13,9 +13,10 @@ import os
 import py_compile
 import site
 import sys
-from collections import Counter
+import time
 from pathlib import Path
 
+from nightwheel_cases import COUNTING
 from nightwheel_copies import dist_infos, normal
 
 # The scripts that those Pythons get, and their names there.
@@ -88,15 +89,41 @@ class Witness:
             (self.folder / "facts.new").write_bytes(marshal.dumps(facts, 2))
             (self.folder / "facts.new").replace(self.folder / "facts")
 
-    def new_notes(self) -> Counter[tuple[str, ...]]:
-        notes: Counter[tuple[str, ...]] = Counter()
+    def new_notes(self) -> list[tuple[str, ...]]:
+        """Keeps their order, and ends with a note of its own if some cannot be had."""
+        status = os.fstat(self.notes.fileno())
+        intact = (self.folder / "notes").exists() and status.st_nlink > 0 and status.st_size >= self.notes.tell()
+        notes = self.whole_notes()
+        if self.notes.tell() < status.st_size:
+            time.sleep(0.2)  # the rest may be on its way
+            notes += self.whole_notes()
+        if not intact or self.notes.tell() < status.st_size:
+            self.notes.seek(0, os.SEEK_END)
+            notes.append(("damaged",))
+        return notes
+
+    def whole_notes(self) -> list[tuple[str, ...]]:
+        notes = []
         while True:
             start = self.notes.tell()
             try:
-                notes[marshal.load(self.notes)] += 1
-            except (EOFError, ValueError):
-                self.notes.seek(start)  # the rest may be on its way
+                notes.append(tuple(map(str, marshal.load(self.notes))))
+            except (EOFError, TypeError, ValueError):
+                self.notes.seek(start)
                 return notes
+
+
+def is_test_runner(pid: int) -> bool:
+    """Knows a pytest or unittest by its arguments, since one that has only just started has left no note."""
+    try:
+        words = Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")
+        started_by_test = COUNTING.encode() in Path(f"/proc/{pid}/environ").read_bytes()
+    except OSError:
+        return False
+    program = words[words.index(b"-m") + 1 :][:1] if b"-m" in words[:3] else words[:2]
+    is_python = os.path.basename(words[0]).startswith(b"py")
+    names = set(map(os.path.basename, program))
+    return is_python and not started_by_test and bool(names & {b"pytest", b"py.test", b"unittest"})
 
 
 def sites_of(prefix: str) -> list[str]:

@@ -1,81 +1,88 @@
 package job
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
+	"nightwheel/pipeline/evidence"
 	"nightwheel/pipeline/report"
 )
 
-// evidence is what is known of the test cases of all ranks. A case may be in both tallies.
-type evidence struct {
-	// filed are in the suite's JUnit files, and seen are those that pytest and unittest were seen to run.
-	filed, seen report.Tally
-	// unreadable is set if a JUnit file may have more.
-	unreadable bool
-}
-
-// countCases puts the cases in the job's result, each once.
-func (j *job) countCases(junit []string) (e evidence) {
-	for _, name := range junit {
-		text, err := os.ReadFile(j.Artifacts.Path(name))
-		if err == nil {
-			err = e.filed.AddJUnit(text)
-		}
-		if err != nil {
-			e.unreadable = true
-			j.warn(fmt.Errorf("cannot read the JUnit file %s, so its cases do not count: %w", name, err))
-		}
+// weighTry adds a try of a command to the job's evidence, and gives that command's first fault, if it has one.
+func (j *job) weighTry(index int, name string, try evidence.Try, command *report.Command) error {
+	if index == len(j.evidence) {
+		j.evidence = append(j.evidence, evidence.Command{Name: name})
 	}
-	all := report.Tally{Cases: e.filed.Cases}
-	all.Failed, all.Messages = append([]string{}, all.Failed...), maps.Clone(all.Messages)
-	for _, r := range j.ranks {
-		for _, c := range r.cases {
-			e.seen.Add(c.Outcome, c.Name, c.Reason, c.Times)
-			if !c.InJUnit || e.filed.Total == 0 {
-				all.Add(c.Outcome, c.Name, c.Reason, c.Times)
-			}
-		}
+	own := j.evidence[len(j.evidence)-1:]
+	own[0].Tries = append(own[0].Tries, try)
+	if !j.CountsTests {
+		return nil
 	}
-	if len(junit) > 0 || all.Total > 0 {
-		j.result.Cases = &all.Cases
-	}
-	return e
-}
-
-// judgeCases has the last word on a job whose commands all passed.
-func (j *job) judgeCases(e evidence) error {
-	switch {
-	case len(e.filed.Failed) > 0:
-		return Failed("every command exited with 0, but the JUnit files say that %s failed", firstOf(e.filed.Failed))
-	case len(e.seen.Failed) > 0:
-		// "pytest || true", or a second try, is the maintainer's choice.
-		j.warn(fmt.Errorf("every command exited with 0, but %s failed on the way", firstOf(e.seen.Failed)))
-	case e.filed.Total+e.seen.Total > 0 && e.filed.Ran+e.seen.Ran == 0 && !e.unreadable:
-		why := ""
-		// JUnit does not say why a whole module was skipped.
-		if reason := cmp.Or(commonest(e.seen.SkipReasons), commonest(e.filed.SkipReasons)); reason != "" {
-			why = fmt.Sprintf(", most often for %.200q", j.Artifacts.Redactor.String(reason))
-		}
-		idle := fmt.Sprintf("no test ran: %d skipped%s; give the suite what its tests need (requires, gpus, platforms), or set required = false",
-			j.result.Cases.Skipped, why)
-		if !j.Sharded() {
-			return Halt{report.Skipped, idle}
-		}
-		j.result.Share.Idle = idle // the other shards may have run some
+	verdict := evidence.Weigh(evidence.Job{Commands: own, Unfinished: true})
+	command.Flaky = len(verdict.Flakes) > 0
+	if len(verdict.Faults) > 0 {
+		return j.failure(verdict.Faults[0])
 	}
 	return nil
 }
 
-func firstOf(names []string) string {
-	if len(names) == 1 {
-		return names[0]
+func (j *job) failure(fault evidence.Fault) error {
+	if len(j.ranks) > 1 {
+		return Failed("%s: %s", j.ranks[fault.Rank], fault.Reason)
 	}
-	return fmt.Sprintf("%s and %d more", names[0], len(names)-1)
+	return Failed("%s", fault.Reason)
+}
+
+// weighJob puts the cases in the job's result, and has the last word on a job whose commands all passed.
+func (j *job) weighJob() error {
+	verdict := evidence.Weigh(evidence.Job{Commands: j.evidence, Globs: j.Suite.JUnit})
+	if len(j.Suite.JUnit)+len(verdict.Cases) > 0 {
+		j.result.Cases = report.CountCases(verdict.Cases)
+		j.result.Cases.Flaky, j.result.NeverRan = verdict.Flakes, verdict.OnlySkipped()
+	}
+	if !j.CountsTests {
+		return nil
+	}
+	if len(verdict.Faults) > 0 {
+		return fmt.Errorf("%s: %w", verdict.Faults[0].Command, j.failure(verdict.Faults[0]))
+	}
+
+	// A job that lacks some of its suite's commands may lack their files too.
+	if j.Sharded() {
+		j.result.Share.NoJUnit = verdict.Unwritten
+	} else if reason := report.MissingJUnit(verdict.Unwritten, j.result.Commands); reason != "" && j.runsWholeSuite() {
+		return Failed("%s", reason)
+	}
+	idle := j.whyIdle(verdict.Cases)
+	if idle != "" && !j.Sharded() {
+		return Halt{report.Skipped, idle}
+	}
+	j.result.Share.Idle = idle // the other shards may have run some
+	return nil
+}
+
+func (j *job) runsWholeSuite() bool { return !j.Narrowed && len(j.Steps) > 0 }
+
+// whyIdle is the reason for a job that has cases, and skipped them all.
+func (j *job) whyIdle(cases []evidence.Case) string {
+	reasons := map[string]int{}
+	for _, c := range cases {
+		if c.Outcome != evidence.Skipped {
+			return ""
+		}
+		reasons[c.Reason]++
+	}
+	if len(cases) == 0 {
+		return ""
+	}
+	why := ""
+	if reason := commonest(reasons); reason != "" {
+		why = fmt.Sprintf(", most often for %.200q", j.Artifacts.Redactor.String(reason))
+	}
+	return fmt.Sprintf("no test ran: %d skipped%s; give the suite what its tests need (requires, gpus, platforms), "+
+		"or set required = false", len(cases), why)
 }
 
 func commonest(counts map[string]int) (best string) {

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"nightwheel/pipeline/evidence"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/progress"
 	"nightwheel/pipeline/report"
@@ -94,7 +95,7 @@ func (j *job) runCommand(ctx context.Context, index int, step plan.Step, late Ha
 	defer stopOthers()
 
 	command.Ranks = make([]report.Exit, len(j.ranks))
-	port := j.ranks[0].FreePort
+	port, try := j.ranks[0].FreePort, make(evidence.Try, len(j.ranks))
 	var first sync.Once
 	// No rank is stopped until all have been examined or have ended, since that would wake its peers.
 	var unexamined sync.WaitGroup
@@ -102,7 +103,7 @@ func (j *job) runCommand(ctx context.Context, index int, step plan.Step, late Ha
 	lost := j.eachRank(func(r *rank) error {
 		log := path.Join("logs", j.ID.String(), fmt.Sprintf("%02d-%s.rank%d.log", index+1, slug(j.Artifacts.Redactor.String(step.Name)), r.index))
 		result, examined := report.Exit{Rank: r.index, Log: log}, sync.OnceFunc(unexamined.Done)
-		exit, copies, err := j.runOnRank(running, r, step, port, log, func(examine supervisor.Examine) {
+		exit, copies, err := j.runOnRank(running, r, step, port, log, &try[r.index], func(examine supervisor.Examine) {
 			j.examine(ctx, examine, &result)
 			examined()
 			unexamined.Wait()
@@ -125,9 +126,20 @@ func (j *job) runCommand(ctx context.Context, index int, step plan.Step, late Ha
 			stopOthers()
 		}
 		command.Ranks[r.index] = result
+		try[r.index].Code, try[r.index].Stopped = result.Code, exit.Stopped || exit.TimedOut
 		return err
 	})
-	if cause == nil {
+	if ctx.Err() == nil {
+		// Only now, so that a large file does not keep a rank from stopping the others.
+		lost = cmp.Or(lost, j.eachRank(func(r *rank) (err error) {
+			try[r.index].Reports, err = j.readReports(r)
+			return err
+		}))
+	}
+	for _, rank := range try {
+		command.Reports += len(rank.Reports)
+	}
+	if cause = cmp.Or(cause, lost, j.weighTry(index, step.Name, try, command)); cause == nil {
 		return nil
 	}
 	for i := range command.Ranks {
@@ -140,7 +152,10 @@ func (j *job) runCommand(ctx context.Context, index int, step plan.Step, late Ha
 	return cause
 }
 
-func (j *job) runOnRank(ctx context.Context, r *rank, step plan.Step, port int, logPath string, overdue func(supervisor.Examine)) (exit supervisor.Exit, copies []supervisor.Copy, err error) {
+func (j *job) runOnRank(
+	ctx context.Context, r *rank, step plan.Step, port int, logPath string, seen *evidence.Rank,
+	overdue func(supervisor.Examine),
+) (exit supervisor.Exit, copies []supervisor.Copy, err error) {
 	display := progress.Output(ctx, j.Artifacts.Redactor)
 	defer display.Close()
 	log, err := j.Artifacts.CreateLog(logPath, display)
@@ -148,10 +163,6 @@ func (j *job) runOnRank(ctx context.Context, r *rank, step plan.Step, port int, 
 		return exit, nil, err
 	}
 
-	var watched []string
-	if step.Retries > 0 {
-		watched = j.Suite.JUnit
-	}
 	exit, err = r.Run(ctx, supervisor.Command{
 		Args:    plan.Bash(step.Run),
 		Env:     j.environment(r, step, port),
@@ -160,11 +171,14 @@ func (j *job) runOnRank(ctx context.Context, r *rank, step plan.Step, port int, 
 			return log.Cut(fmt.Sprintf("the middle of %d bytes of output is left out", size))
 		},
 		OnOverdue: overdue,
-		Watch:     watched,
-		OnCase:    func(c supervisor.Case) { r.cases = append(r.cases, c) },
-		OnCopy:    func(c supervisor.Copy) { copies = append(copies, c) },
-		OnSplit:   func(digest string) { r.splits = append(r.splits, digest) },
-		OnTime:    func(test string, seconds float64) { r.times[test] = seconds },
+		OnNote: func(note evidence.Note) {
+			r.notes++
+			note.Order = r.notes
+			seen.Notes = append(seen.Notes, note)
+		},
+		OnCopy:  func(c supervisor.Copy) { copies = append(copies, c) },
+		OnSplit: func(digest string) { r.splits = append(r.splits, digest) },
+		OnTime:  func(test string, seconds float64) { r.times[test] = seconds },
 	}, log)
 	if err != nil {
 		_ = log.Cut("the rank was lost") // err is the one to report

@@ -3,6 +3,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"nightwheel/pipeline/artifacts"
+	"nightwheel/pipeline/evidence"
 	"nightwheel/pipeline/metric"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/report"
@@ -41,7 +43,7 @@ type Spec struct {
 	Files map[string]string
 	// Wheels are the file names of tonight's wheels. The commands may import no other copy of what they ship.
 	Wheels []string
-	// CountsTests makes test cases part of the verdict: some must run, and none in a JUnit file may fail.
+	// CountsTests makes test cases part of the verdict: see package evidence.
 	CountsTests bool
 	// Judge holds the suite's metrics against earlier nights.
 	Judge metric.Judge
@@ -85,8 +87,11 @@ type rank struct {
 	allotted int
 	// models name its GPUs, for a suite with metrics.
 	models []string
-	// cases are those that its test runners were seen to run.
-	cases []supervisor.Case
+	// notes counts what its test runners have noted, and reports how often each JUnit file was kept.
+	notes   int
+	reports map[string]int
+	// warnings wait here while the ranks work side by side.
+	warnings []error
 	// splits and times are what pytest tells in a shard.
 	splits []string
 	times  map[string]float64
@@ -98,6 +103,8 @@ type job struct {
 	Spec
 	ranks  []rank
 	result *report.Job
+	// evidence is that of the commands so far.
+	evidence []evidence.Command
 }
 
 // Run runs the job in the containers, hangs up on them, and adds to result
@@ -106,7 +113,7 @@ func Run(ctx context.Context, spec Spec, containers []Container, result *report.
 	j := &job{Spec: spec, result: result, ranks: make([]rank, len(containers))}
 	result.Ranks = make([]report.Rank, len(containers))
 	for i, c := range containers {
-		j.ranks[i] = rank{index: i, host: c.Host, allotted: c.Allotted, times: map[string]float64{}}
+		j.ranks[i] = rank{index: i, host: c.Host, allotted: c.Allotted, times: map[string]float64{}, reports: map[string]int{}}
 	}
 	defer j.hangUp()
 
@@ -141,10 +148,8 @@ func Run(ctx context.Context, spec Spec, containers []Container, result *report.
 		return j.host(ctx, *j.Visit, err)
 	}
 	j.noteShare()
-	cases := j.countCases(j.keep())
-	if err == nil && j.CountsTests {
-		err = j.judgeCases(cases)
-	}
+	j.keep()
+	err = cmp.Or(err, j.weighJob())
 	if err == nil && len(result.Unwritten) > 0 && !j.Sharded() && !j.Narrowed {
 		return Failed("%s", report.Unwritten(result.Unwritten))
 	}
@@ -174,7 +179,7 @@ func (j *job) prepare(ctx context.Context, r *rank) error {
 		}
 	}
 	if len(j.Suite.JUnit) > 0 {
-		r.Mark(j.Suite.JUnit) // a report that came with the sources is not this job's
+		r.IgnoreReports(j.Suite.JUnit) // a report that came with the sources is not this job's
 	}
 	if j.CountsTests || len(j.Wheels) > 0 {
 		r.Observe(j.Wheels)

@@ -7,37 +7,37 @@ import (
 	"strings"
 )
 
-// keep brings back the suite's files from every rank that is still there, and names the JUnit files among them.
-// What goes wrong here is a warning.
-func (j *job) keep() (junit []string) {
-	// The reports come first, so that large files cannot use up the limit before them.
-	junit = j.collect(j.Suite.JUnit, rank.CollectFresh)
-	j.collect(j.Suite.Keep, rank.Collect)
-	return junit
-}
-
-// collect copies files to kept/JOB/rankN, and returns their names in the artifacts.
-func (j *job) collect(globs []string, fetch func(rank, []string, func(string) (io.WriteCloser, error)) error) (names []string) {
-	if len(globs) == 0 {
-		return nil
-	}
-	complete := true
+// keep brings back the files that the suite's keep names, from every rank that is still there.
+// What goes wrong here is a warning, as no verdict rests on them.
+func (j *job) keep() {
 	for _, r := range j.ranks {
-		err := fetch(r, globs, func(file string) (io.WriteCloser, error) {
-			// Rooted first, so that no ".." leads out of the rank's folder.
-			name := path.Join("kept", j.ID.String(), fmt.Sprint("rank", r.index), path.Clean("/"+j.Artifacts.Redactor.String(file)))
-			names = append(names, name)
-			return j.Artifacts.Create(name)
-		})
-		if err != nil {
-			complete = false
-			j.warn(fmt.Errorf("keep %s from %s: %w", strings.Join(globs, ", "), r, err))
+		for _, warning := range r.warnings {
+			j.warn(warning)
 		}
 	}
-	if complete && len(names) == 0 {
-		j.warn(fmt.Errorf("nothing to keep matches %s", strings.Join(globs, ", ")))
+	if len(j.Suite.Keep) == 0 {
+		return
 	}
-	return names
+	globs, matched := strings.Join(j.Suite.Keep, ", "), false
+	for _, r := range j.ranks {
+		err := r.Collect(j.Suite.Keep, func(file string) (io.WriteCloser, error) {
+			matched = true
+			return j.Artifacts.Create(j.keptName(r, file))
+		})
+		if err != nil {
+			matched = true
+			j.warn(fmt.Errorf("keep %s from %s: %w", globs, r, err))
+		}
+	}
+	if !matched {
+		j.warn(fmt.Errorf("nothing to keep matches %s", globs))
+	}
+}
+
+// keptName is a file's place in kept/JOB/rankN.
+func (j *job) keptName(r rank, file string) string {
+	// Rooted first, so that no ".." leads out of the rank's folder.
+	return path.Join("kept", j.ID.String(), fmt.Sprint("rank", r.index), path.Clean("/"+j.Artifacts.Redactor.String(file)))
 }
 
 func (j *job) warn(err error) {

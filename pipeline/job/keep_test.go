@@ -26,12 +26,11 @@ func TestFilesAreKeptFromEveryRankAfterAFailure(t *testing.T) {
 func TestWhatCannotBeKeptIsAWarning(t *testing.T) {
 	t.Parallel()
 	tr := newTrial(t, 1, "mkdir out; truncate -s 2G out/core.1 out/core.2; echo small > out/notes")
-	tr.Suite.Keep, tr.Suite.JUnit = []string{"out"}, []string{"*.xml"}
+	tr.Suite.Keep = []string{"out"}
 	tr.run()
 	tr.ends(report.Passed, "", report.Passed)
 	expect.Equal(t, "small file", tr.read("kept/py/box/unit/rank0/out/notes"), "small\n")
 	expect.Equal(t, "warnings", tr.result.Warnings, []string{
-		"nothing to keep matches *.xml",
 		"keep out from rank 0 on node0: out/core.1 is not kept: its 2147483648 bytes pass the limit of 1 GiB for each rank (and 1 more)",
 	})
 }

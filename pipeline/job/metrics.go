@@ -17,7 +17,7 @@ import (
 
 // measureStep is runStep for a suite with metrics. It reads the files that the step wrote, since the next may write the same ones.
 func (j *job) measureStep(ctx context.Context, index int, step plan.Step, deadline time.Time) (command report.Command, err error) {
-	counted, start := j.casesSoFar(), time.Now()
+	start := time.Now()
 	rounds := 0
 	sample := func() (points []metric.Point) {
 		for _, r := range j.ranks {
@@ -38,7 +38,6 @@ func (j *job) measureStep(ctx context.Context, index int, step plan.Step, deadli
 		for exit := range (report.Job{Commands: []report.Command{command}}).Exits() {
 			exit.Log, exit.StacksLog = j.renamed(exit.Log, fmt.Sprint("sample", rounds)), j.renamed(exit.StacksLog, fmt.Sprint("sample", rounds))
 		}
-		j.forgetCases(counted)
 		return sample()
 	})
 	if j.result.Metrics = append(j.result.Metrics, points...); err == nil {
@@ -46,7 +45,7 @@ func (j *job) measureStep(ctx context.Context, index int, step plan.Step, deadli
 			err = Failed("%s", reason)
 		}
 	}
-	command.Outcome, command.Flaky = Outcome(start, err), err == nil && len(command.Tries) > 0
+	command.Outcome, command.Flaky = Outcome(start, err), err == nil && (command.Flaky || len(command.Tries) > 0)
 	return command, err
 }
 

@@ -15,35 +15,18 @@ import (
 func (j *job) runStep(ctx context.Context, index int, step plan.Step, deadline time.Time) (report.Command, error) {
 	var tries []report.Command
 	for {
-		counted := j.casesSoFar()
 		command, err := j.tryStep(ctx, index, step, time.Until(deadline))
 		if err == nil || command.Status == report.Error || len(tries) >= step.Retries || ctx.Err() != nil || time.Now().After(deadline) {
-			command.Tries, command.Flaky = tries, err == nil && len(tries) > 0
+			command.Tries, command.Flaky = tries, err == nil && (command.Flaky || len(tries) > 0)
 			return command, err
 		}
 
-		// The next try's cases and reports stand for this one's.
 		tries = append(tries, command)
-		j.forgetCases(counted)
 		for i, r := range j.ranks {
 			exit, try := &command.Ranks[i], fmt.Sprint("try", len(tries))
-			r.MarkLast(j.Suite.JUnit)
 			r.Mark(j.Suite.Metrics)
 			exit.Log, exit.StacksLog = j.renamed(exit.Log, try), j.renamed(exit.StacksLog, try)
 		}
-	}
-}
-
-func (j *job) casesSoFar() (counts []int) {
-	for _, r := range j.ranks {
-		counts = append(counts, len(r.cases))
-	}
-	return counts
-}
-
-func (j *job) forgetCases(since []int) {
-	for i := range j.ranks {
-		j.ranks[i].cases = j.ranks[i].cases[:since[i]]
 	}
 }
 

@@ -31,6 +31,10 @@ type Job struct {
 	// Cases counts the test cases that pytest or the suite's JUnit files tell of.
 	Cases    *Cases   `json:"cases,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// NeverRan names the cases that were skipped wherever they came up. It is known only for a job of this call.
+	NeverRan []string `json:"-"`
+	// Accepted is the reason for which it passed with far fewer cases than on the last promoted night.
+	Accepted string `json:"accepted,omitempty"`
 	// Metrics are what it measured. Unwritten are the suite's globs for those that matched no file.
 	Metrics   []metric.Point `json:"metrics,omitempty"`
 	Unwritten []string       `json:"unwritten,omitempty"`
@@ -48,6 +52,9 @@ const (
 func (j Job) HadNothingToRun() bool {
 	return j.Status == Skipped && (j.Reason == NothingToRun || j.Reason == NothingLeft)
 }
+
+// Clean is whether it passed with no failed case. Older releases let a job pass beside one, which proves nothing.
+func (j Job) Clean() bool { return j.Status == Passed && (j.Cases == nil || len(j.Cases.Failed) == 0) }
 
 // LastExit is how the last command that ran ended on the first rank.
 func (j Job) LastExit() (exit Exit) {
@@ -78,7 +85,9 @@ type Command struct {
 	Setup bool `json:"setup,omitempty"`
 	Outcome
 	Ranks []Exit `json:"ranks"`
-	// Tries are the earlier ones, which failed. Flaky is set if this one then passed.
+	// Reports counts the JUnit files that it wrote.
+	Reports int `json:"junit_files,omitempty"`
+	// Tries are the earlier ones, which failed. Flaky is set if it passed, but it or a case only on a later try.
 	Tries []Command `json:"tries,omitempty"`
 	Flaky bool      `json:"flaky,omitempty"`
 }
@@ -115,4 +124,6 @@ type Cases struct {
 	// Failed names those that failed, and Messages says why, for as many as a summary shows.
 	Failed   []string          `json:"failed"`
 	Messages map[string]string `json:"messages,omitempty"`
+	// Flaky names those that failed and then passed.
+	Flaky []string `json:"flaky,omitempty"`
 }

@@ -25,11 +25,9 @@ type junitSuite struct {
 }
 
 type junitCase struct {
-	Class string `xml:"classname,attr"`
-	Name  string `xml:"name,attr"`
-	Time  string `xml:"time,attr"`
-	// Status is how gtest and CTest mark a disabled test.
-	Status  string     `xml:"status,attr,omitempty"`
+	Class   string     `xml:"classname,attr"`
+	Name    string     `xml:"name,attr"`
+	Time    string     `xml:"time,attr"`
 	Failure *junitNote `xml:"failure"`
 	Error   *junitNote `xml:"error"`
 	Skipped *junitNote `xml:"skipped"`

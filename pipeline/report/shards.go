@@ -16,6 +16,8 @@ type Share struct {
 	Split string `json:"split,omitempty"`
 	// Idle is the verdict on a suite that has no other tests than this shard's, if all of those were skipped.
 	Idle string `json:"idle,omitempty"`
+	// NoJUnit are the globs of the suite's junit for which this shard wrote no file.
+	NoJUnit []string `json:"no_junit,omitempty"`
 	// Times are for the next night's split.
 	Times inventory.Times `json:"times,omitempty"`
 }
@@ -41,26 +43,39 @@ func JudgeShards(jobs []Job) []Job {
 
 func together(shards []*Job) (_ Status, reason string) {
 	var idle string
-	var unwritten []string
-	tested, ran := false, false
+	var commands []Command
+	tested := false
 	for _, shard := range shards {
-		if shard.Status == Passed && !ran {
-			unwritten, ran = slices.Clone(shard.Unwritten), true
-		} else if shard.Status == Passed {
-			unwritten = slices.DeleteFunc(unwritten, func(glob string) bool { return !slices.Contains(shard.Unwritten, glob) })
-		}
 		if shard.Share.Split != shards[0].Share.Split {
 			return Error, "the shards did not split the same commands or tests, so some may not have run: " +
 				"have the list, or pytest, give the same names on every machine and at every start"
 		}
-		idle = cmp.Or(idle, shard.Share.Idle)
+		idle, commands = cmp.Or(idle, shard.Share.Idle), append(commands, shard.Commands...)
 		tested = tested || shard.Share.Idle == "" && shard.Cases != nil && shard.Cases.Total > 0
 	}
-	if idle != "" && !tested && len(shards) >= shards[0].Share.Of {
+	if len(shards) < shards[0].Share.Of {
+		return Passed, ""
+	}
+	if reason := MissingJUnit(inAll(shards, func(j *Job) []string { return j.Share.NoJUnit }), commands); reason != "" {
+		return Failed, reason
+	}
+	if idle != "" && !tested {
 		return Skipped, idle
 	}
-	if len(unwritten) > 0 && len(shards) >= shards[0].Share.Of {
+	if unwritten := inAll(shards, func(j *Job) []string { return j.Unwritten }); len(unwritten) > 0 {
 		return Failed, Unwritten(unwritten)
 	}
 	return Passed, ""
+}
+
+// inAll gives the globs that every shard which ran lists.
+func inAll(shards []*Job, globs func(*Job) []string) (common []string) {
+	ran := slices.DeleteFunc(slices.Clone(shards), func(j *Job) bool { return j.Status != Passed })
+	for i, shard := range ran {
+		if i == 0 {
+			common = slices.Clone(globs(shard))
+		}
+		common = slices.DeleteFunc(common, func(glob string) bool { return !slices.Contains(globs(shard), glob) })
+	}
+	return common
 }

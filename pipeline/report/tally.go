@@ -1,87 +1,62 @@
 package report
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/xml"
-	"io"
-	"slices"
-	"strings"
+	"fmt"
+	"regexp"
+
+	"nightwheel/pipeline/evidence"
+	"nightwheel/pipeline/words"
 )
 
-// Tally counts test cases, and keeps what a verdict on them needs.
-type Tally struct {
-	Cases
-	// Ran is how many were not skipped. Cases counts an expected failure as skipped, as JUnit does, but it ran.
-	Ran int
-	// SkipReasons says how often each was given.
-	SkipReasons map[string]int
-}
-
-// Add counts alike cases. The outcome is passed, failed, skipped or xfailed.
-func (t *Tally) Add(outcome, name, reason string, times int) {
-	t.Total += times
-	t.Ran += times
-	switch outcome {
-	case "failed":
-		t.Failed = append(t.Failed, slices.Repeat([]string{name}, times)...)
-		if reason == "" || len(t.Messages) >= maxItems {
-			return
-		} else if t.Messages == nil {
-			t.Messages = map[string]string{}
+// CountCases sums up cases. An expected failure counts as skipped, as it does in JUnit.
+func CountCases(all []evidence.Case) *Cases {
+	cases := &Cases{Total: len(all), Failed: []string{}}
+	for _, c := range all {
+		if c.Outcome == evidence.Skipped || c.Outcome == evidence.XFailed {
+			cases.Skipped++
 		}
-		t.Messages[name] = reason
-	case "xfailed":
-		t.Skipped += times
-	case "skipped":
-		t.Skipped += times
-		t.Ran -= times
-		if t.SkipReasons == nil {
-			t.SkipReasons = map[string]int{}
+		if c.Outcome != evidence.Failed {
+			continue
 		}
-		t.SkipReasons[reason] += times
-	}
-}
-
-// AddJUnit counts the cases in a suite's own JUnit file, or none if it cannot be read.
-func (t *Tally) AddJUnit(file []byte) error {
-	// A test's output is often in the file as it came, and must not hide a failure.
-	decoder := xml.NewDecoder(bytes.NewReader(bytes.Map(withoutControls, file)))
-	decoder.Strict = false
-	decoder.CharsetReader = func(_ string, text io.Reader) (io.Reader, error) { return text, nil }
-	var root junitSuite
-	if err := decoder.Decode(&root); err != nil {
-		return err
-	}
-	t.addSuite(root)
-	return nil
-}
-
-func withoutControls(r rune) rune {
-	if r < ' ' && r != '\n' && r != '\t' {
-		return -1
-	}
-	return r
-}
-
-// addSuite takes a case that passed on a later try for passed: its failures go by other names, such as flakyFailure.
-func (t *Tally) addSuite(suite junitSuite) {
-	for _, test := range suite.Cases {
-		outcome, reason := "passed", ""
-		switch {
-		case test.Failure != nil || test.Error != nil:
-			note := cmp.Or(test.Failure, test.Error)
-			outcome, reason = "failed", strings.TrimSpace(cmp.Or(note.Message, note.Text))
-		case test.Skipped != nil && test.Skipped.Type == "pytest.xfail":
-			outcome = "xfailed"
-		case test.Skipped != nil:
-			outcome, reason = "skipped", cmp.Or(test.Skipped.Message, test.Skipped.Text)
-		case test.Status == "notrun" || test.Status == "disabled":
-			outcome = "skipped"
+		cases.Failed = append(cases.Failed, c.Name)
+		if c.Reason == "" || len(cases.Messages) >= maxItems {
+			continue
+		} else if cases.Messages == nil {
+			cases.Messages = map[string]string{}
 		}
-		t.Add(outcome, strings.TrimPrefix(test.Class+"."+test.Name, "."), reason, 1)
+		cases.Messages[c.Name] = c.Reason
 	}
-	for _, nested := range suite.Suites {
-		t.addSuite(nested)
+	return cases
+}
+
+// Ran is how many cases were not skipped. There are none in nil.
+func (c *Cases) Ran() int {
+	if c == nil {
+		return 0
 	}
+	return c.Total - c.Skipped
+}
+
+// sweepValues ends the name of each round of a sweep.
+var sweepValues = regexp.MustCompile(`(?s) \[\w+=.*\]$`)
+
+// MissingJUnit is the reason for which a suite with these commands fails, if a JUnit file should be there and is not.
+// Each glob needs a file. So does each round of a sweep, and each shard of a command, if another has written one.
+func MissingJUnit(unwritten []string, commands []Command) string {
+	if len(unwritten) > 0 {
+		return fmt.Sprintf("no command wrote the JUnit file %s, so its tests may not have run: "+
+			"have one write it in the working folder, or mend the suite's junit", words.Commas(unwritten...))
+	}
+	family := func(c Command) [2]string { return [2]string{c.Run, sweepValues.ReplaceAllString(c.Name, "")} }
+	writes := map[[2]string]bool{}
+	for _, c := range commands {
+		writes[family(c)] = writes[family(c)] || c.Reports > 0
+	}
+	for _, c := range commands {
+		if c.Reports == 0 && writes[family(c)] {
+			return fmt.Sprintf("%s wrote no JUnit file, although another round or shard of it did, "+
+				"so its tests may not have run: have each write one", c.title())
+		}
+	}
+	return ""
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"nightwheel/pipeline/words"
 )
@@ -17,7 +18,36 @@ func (j Job) After(earlier Job) Job {
 	if j.Tries = append(tries, j.Tries...); j.Environments == nil {
 		j.Environments = earlier.Environments // which the next rerun is to take
 	}
+	if j.Status == Passed {
+		j = j.withSkippedFailures()
+	}
 	j.Flaky = j.Status == Passed && (len(j.Tries) > 0 && !j.accepts() || slices.ContainsFunc(j.Commands, func(c Command) bool { return c.Flaky }))
+	return j
+}
+
+// withSkippedFailures fails a job that has only skipped a case which failed on its last try.
+func (j Job) withSkippedFailures() Job {
+	var failed []string
+	for _, try := range j.Tries {
+		if try.Cases != nil && try.Cases.Total > 0 && try.Definition.Differences(j.Definition) == "" {
+			failed = try.Cases.Failed
+		}
+	}
+	skipped := map[string]bool{}
+	for _, name := range j.NeverRan {
+		skipped[name] = true
+	}
+	failed = slices.DeleteFunc(sortedSet(failed), func(name string) bool {
+		module, _, _ := strings.Cut(name, "::")
+		return !skipped[name] && !skipped[module]
+	})
+	if len(failed) > 0 {
+		cases := *j.Cases
+		cases.Failed, cases.Skipped = failed, max(0, cases.Skipped-len(failed))
+		cases.Total = max(cases.Total, cases.Skipped+len(failed))
+		j.Cases, j.Status = &cases, Failed
+		j.Reason = words.Few(1, failed) + " failed on the last try, and was now skipped: run it where it can pass"
+	}
 	return j
 }
 
@@ -102,6 +132,10 @@ func (r *Run) listTries(p *page) {
 			for i, earlier := range command.Tries {
 				try(job.String()+": "+shorten(command.title(), maxName), i, earlier.Outcome, earlier)
 			}
+		}
+		if job.Cases != nil && len(job.Cases.Flaky) > 0 {
+			flakes := shorten(words.Few(8, job.Cases.Flaky), maxNote)
+			lines = append(lines, fmt.Sprintf("%s: %s failed, and then passed", job, flakes))
 		}
 	}
 	p.list("### Earlier tries", lines)

@@ -74,7 +74,7 @@ type message struct {
 	Args    []string          `json:"args,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
 	Timeout float64           `json:"timeout,omitempty"`
-	Watch   []string          `json:"watch,omitempty"`
+	Notes   [][]string        `json:"notes,omitempty"`
 	Input   bool              `json:"input,omitempty"`
 	// Overdue asks that a command is left running when its time is up, and answers that it has been.
 	Overdue bool `json:"overdue,omitempty"`

@@ -3,16 +3,9 @@ package supervisor
 import (
 	"strconv"
 	"strings"
-)
 
-// Case stands for alike test cases that pytest or unittest ran.
-type Case struct {
-	// Outcome is passed, failed, skipped or xfailed. Only a failure has a Name, and only that and a skip a Reason.
-	Outcome, Name, Reason string
-	Times                 int
-	// InJUnit is set if the runner wrote a JUnit file too.
-	InJUnit bool
-}
+	"nightwheel/pipeline/evidence"
+)
 
 // Copy is a module of tonight's wheels that a Python imported from somewhere else.
 type Copy struct{ Module, File, Python string }
@@ -22,9 +15,9 @@ type Copy struct{ Module, File, Python string }
 // into both. Like Put, it does not wait for an answer.
 func (c *Conn) Observe(wheels []string) { c.send(message{Op: "observe", Args: wheels}) }
 
-func (cmd Command) takeNote(m message) {
-	var words [4]string
-	copy(words[:], m.Args)
+func (cmd Command) takeNote(note []string) {
+	var words [6]string
+	copy(words[:], note)
 	switch kind := words[0]; {
 	case kind == "copy" && cmd.OnCopy != nil:
 		cmd.OnCopy(Copy{Module: words[1], File: words[2], Python: words[3]})
@@ -33,7 +26,32 @@ func (cmd Command) takeNote(m message) {
 	case kind == "time" && cmd.OnTime != nil:
 		seconds, _ := strconv.ParseFloat(words[2], 64)
 		cmd.OnTime(words[1], seconds)
-	case strings.HasSuffix(kind, "case") && cmd.OnCase != nil:
-		cmd.OnCase(Case{Outcome: words[1], Name: words[2], Reason: words[3], Times: int(m.Size), InJUnit: kind == "junit-case"})
+	default:
+		if n, known := sessionNote(words); known && cmd.OnNote != nil {
+			cmd.OnNote(n)
+		}
 	}
+}
+
+// sessionNote reads the words that images/scripts/nightwheel_cases.py and the supervisor write.
+func sessionNote(words [6]string) (_ evidence.Note, known bool) {
+	n := evidence.Note{Kind: evidence.Kind(words[0]), Session: words[1]}
+	switch n.Kind {
+	case evidence.Begin:
+		n.Runner, n.PIDs = words[2], strings.Fields(words[3])
+	case evidence.Ready:
+		n.File, n.Name = words[2], words[3]
+	case evidence.Start, evidence.Result:
+		n.Name, n.Outcome, n.Reason, n.File = words[2], evidence.Outcome(words[3]), words[4], words[5]
+	case evidence.End:
+		n.Status, _ = strconv.Atoi(words[2])
+		n.Count, _ = strconv.Atoi(words[3]) // none is a count that does not add up
+		n.Reason = words[4]
+	case evidence.Alive:
+		n.PIDs, n.Runner = []string{words[2]}, words[3]
+	case evidence.Damaged:
+	default:
+		return n, false
+	}
+	return n, true
 }

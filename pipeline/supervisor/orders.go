@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"time"
+
+	"nightwheel/pipeline/evidence"
 )
 
 // Command is a program to run in the working folder.
@@ -17,16 +19,14 @@ type Command struct {
 	Timeout time.Duration
 	// OnCut, if set, is called where the middle of a long output is left out, with the size of the whole.
 	OnCut func(size int64) error
-	// OnCase and OnCopy, if set, are called at the end with what the command's Pythons saw. See Observe.
-	OnCase func(Case)
+	// OnNote and OnCopy, if set, are called at the end with what the command's Pythons saw, in its order. See Observe.
+	OnNote func(evidence.Note)
 	OnCopy func(Copy)
 	// OnSplit and OnTime likewise get the digest of each split of pytest's tests, and the time of each test in the share.
 	OnSplit func(digest string)
 	OnTime  func(test string, seconds float64)
 	// OnOverdue, if set, is called when the time is up. The command is stopped only afterwards.
 	OnOverdue func(Examine)
-	// Watch names the files of which MarkLast may later be asked.
-	Watch []string
 	// Input, if set, is the command's standard input, and its end stops the command. The output is then never cut.
 	Input io.Reader
 }
@@ -48,7 +48,7 @@ type Exit struct {
 func (c *Conn) Run(ctx context.Context, cmd Command, output io.Writer) (Exit, error) {
 	c.send(message{
 		Op: "run", Args: cmd.Args, Env: cmd.Env, Timeout: max(cmd.Timeout, time.Millisecond).Seconds(),
-		Watch: cmd.Watch, Input: cmd.Input != nil, Overdue: cmd.OnOverdue != nil,
+		Input: cmd.Input != nil, Overdue: cmd.OnOverdue != nil,
 	})
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -67,8 +67,8 @@ func (c *Conn) Run(ctx context.Context, cmd Command, output io.Writer) (Exit, er
 		if m.Op == "cut" && cmd.OnCut != nil {
 			return cmd.OnCut(m.Size)
 		}
-		if m.Op == "note" {
-			cmd.takeNote(m)
+		for _, words := range m.Notes {
+			cmd.takeNote(words)
 		}
 		_, err := output.Write(m.Data)
 		return err
@@ -156,9 +156,6 @@ func (c *Conn) Flush() error {
 
 // Mark remembers the files that match the globs now. Like Put, it does not wait for an answer.
 func (c *Conn) Mark(globs []string) { c.send(message{Op: "mark", Args: globs}) }
-
-// MarkLast is Mark for only those files that the last command wrote, which must have had the globs as its Watch.
-func (c *Conn) MarkLast(globs []string) { c.send(message{Op: "mark", Args: globs, Fresh: true}) }
 
 // Collect copies the files that match the globs, and all in the folders that
 // do, to writers that create makes for their paths. A file that cannot be read,
