@@ -58,7 +58,7 @@ func TestJUnitShowsHowAJobEndedOutsideItsCommands(t *testing.T) {
 		c.job.JobID = jobID("py312", "unit")
 		data, err := c.job.JUnit()
 		expect.NoError(t, err)
-		if got, err := CountCases(data); err != nil || !reflect.DeepEqual(*got, c.want) {
+		if got, err := countFiles(data); err != nil || !reflect.DeepEqual(*got, c.want) {
 			t.Errorf("%s: got %v, %v from\n%s", name, got, err, data)
 		}
 	}
@@ -77,7 +77,7 @@ const gtestXML = `<testsuite name="All" skipped=""><testsuite name="Ring">
 </testsuite></testsuite>`
 
 func TestCasesAreCountedDespiteAFileThatWasCutShort(t *testing.T) {
-	cases, err := CountCases([]byte(pytestXML), []byte(pytestXML[:200]), []byte(gtestXML))
+	cases, err := countFiles([]byte(pytestXML), []byte(pytestXML[:200]), []byte(gtestXML))
 	expect.Error(t, err, "file 2 of 3")
 	if cases.Total != 6 || cases.Skipped != 2 || !slices.Equal(cases.Failed, []string{"test_ops.test_mul[a<b]", "test_broken", "Ring.Sums"}) {
 		t.Errorf("got %+v", cases)
@@ -106,7 +106,7 @@ func FuzzReaders(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		cases, _ := CountCases(data)
+		cases, _ := countFiles(data)
 		text := fmt.Sprint(cases.note(), Tail(data))
 		if run, err := Read(data); err == nil {
 			text += run.Summary()

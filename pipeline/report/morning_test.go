@@ -59,7 +59,7 @@ func TestJUnitKeepsEveryTryOfAFlakyJob(t *testing.T) {
 	data, err := morningAfter().Jobs[0].JUnit()
 	expect.NoError(t, err)
 	expect.Contains(t, string(data), `<flakyFailure type="failed" message="exit code 1">`, "01.try1.log", `<flakyFailure type="error" message="lost the connection">`)
-	cases, err := CountCases(data)
+	cases, err := countFiles(data)
 	expect.NoError(t, err)
 	expect.List(t, cases.Failed)
 }
