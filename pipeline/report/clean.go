@@ -41,14 +41,14 @@ func (c cleaner) lists(lists ...[]string) {
 }
 
 func (c cleaner) job(job *Job) {
-	c.texts(&job.Reason, &job.Share.Idle)
+	c.texts(&job.Reason, &job.Share.Idle, &job.Accepted)
 	job.Definition = job.Definition.Redacted(c.String)
 	c.lists(job.Warnings)
 	for i := range job.Metrics {
 		c.texts(&job.Metrics[i].Accepted)
 	}
 	if cases := job.Cases; cases != nil {
-		c.lists(cases.Failed)
+		c.lists(cases.Failed, cases.Flaky)
 		messages := map[string]string{}
 		for name, message := range cases.Messages {
 			messages[c.String(name)] = c.String(message)
