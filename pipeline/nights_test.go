@@ -93,6 +93,13 @@ func TestARegressionBlocksPromotionUntilItIsAccepted(t *testing.T) {
 	}
 }
 
+func TestNoiseExcusesNoCollapse(t *testing.T) {
+	k := newWeek(t, 40, 60, 90, 130, 190)
+	collapsed, dipped := k.run(k.next(0)), k.run(k.next(70))
+	expect.Contains(t, collapsed.Summary(), "failed", "regression; too noisy to judge")
+	expect.Contains(t, dipped.Summary(), "passed, promoted", "too noisy to judge by max-regression: ring")
+}
+
 func TestANightThatCouldNotBeBuiltIsRecordedAndTold(t *testing.T) {
 	for call, cause := range map[string]string{"build a": "build a: ", "image a": "build a: ", "check platform local": "platform local: ", "check files bench": ""} {
 		k := newWeek(t, 100)

@@ -170,6 +170,7 @@ func (p Pipeline) report(r results) Result {
 	if p.Plan.Tier == p.Plan.Config.Tier {
 		run.Warnings = report.AppendNew(run.Warnings, run.Vanished())
 	}
+	run.Warnings = report.AppendNew(run.Warnings, run.TooNoisy())
 	run.Judge()
 	run.Seconds = seconds(time.Since(p.Started))
 	return Result{Record: run, Wheels: wheels, Sdists: sdists}

@@ -5,6 +5,13 @@ import (
 	"slices"
 )
 
+const (
+	// collapse is the factor of a loss that no noise excuses, and youngCollapse the same while the noise is unknown.
+	collapse, youngCollapse = 2, 10
+	// noisy is how many times the limit a series' noise may be before it is called too noisy to judge.
+	noisy = 2
+)
+
 // Judge holds one job's points against their baselines.
 type Judge struct {
 	Expected []Expected
@@ -46,7 +53,21 @@ func (j Judge) baseline(s Series) Baseline {
 }
 
 func (j Judge) fails(p Point) bool {
-	return j.Limit > 0 && p.Baseline.Nights >= Enough && p.Loss() > max(j.Limit, p.Baseline.Noise)
+	switch {
+	case j.Limit == 0 || p.Loss() <= j.Limit:
+		return false
+	case p.Baseline.Nights < Enough:
+		return p.isWorseBy(youngCollapse)
+	}
+	return p.Loss() > p.Baseline.Noise || p.isWorseBy(collapse)
+}
+
+// isWorseBy is whether a rate has fallen to that fraction of its baseline, or a cost has grown to that multiple.
+func (p Point) isWorseBy(factor float64) bool {
+	if p.Higher {
+		return p.Loss() >= 1-1/factor
+	}
+	return p.Loss() >= factor-1
 }
 
 // inDoubt is whether just one sample fails. If two do, a third could not save it.
@@ -85,6 +106,7 @@ func (j Judge) verdict(p Point) Point {
 		p.Accepted = j.Accept
 	}
 	p.Regressed = p.Accepted == "" && j.fails(p)
+	p.Noisy = j.Limit > 0 && p.Baseline.Nights >= Enough && p.Baseline.Noise > noisy*j.Limit
 	return p
 }
 

@@ -48,6 +48,8 @@ type Point struct {
 	// Regressed is set if it failed its job. Accepted is the reason for which it starts a new baseline.
 	Regressed bool   `json:"regressed,omitempty"`
 	Accepted  string `json:"accepted,omitempty"`
+	// Noisy is set if its noise hides losses far beyond the limit.
+	Noisy bool `json:"noisy,omitempty"`
 }
 
 // Loss is the share of its baseline by which it is worse. That of a gain is negative.

@@ -111,18 +111,29 @@ func TestALossMustExceedBothTheLimitAndTheNoise(t *testing.T) {
 		value  float64
 		red    bool
 	}{
-		"within its noise":      {ring, []float64{100, 115, 88, 110, 90}, 80, false},
-		"within the limit":      {ring, []float64{100, 100, 100, 100, 100}, 91, false},
-		"too little history":    {ring, []float64{100, 100, 100, 100}, 1, false},
-		"lower is better":       {latency, []float64{1, 1, 1, 1, 1}, 1.2, true},
-		"a gain":                {latency, []float64{1, 1, 1, 1, 1}, 0.2, false},
-		"from zero":             {latency, []float64{0, 0, 0, 0, 0}, 3, true},
-		"below zero":            {ring, []float64{-10, -10, -10, -10, -10}, -12, true},
-		"coarse values":         {latency, []float64{4, 4, 4, 5, 4, 4, 4, 4, 5, 5, 4, 4, 4}, 5, false},
-		"one freak is no noise": {ring, []float64{100, 101, 99, 100, 180, 101, 99, 100}, 80, true},
+		"within its noise":       {ring, []float64{100, 115, 88, 110, 90}, 80, false},
+		"within the limit":       {ring, []float64{100, 100, 100, 100, 100}, 91, false},
+		"too little history":     {ring, []float64{100, 100, 100, 100}, 30, false},
+		"a young collapse":       {ring, []float64{100}, 1, true},
+		"a collapse in noise":    {ring, []float64{40, 60, 90, 130, 190}, 0, true},
+		"half in noise":          {ring, []float64{40, 60, 90, 130, 190}, 45, true},
+		"a dip in noise":         {ring, []float64{40, 60, 90, 130, 190}, 60, false},
+		"twice as slow in noise": {latency, []float64{1, 4, 2, 5, 1}, 4, true},
+		"slower in noise":        {latency, []float64{1, 4, 2, 5, 1}, 3.5, false},
+		"lower is better":        {latency, []float64{1, 1, 1, 1, 1}, 1.2, true},
+		"a gain":                 {latency, []float64{1, 1, 1, 1, 1}, 0.2, false},
+		"from zero":              {latency, []float64{0, 0, 0, 0, 0}, 3, true},
+		"below zero":             {ring, []float64{-10, -10, -10, -10, -10}, -12, true},
+		"coarse values":          {latency, []float64{4, 4, 4, 5, 4, 4, 4, 4, 5, 5, 4, 4, 4}, 5, false},
+		"one freak is no noise":  {ring, []float64{100, 101, 99, 100, 180, 101, 99, 100}, 80, true},
 	} {
 		expect.Equal(t, name, after(c.s, c.nights...).night(giving(c.s, c.value)), c.red)
 	}
+}
+
+func TestASeriesTooNoisyToJudgeIsCalledSo(t *testing.T) {
+	expect.Same(t, after(ring, 40, 60, 90, 130, 190).judge(giving(ring, 100))[0].Noisy, true)
+	expect.Same(t, after(ring, 100, 103, 98, 101, 97).judge(giving(ring, 100))[0].Noisy, false)
 }
 
 func TestASlowDriftAddsUp(t *testing.T) {

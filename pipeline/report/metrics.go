@@ -28,7 +28,7 @@ func Unwritten(globs []string) string {
 }
 
 func (j Job) accepts() bool {
-	return slices.ContainsFunc(j.Metrics, func(p metric.Point) bool { return p.Accepted != "" })
+	return j.Accepted != "" || slices.ContainsFunc(j.Metrics, func(p metric.Point) bool { return p.Accepted != "" })
 }
 
 // Metrics gives a lane's points, with those of a suite's shards together.
@@ -66,6 +66,23 @@ func (r *Run) Vanished() (warnings []string) {
 	return warnings
 }
 
+// TooNoisy warns of the series that max-regression does not guard as the config asks.
+func (r *Run) TooNoisy() (warnings []string) {
+	for _, j := range r.Jobs {
+		var noisy []string
+		for _, p := range j.Metrics {
+			if p.Noisy {
+				noisy = append(noisy, fmt.Sprintf("%s (±%.0f%%)", p, 100*p.Baseline.Noise))
+			}
+		}
+		if len(noisy) > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s: too noisy to judge by max-regression: %s; only a loss beyond the noise, "+
+				"or by a factor of two, fails it; measure for longer, or on a quieter host", j, words.Few(8, noisy)))
+		}
+	}
+	return warnings
+}
+
 func (r *Run) tabulateMetrics(p *page) {
 	const most = 100
 	type row struct {
@@ -88,7 +105,8 @@ func (r *Run) tabulateMetrics(p *page) {
 		rows = append(rows, []string{
 			name(m.job), literal(m.String(), maxNote), name(m.Show(m.Value)), words.When(b.Nights > 0, name(m.Show(b.Value))), m.Change(),
 			words.When(b.Nights >= metric.Enough, fmt.Sprintf("±%.1f%%", 100*b.Noise)),
-			cmp.Or(words.When(m.Regressed, "regression"), words.Prefixed("accepted: ", literal(m.Accepted, maxNote)),
+			words.Join("; ", words.When(m.Regressed, "regression"), words.Prefixed("accepted: ", literal(m.Accepted, maxNote)),
+				words.When(m.Noisy, "too noisy to judge"),
 				words.When(b.Nights < metric.Enough, fmt.Sprintf("too little history: %d of %d nights", b.Nights, metric.Enough))),
 		})
 	}
