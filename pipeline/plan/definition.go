@@ -7,13 +7,15 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/words"
 )
 
 // Definition says what a job runs, and on what. A result proves something only for a job with the same one.
-// Stored runs are compared by it, so a release must not change the lines that a config gives.
+// Every key that bears on a verdict belongs in it. Stored runs are compared by it, so new lines for a config that
+// gave none make its stored jobs run again.
 type Definition struct {
 	Commands     Part `json:"commands"`
 	Requirements Part `json:"requirements"`
@@ -44,6 +46,15 @@ func (d Definition) Recorded() bool { return d.Commands.Digest != "" }
 func (d Definition) Digest() string {
 	all := slices.Concat(d.Commands.Lines, d.Requirements.Lines, d.Sources.Lines, d.Platform.Lines)
 	return lines(slices.DeleteFunc(all, func(line string) bool { return strings.HasPrefix(line, "config at: ") })).part().Digest[:8]
+}
+
+// SuiteDigest stands for the suite's own keys. It leaves out what the files that they name hold.
+func (d Definition) SuiteDigest() string {
+	all := slices.Concat(d.Commands.Lines, d.Requirements.Lines, d.Sources.Lines)
+	return lines(slices.DeleteFunc(all, func(line string) bool {
+		key, _, _ := strings.Cut(line, ": ")
+		return slices.Contains([]string{"config at", "which is", "from the config's checkout"}, key)
+	})).part().Digest[:8]
 }
 
 // Digest stands for the settings that shape the lane's images and its wheels.
@@ -88,7 +99,10 @@ func (p *planner) definer() func(Job) Definition {
 	// It stands for the scripts and recipes that come from the config's checkout.
 	configCommit := p.Facts.ConfigCommit
 	for _, lane := range p.allLanes {
-		images[lane.Name] = imagePart(lane, configCommit)
+		l := lines(imagePart(lane, configCommit).Lines)
+		// These say where the packages of the tests' environments come from.
+		l.add("env", slices.DeleteFunc(assignments(lane.Env), func(a string) bool { return !strings.HasPrefix(a, "PIP_") })...)
+		images[lane.Name] = l.part()
 	}
 	return func(job Job) Definition {
 		if _, known := suites[job.ID.Suite]; !known {
@@ -103,6 +117,9 @@ func (p *planner) definer() func(Job) Definition {
 	}
 }
 
+// defaultTimeout is the timeout that a definition need not state.
+const defaultTimeout = 30 * time.Minute
+
 func (p *planner) defineSuite(job Job) Definition {
 	suite, inputs := job.Suite, p.Facts.Inputs[job.ID.Suite]
 	var commands, requirements, sources lines
@@ -111,15 +128,25 @@ func (p *planner) defineSuite(job Job) Definition {
 	commands.add("nodes", fmt.Sprint(suite.Nodes))
 	commands.add("shards", words.When(suite.Shards > 1, fmt.Sprint(suite.Shards)))
 	commands.add("job-timeout", suite.JobTimeout.String())
+	commands.add("junit", suite.JUnit...)
+	commands.add("needs", suite.Needs...)
 	commands.add("metrics", suite.Metrics...)
 	commands.add("max-regression", words.When(len(suite.Metrics) > 0, suite.MaxRegression))
 	for _, secret := range suite.Secrets {
-		commands.add("secret", secret.Name)
+		commands.add("secret"+words.When(secret.Optional, " if given"), secret.Name)
 	}
 	if suite.GPUs != nil {
 		commands.add("gpus", fmt.Sprint(*suite.GPUs))
 	}
-	for i, step := range slices.Concat(job.Before, job.Steps) {
+	steps := slices.Concat(job.Before, job.Steps)
+	// The suite's own values also hold for the install, the import check and the job as a whole.
+	if suite.Timeout != defaultTimeout && !slices.ContainsFunc(steps, func(s Step) bool { return s.Timeout == suite.Timeout }) {
+		commands.add("timeout", suite.Timeout.String())
+	}
+	if suite.Retries > 0 && !slices.ContainsFunc(steps, func(s Step) bool { return s.Retries == suite.Retries }) {
+		commands.add("job retries", fmt.Sprint(suite.Retries))
+	}
+	for i, step := range steps {
 		kind := cmp.Or(words.When(i < len(job.Before), "before"), words.When(step.Lists, "list"), "run")
 		commands.add(kind+" within "+step.Timeout.String(), words.Join(" ", pairs(step.Env), pairs(step.Sweep), strings.TrimSpace(step.Run)))
 		commands.add("retries", words.When(step.Retries > 0, fmt.Sprint(step.Retries)))

@@ -1,9 +1,12 @@
 package plan_test
 
 import (
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
 )
@@ -25,33 +28,59 @@ run = ["pytest"]
 func TestADefinitionChangesWithWhatTheJobRuns(t *testing.T) {
 	original := nightly(defined).plan(t).Required[0].Definition
 	for change, want := range map[[2]string]string{
-		{`run = ["pytest"]`, ""}:                                  "commands",
-		{`"pytest"`, `"pytest -k nothing"`}:                       "commands",
-		{`"pytest"`, `{ list = "pytest" }`}:                       "commands",
-		{`"pytest"`, `{ run = "pytest", env.SKIP = 1 }`}:          "commands",
-		{`"pytest"`, `{ run = "pytest", sweep.size = [1] }`}:      "commands",
-		{"#suite", `before = ["true"]`}:                           "commands",
-		{"#suite", "imports = []"}:                                "commands",
-		{"#suite", "env.SKIP = 1"}:                                "commands",
-		{"#suite", "timeout = '9h'"}:                              "commands",
-		{"#suite", "secrets = ['HUB']"}:                           "commands",
-		{"#lane", "[source]\ndir = 'other'"}:                      "sources",
-		{`user = "ci"`, `user = "me", port = 2222`}:               "",
-		{"#suite", "gpus = 0"}:                                    "commands",
-		{"#suite", `requires = ["six"]`}:                          "requirements",
-		{"#suite", "in-runtime-image = true"}:                     "requirements",
-		{"#suite", "sources = []"}:                                "sources",
-		{`"amd"`, `"auto"`}:                                       "platform",
-		{`["a"]`, `["b"]`}:                                        "platform",
-		{"#platform", `mounts = ["/old/lib:/usr/local/lib"]`}:     "platform",
-		{"#lane", `pip = ["packaging"]`}:                          "image",
-		{"#lane", `runtime-image = "debian:13"`}:                  "image",
-		{"#suite", "required = true\ngrace = '1s'\nkeep = ['a']"}: "",
-		{"#lane", "retries = 3\n[site]\nkeep-days = 1"}:           "",
-		{`"pytest"`, `{ run = "pytest", name = "all" }`}:          "",
+		{`run = ["pytest"]`, ""}:                                                   "commands",
+		{`"pytest"`, `"pytest -k nothing"`}:                                        "commands",
+		{`"pytest"`, `{ list = "pytest" }`}:                                        "commands",
+		{`"pytest"`, `{ run = "pytest", env.SKIP = 1 }`}:                           "commands",
+		{`"pytest"`, `{ run = "pytest", sweep.size = [1] }`}:                       "commands",
+		{"#suite", `before = ["true"]`}:                                            "commands",
+		{"#suite", "imports = []"}:                                                 "commands",
+		{"#suite", "env.SKIP = 1"}:                                                 "commands",
+		{"#suite", "timeout = '9h'"}:                                               "commands",
+		{"#suite", "secrets = ['HUB']"}:                                            "commands",
+		{"#lane", "[source]\ndir = 'other'"}:                                       "sources",
+		{`user = "ci"`, `user = "me", port = 2222`}:                                "",
+		{"#suite", "junit = ['unit.xml']"}:                                         "commands",
+		{"#lane", "env.PIP_PRE = 1"}:                                               "image",
+		{`"pytest"]`, `{ run = "pytest", timeout = "30m" }]` + "\ntimeout = '1s'"}: "commands",
+		{`"pytest"]`, `{ run = "pytest", retries = 0 }]` + "\nretries = 1"}:        "commands",
+		{"#suite", "gpus = 0"}:                                                     "commands",
+		{"#suite", `requires = ["six"]`}:                                           "requirements",
+		{"#suite", "in-runtime-image = true"}:                                      "requirements",
+		{"#suite", "sources = []"}:                                                 "sources",
+		{`"amd"`, `"auto"`}:                                                        "platform",
+		{`["a"]`, `["b"]`}:                                                         "platform",
+		{"#platform", `mounts = ["/old/lib:/usr/local/lib"]`}:                      "platform",
+		{"#lane", `pip = ["packaging"]`}:                                           "image",
+		{"#lane", `runtime-image = "debian:13"`}:                                   "image",
+		{"#suite", "required = true\ngrace = '1s'\nkeep = ['a']"}:                  "",
+		{"#lane", "retries = 3\n[site]\nkeep-days = 1"}:                            "",
+		{`"pytest"`, `{ run = "pytest", name = "all" }`}:                           "",
 	} {
 		other := nightly(strings.Replace(defined, change[0], change[1], 1)).plan(t).Jobs[0].Definition
 		expect.Equal(t, change[1], other.Differences(original), want)
+	}
+}
+
+// A new key of a suite fails this test until someone has decided which kind it is.
+func TestEveryKeyOfASuiteIsInTheDefinitionOrHasNoBearingOnAVerdict(t *testing.T) {
+	const unit = "build = { python = '3.12' }\n[suites.first]\n[suites.unit]\nmetrics = ['m.json']\nrun = ['a', 'b']\n"
+	bearing := map[string]string{
+		"before": "['c']", "imports": "[]", "requires": "['six']", "sources": "[]", "env": "{ A = 1 }", "secrets": "['HUB']",
+		"junit": "['a.xml']", "max-regression": "'5%'", "timeout": "'1s'", "job-timeout": "'1h'", "retries": "1",
+		"nodes": "2", "shards": "2", "gpus": "0", "needs": "['first']", "in-runtime-image": "true",
+	}
+	elsewhere := []string{"-", "run", "tiers", "metrics"} // these give the commands above
+	without := []string{"keep", "grace", "fail-fast", "platforms", "required"}
+	original := nightly(unit).plan(t).Jobs[1].Definition
+	for field := range reflect.TypeFor[config.Suite]().Fields() {
+		key := field.Tag.Get("toml")
+		if value, bears := bearing[key]; bears {
+			changed := nightly(unit + key + " = " + value).plan(t).Jobs[1].Definition
+			expect.Equal(t, key+" changes the definition", changed.Differences(original) != "", true)
+		} else {
+			expect.Equal(t, key+" is decided", slices.Contains(slices.Concat(elsewhere, without), key), true)
+		}
 	}
 }
 
