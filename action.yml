@@ -30,7 +30,7 @@ inputs:
     description: Build and test nothing if all is as on the last promoted night
     default: "false"
   accept-regression:
-    description: Why tonight's worse metrics are intended; they pass, and become the new baselines
+    description: Why tonight's worse metrics, or far fewer test cases, are intended; they pass, and become the new baselines
   cache:
     description: Keep the compiler caches in GitHub's cache, unless the config's [cache] names a bucket
     default: "false"

@@ -123,7 +123,7 @@ func New(
 	// Make any function work on the release of the commit's version tag, in place of a nightly
 	// +optional
 	release bool,
-	// Why tonight's worse metrics are intended. They pass, and once promoted are the new baselines
+	// Why tonight's worse metrics, or far fewer test cases, are intended. They pass, and once promoted are the new baselines
 	// +optional
 	acceptRegression string,
 ) (*Nightwheel, error) {

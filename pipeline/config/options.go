@@ -28,7 +28,7 @@ type Options struct {
 	Release bool `env:"NIGHTWHEEL_RELEASE"`
 	// SkipUnchanged ends a night at once if all is as on the last promoted one.
 	SkipUnchanged bool `env:"NIGHTWHEEL_SKIP_UNCHANGED"`
-	// AcceptRegression is why tonight's worse metrics are intended.
+	// AcceptRegression is why tonight's worse metrics, or far fewer test cases, are intended.
 	AcceptRegression string `env:"NIGHTWHEEL_ACCEPT_REGRESSION"`
 
 	// These replace a key of the config.
