@@ -61,7 +61,7 @@ func TestAYankOnOneTargetHoldsOnAll(t *testing.T) {
 	expect.Lacks(t, registryTags(t, name), `"nightly"`)
 }
 
-func TestPublishTakesOnlyTheSameJobOrAnOlderReleasesRecord(t *testing.T) {
+func TestPublishTakesOnlyARecordOfTheSameJob(t *testing.T) {
 	shareLab(t)
 	const suite = py311 + "[suites.unit]\n"
 	p := newProject(t, suite, "pyproject.toml", pure, "flat/__init__.py", "", "flat/__main__.py", "")
@@ -71,9 +71,7 @@ func TestPublishTakesOnlyTheSameJobOrAnOlderReleasesRecord(t *testing.T) {
 	p.configure(suite + `run = ["python -m flat"]`)
 	expect.Contains(t, p.fails("publish", "--runs", hollow.dir, "check"), "py311/local/unit ran under a config that differs from this one in its commands")
 
-	r := p.run(report.Passed, "publish", "--runs", stored)
-	expect.Equal(t, "promoted", r.Promoted, true)
-	expect.Contains(t, r.read("summary.md"), "do not say what they ran")
+	expect.Contains(t, p.fails("publish", "--runs", stored, "check"), "py311/local/unit does not say what it ran")
 }
 
 func TestAFailedBuildKeepsItsLogAndShowsNoFormOfASecret(t *testing.T) {

@@ -86,9 +86,16 @@ func TestAWheelThatChangedAfterItsTestsIsNotPublished(t *testing.T) {
 }
 
 // Every release must pass this test with the fixture as it is.
-func TestARunFromBeforeDefinitionsIsPublishedWithAWarning(t *testing.T) {
-	w := newWorld(t, "lanes.py311 = { image = 'debian:12', python = '3.11' }\nsuites.unit.run = ['python -m flat']\npublish.pages.type = 'git'")
-	run := w.publish("../testdata/runs/format1")
-	expect.Same(t, []any{run.Status, run.Promoted}, []any{report.Passed, true})
-	expect.Contains(t, strings.Join(run.Warnings, "\n"), "py311/local/unit do not say what they ran")
+func TestARunFromBeforeDefinitionsOpensAndIsTestedAgain(t *testing.T) {
+	const config = "lanes.py311 = { image = 'debian:12', python = '3.11' }\n" +
+		"suites.unit.run = ['python -m flat']\npublish.pages.type = 'git'"
+	const old = "../testdata/runs/format1"
+	run := newWorld(t, config).publish(old)
+	expect.Same(t, run.Promoted, false)
+	expect.Contains(t, strings.Join(run.Withheld, "\n"), "py311/local/unit does not say what it ran")
+
+	w := newWorld(t, config)
+	run, _ = w.rerun(old)
+	expect.List(t, slices.Concat(w.called("build"), w.called("test")), "test py311/local/unit")
+	expect.Same(t, []bool{run.Promoted, run.Jobs[0].Flaky}, []bool{true, false})
 }

@@ -28,12 +28,8 @@ func (p Pipeline) history(onSites inventory.History, lanes ...build.Lane) invent
 // compare says what has moved since the last promoted night, and if something broke, all else that has changed.
 func (p Pipeline) compare(ctx context.Context, tested results, onSites inventory.History) results {
 	history := p.history(onSites, tested.lanes()...)
-	tonight, good, jobs := tested.inventory(), history.Good(), p.Plan.AllJobs()
-	// Another tier has other tests, and so may a list.
-	alike := func(lane, job string) bool {
-		return p.Plan.Tier == p.Plan.Config.Tier && !slices.ContainsFunc(jobs, func(j plan.Job) bool { return j.ID.Whole().String() == lane+"/"+job && j.HasList() })
-	}
-	r := results{history: history, moved: tonight.MovedSince(good), warnings: tonight.FewerCases(good, alike)}
+	tonight, good := tested.inventory(), history.Good()
+	r := results{history: history, moved: tonight.MovedSince(good)}
 	for _, lane := range tonight {
 		if last, known := good.Find(lane.Name); known && lane.Broke() && r.changes == nil {
 			r.changes = &report.Changes{Date: last.Date, Commit: last.Commit, Others: tonight.ChangedSince(good)}

@@ -14,9 +14,9 @@ import (
 
 func afterANight(t *testing.T, config string) *world {
 	w := newWorld(t, config)
-	w.packages, w.cases = map[string]string{"numpy": "2.0", "six": "1.17"}, &report.Cases{Total: 100, Skipped: 60}
+	w.packages = map[string]string{"numpy": "2.0", "six": "1.17"}
 	w.last = inventory.History{{
-		Name: "a", Occasion: inventory.Occasion{Date: "2026-12-20", Commit: "good", Promoted: true}, Cases: map[string]int{"local/unit": 100, "local/ring": 80},
+		Name: "a", Occasion: inventory.Occasion{Date: "2026-12-20", Commit: "good", Promoted: true},
 		Environments: []inventory.Environment{{Name: "install", Packages: map[string]string{"numpy": "1.0", "attrs": "25"}}},
 	}}
 	return w
@@ -26,16 +26,6 @@ func TestARedNightSaysWhatMovedAndIsRememberedAsRed(t *testing.T) {
 	w := afterANight(t, twoLanes).failing(errProject, "test b/local/unit")
 	expect.List(t, w.run().Moved, "numpy 1.0 → 2.0 (a)", "six 1.17 is new (a)", "attrs 25 is gone (a)")
 	expect.Same(t, len(slices.DeleteFunc(w.called("remember"), func(call string) bool { return !strings.HasSuffix(call, "unpromoted") })), 2)
-}
-
-func TestFarFewerCasesWarnUnlessAListChoseThem(t *testing.T) {
-	run := afterANight(t, twoLanes).run()
-	expect.Equal(t, "promoted", run.Promoted, true)
-	expect.Contains(t, strings.Join(run.Warnings, "\n"), "a/local/unit ran 40 test cases, and on the last promoted night 100")
-	expect.Lacks(t, strings.Join(run.Warnings, "\n"), "a/local/ring")
-
-	listed := strings.Replace(twoLanes, `"pytest"`, `{ list = "pick" }`, 1)
-	expect.Lacks(t, strings.Join(afterANight(t, listed).run().Warnings, "\n"), "test cases")
 }
 
 func TestAFailedInstallSkipsOnlyItsLanesSuites(t *testing.T) {

@@ -70,7 +70,7 @@ func (p Pipeline) runBeside(ctx context.Context, standing results) Result {
 	})
 	// The gate says what has earned a promotion, and the targets carry that out.
 	tested := p.withMetricsReviewed(sum(standing, pre.results, sum(lanes...)).withShardsJudged())
-	return p.finish(ctx, aRun, tested, p.promote(ctx, tested, pre.targets))
+	return p.finish(ctx, aRun, p.promote(ctx, tested, pre.targets))
 }
 
 // Wheels only builds.
@@ -117,7 +117,7 @@ func (p Pipeline) Publish(ctx context.Context) Result {
 		return sum(lane.results(), staged, p.hooksAfterBuild(ctx, lane), p.hooksAfterJobs(ctx, lane, jobs.jobs...))
 	})
 	tested := p.withMetricsReviewed(sum(jobs, pre.results, sum(lanes...)))
-	return p.finish(ctx, aRun, tested, p.promote(ctx, tested, pre.targets))
+	return p.finish(ctx, aRun, p.promote(ctx, tested, pre.targets))
 }
 
 // aRun marks the results of a call that ends a run, as opposed to one that does a part of it.

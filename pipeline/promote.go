@@ -18,8 +18,10 @@ import (
 const ownSite = ""
 
 // promote asks the gate before each target's turn, since one that fails may stop those after it.
+// It gives the tested results too, as the sites' earlier nights may have turned a pass into a failure.
 func (p Pipeline) promote(ctx context.Context, tested results, targets []openTarget) results {
 	yanks, last, r := p.readSites(ctx, tested, targets)
+	tested = p.withCasesReviewed(ctx, tested, last)
 	r = sum(r, p.compare(ctx, tested, last))
 	for _, t := range slices.SortedStableFunc(slices.Values(targets), func(a, b openTarget) int { return cmp.Compare(a.planned.Turn, b.planned.Turn) }) {
 		name, all := t.planned.Name, sum(tested, r)
@@ -42,7 +44,7 @@ func (p Pipeline) promote(ctx context.Context, tested results, targets []openTar
 		}
 	}
 	done, outcome := p.conclude(ctx, "on the run's site", p.Site, staged, decision.Site)
-	r = sum(r, results{promoted: done.Promoted, gaps: decision.Gaps, warnings: slices.Concat(decision.Warnings, done.Notes)})
+	r = sum(r, results{promoted: done.Promoted, gaps: decision.Gaps, warnings: done.Notes})
 	if outcome.Status != report.Passed {
 		r.errors = append(r.errors, outcome.Reason)
 	}
@@ -53,7 +55,7 @@ func (p Pipeline) promote(ctx context.Context, tested results, targets []openTar
 		r.withheld = decision.Site.Reasons
 	}
 	r.memorable = len(p.Plan.Withheld) == 0 && !p.Plan.Facts.IsRelease()
-	return r
+	return sum(tested, r)
 }
 
 func (p Pipeline) decide(r results, yanks map[string][]site.Yank) gate.Decision {
@@ -74,7 +76,7 @@ func (p Pipeline) vouchForStored() (_ results, proven bool) {
 	d := gate.Decide(gate.Evidence{Plan: p.Plan, Tier: runs.Tier, Errors: runs.Errors, Builds: runs.Builds, Jobs: runs.Jobs})
 	return results{
 		errors: []string{"these runs have not passed every required job for the same wheels"},
-		builds: runs.Builds, withheld: d.Unproven, warnings: d.Warnings,
+		builds: runs.Builds, withheld: d.Unproven,
 	}, len(d.Unproven) == 0
 }
 

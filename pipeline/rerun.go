@@ -12,17 +12,17 @@ import (
 
 // lessWhatPassed gives the pipeline for what the stored run has left to do, and the jobs that stand as they are.
 func (p Pipeline) lessWhatPassed() (_ Pipeline, standing results) {
-	// A job's definition says neither, and an older release's record has none.
+	// A job's definition says neither.
 	alike := p.Stored.Tier == p.Plan.Tier && p.Stored.Local == p.Plan.Options.Local
 	for _, earlier := range p.storedJobs() {
 		i := slices.IndexFunc(p.Plan.Jobs, func(j plan.Job) bool { return j.ID == earlier.JobID })
 		lane, _ := p.Plan.Lane(earlier.Lane)
 		built, _ := p.Stored.Passed(earlier.Lane)
-		passed := earlier.Status == report.Passed && slices.Equal(earlier.Tested, built.Products())
+		passed := earlier.Clean() && slices.Equal(earlier.Tested, built.Products())
 		if i < 0 || !alike || !p.Stored.Holds(lane) || !passed && !earlier.HadNothingToRun() {
 			continue
 		}
-		if !earlier.Definition.Recorded() || earlier.Definition.Differences(p.Plan.Jobs[i].Definition) == "" {
+		if earlier.Definition.Differences(p.Plan.Jobs[i].Definition) == "" {
 			standing.jobs = append(standing.jobs, earlier)
 		}
 	}

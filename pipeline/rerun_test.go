@@ -109,3 +109,10 @@ func TestShellGoesToTheJobThatFailed(t *testing.T) {
 	expect.NoError(t, w.pipeline().Shell(t.Context(), 0))
 	expect.List(t, slices.Concat(w.called("image"), w.called("build"), w.called("terminal")), "image b", "terminal b/local/unit pytest")
 }
+
+func TestRerunTrustsNoPassBesideAFailedCase(t *testing.T) {
+	w := newWorld(t, publishing).from(night(t))
+	w.stored.Jobs[0].Cases = &report.Cases{Total: 2, Failed: []string{"test_sum"}}
+	w.pipeline().Rerun(t.Context())
+	expect.List(t, w.called("test"), "test a/local/unit")
+}

@@ -42,8 +42,7 @@ type Decision struct {
 	// Unproven says why the results do not vouch for a full run, whatever the plan and the targets allow.
 	Unproven []string
 	// Gaps maps each optional lane that is promoted nowhere to the reason.
-	Gaps     map[string]string
-	Warnings []string
+	Gaps map[string]string
 	// Targets has a verdict for each of the plan's. Site is that for the run's own site, and so for the run.
 	Targets map[string]Verdict
 	Site    Verdict
@@ -82,7 +81,7 @@ func Decide(e Evidence) Decision {
 	}
 	against = slices.Concat(against, e.failedHooks(), yanks.reasons)
 
-	d := Decision{Unproven: slices.Concat(proof.broken, proof.missing, gaps.unproven), Gaps: gaps.reasons, Warnings: proof.warnings, Targets: map[string]Verdict{}}
+	d := Decision{Unproven: slices.Concat(proof.broken, proof.missing, gaps.unproven), Gaps: gaps.reasons, Targets: map[string]Verdict{}}
 	failedTargets := e.failedTargets()
 	var refusals []string
 	for _, t := range e.Plan.Targets {

@@ -64,6 +64,15 @@ func TestOnlyTestedBytesAreProven(t *testing.T) {
 		"another variant": {
 			func(e *gate.Evidence) { e.Builds[0].Variant = "cu128" }, "lane py312 was built for another Python, processor, variant or set of packages than this config gives it: build it again",
 		},
+		"no definition": {
+			func(e *gate.Evidence) { e.Jobs[0].Definition = plan.Definition{} },
+			"the record of required job py312/mi355x/unit does not say what it ran, as an older nightwheel wrote it: " +
+				"run that job again with rerun --from",
+		},
+		"a pass beside a failed case": {
+			func(e *gate.Evidence) { e.Jobs[0].Cases = &report.Cases{Total: 2, Failed: []string{"test_sum"}} },
+			"required job py312/mi355x/unit is recorded as passed, but 1 test case failed in it: run that job again with rerun --from",
+		},
 		"another tier": {func(e *gate.Evidence) { e.Tier = "smoke" }, `the runs took the tier "smoke", not the config's ""`},
 		"an error":     {func(e *gate.Evidence) { e.Errors = []string{"no engine"} }, "no engine"},
 		"an empty list": {
@@ -94,15 +103,6 @@ func TestAJobOfTheSameNameUnderAnotherConfigProvesNothing(t *testing.T) {
 		e.Jobs = append(e.Jobs, allPassed(wanted).Jobs...)
 		expect.Equal(t, "promoted with the right job beside it", gate.Decide(e).Site.Promote, false)
 	}
-}
-
-func TestARecordWithoutADefinitionCountsWithAWarning(t *testing.T) {
-	e := allPassed(plantest.Nightly(twoLanes).Plan(t))
-	expect.List(t, gate.Decide(e).Warnings)
-	e.Jobs[0].Definition = plan.Definition{}
-	d := gate.Decide(e)
-	expect.Same(t, d.Site.Promote, true)
-	expect.Contains(t, strings.Join(d.Warnings, ""), "py312/mi355x/unit do not say what they ran")
 }
 
 const targets = `

@@ -13,7 +13,6 @@ import (
 type proof struct {
 	// broken is what went wrong, and missing what was not done.
 	broken, missing []string
-	warnings        []string
 	failed          bool
 }
 
@@ -41,7 +40,6 @@ func (e Evidence) prove() proof {
 		records[job.JobID] = append(records[job.JobID], job)
 	}
 	tested := map[string]bool{}
-	var undefined []string
 	for _, required := range e.Plan.Required {
 		if len(records[required.JobID]) == 0 {
 			p.add(&p.missing, "required job %s did not run", required)
@@ -50,14 +48,7 @@ func (e Evidence) prove() proof {
 		for _, job := range records[required.JobID] {
 			p.job(job, required.Definition, built[job.Lane])
 			tested[job.Lane] = tested[job.Lane] || job.Status == report.Passed
-			if !job.Definition.Recorded() {
-				undefined = append(undefined, job.String())
-			}
 		}
-	}
-	if len(undefined) > 0 {
-		p.add(&p.warnings, "the records of %s do not say what they ran, as an older nightwheel wrote them: "+
-			"they are taken for this config's jobs by their names alone", words.Few(3, undefined))
 	}
 
 	if len(p.broken)+len(p.missing) == 0 {
@@ -96,9 +87,15 @@ func (p *proof) job(job report.Job, wanted plan.Definition, products []string) {
 	switch differences := job.Definition.Differences(wanted); {
 	case job.Status != report.Passed && !job.HadNothingToRun():
 		p.add(&p.broken, "required job %s did not pass (%s)", job, job.Status.Settled())
-	case job.Definition.Recorded() && differences != "":
+	case !job.Definition.Recorded():
+		p.add(&p.missing, "the record of required job %s does not say what it ran, as an older nightwheel wrote it: "+
+			"run that job again with rerun --from", job)
+	case differences != "":
 		p.add(&p.missing, "required job %s ran under a config that differs from this one in its %s: test again with this config, and leave that run out", job, differences)
 	case job.HadNothingToRun():
+	case !job.Clean():
+		p.add(&p.broken, "required job %s is recorded as passed, but %s failed in it: run that job again with rerun --from",
+			job, words.Count(len(job.Cases.Failed), "test case"))
 	case len(job.Tested) == 0 || !slices.Equal(slices.Compact(slices.Sorted(slices.Values(job.Tested))), products):
 		p.add(&p.broken, "required job %s did not test what lane %s built", job, job.Lane)
 	}

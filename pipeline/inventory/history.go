@@ -69,6 +69,20 @@ func (h History) Good() (good Night) {
 	return good
 }
 
+// LastPromoted gives a lane's newest promoted night that is not after tonight: on tonight's branch, or else on any.
+func (h History) LastPromoted(lane string, tonight Occasion) (last Lane, known bool) {
+	for _, night := range h {
+		if night.Name != lane || !night.Promoted || night.Date > tonight.Date {
+			continue
+		}
+		own, lastOwn := night.Branch == tonight.Branch, last.Branch == tonight.Branch
+		if !known || own && !lastOwn || own == lastOwn && night.Date > last.Date {
+			last, known = night, true
+		}
+	}
+	return last, known
+}
+
 // With puts a night first, and forgets all but the last month, and enough promotions for a baseline.
 func (h History) With(tonight Lane) (kept History) {
 	const month = 31

@@ -41,6 +41,8 @@ type Lane struct {
 	// Cases maps PLATFORM/SUITE to the number of test cases that ran.
 	Cases map[string]int  `json:"cases,omitempty"`
 	Steps map[string]Step `json:"steps,omitempty"`
+	// Suites maps PLATFORM/SUITE to a digest of the suite's settings, and of the commands that it ran.
+	Suites map[string]string `json:"suites,omitempty"`
 	// Settings is a digest of the whole config as it applied, and Declares is what pip would need to know of the wheels.
 	Settings string  `json:"settings,omitempty"`
 	Declares []Wheel `json:"declares,omitempty"`
@@ -163,16 +165,22 @@ func short(image string) string {
 	return cmp.Or(words.Join("@", name, fmt.Sprintf("%.12s", digest)), "from a Dockerfile")
 }
 
-// FewerCases warns of each job that ran less than half as many test cases as on an earlier night, if the two are alike.
-func (n Night) FewerCases(earlier Night, alike func(lane, job string) bool) (warnings []string) {
-	for _, lane := range n {
-		before, _ := earlier.Find(lane.Name)
-		for _, job := range slices.Sorted(maps.Keys(lane.Cases)) {
-			if 2*lane.Cases[job] < before.Cases[job] && alike(lane.Name, job) {
-				warnings = append(warnings, fmt.Sprintf("%s/%s ran %s, and on the last promoted night %d: see why the others did not run",
-					lane.Name, job, words.Count(lane.Cases[job], "test case"), before.Cases[job]))
-			}
+// SameSuite is whether a suite was to run the same tests as on an earlier night. If that night has no digest of it,
+// the config of its steps must do, and nothing is known of a list's commands.
+func (l Lane) SameSuite(earlier Lane, suite string, hasList bool) bool {
+	if digest, known := earlier.Suites[suite]; known {
+		return digest == l.Suites[suite]
+	}
+	then := earlier.configOf(suite)
+	return !hasList && (then == "" || then == l.configOf(suite))
+}
+
+// configOf gives the digest that all shards of a suite have.
+func (l Lane) configOf(suite string) string {
+	for name, step := range l.Steps {
+		if name == suite || strings.HasPrefix(name, suite+"@") {
+			return step.Config
 		}
 	}
-	return warnings
+	return ""
 }

@@ -15,7 +15,8 @@ func (r *Run) Inventory() inventory.Night {
 	for i, build := range r.Builds {
 		night[i] = inventory.Lane{
 			Name: build.Lane, Variant: build.Variant, Arch: build.Arch, Environments: slices.Clone(build.Environments), Needs: build.Libraries, Cases: map[string]int{},
-			Steps: map[string]inventory.Step{}, Occasion: inventory.Occasion{Tier: r.Tier}, Settings: build.Settings, Declares: build.Declares,
+			Suites: r.suiteDigests(build.Lane),
+			Steps:  map[string]inventory.Step{}, Occasion: inventory.Occasion{Tier: r.Tier}, Settings: build.Settings, Declares: build.Declares,
 		}
 		if build.Status != Skipped {
 			night[i].Steps[inventory.Build] = inventory.Step{Broke: build.Status.Broke(), Config: build.Config}
@@ -32,13 +33,34 @@ func (r *Run) Inventory() inventory.Night {
 			lane.Environments = inventory.With(lane.Environments, e)
 		}
 		if job.Cases != nil && job.Status == Passed {
-			lane.Cases[job.Whole().InLane()] += job.Cases.Total - job.Cases.Skipped
+			lane.Cases[job.Whole().InLane()] += job.Cases.Ran()
 		}
 		if job.Status != Skipped {
 			lane.Steps[job.InLane()] = job.step()
 		}
 	}
 	return night
+}
+
+// suiteDigests does not depend on how shards have split the commands, nor on the order in which a list gave them.
+func (r *Run) suiteDigests(lane string) map[string]string {
+	lines, digests := map[string][]string{}, map[string]string{}
+	for _, job := range r.Jobs {
+		if job.Lane != lane {
+			continue
+		}
+		suite := job.Whole().InLane()
+		lines[suite] = append(lines[suite], job.Definition.SuiteDigest())
+		for _, command := range job.Commands {
+			if !command.Setup {
+				lines[suite] = append(lines[suite], command.Run)
+			}
+		}
+	}
+	for suite, all := range lines {
+		digests[suite] = fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%q", sortedSet(all))))
+	}
+	return digests
 }
 
 // History is the run as a night among others.

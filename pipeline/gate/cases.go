@@ -1,0 +1,67 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/words"
+)
+
+// ReviewCases fails the jobs of each suite that passed with fewer than half the test cases of the last promoted
+// night, unless the call accepts that. A suite that has changed since gives only a warning, and a list none.
+func ReviewCases(p *plan.Plan, run *report.Run, last inventory.Night) (jobs []report.Job, warnings []string) {
+	jobs, tonight := slices.Clone(run.Jobs), run.Inventory()
+	shards := map[plan.JobID][]*report.Job{}
+	for i, job := range jobs {
+		shards[job.Whole()] = append(shards[job.Whole()], &jobs[i])
+	}
+	for _, planned := range p.AllJobs() {
+		id := planned.ID.Whole()
+		own := shards[id]
+		delete(shards, id)
+		now, _ := tonight.Find(id.Lane)
+		then, _ := last.Find(id.Lane)
+		ran, before := now.Cases[id.InLane()], then.Cases[id.InLane()]
+		if 2*ran >= before || !allPassed(own, planned.Suite.Shards) {
+			continue
+		}
+
+		loss := fmt.Sprintf("ran %s, and on the last promoted night %d", words.Count(ran, "test case"), before)
+		switch accepted := acceptance(p, own); {
+		case !now.SameSuite(then, id.InLane(), planned.HasList()):
+			if !planned.HasList() {
+				warnings = append(warnings, fmt.Sprintf("%s %s; its suite has changed since", id, loss))
+			}
+		case accepted != "":
+			warnings = append(warnings, fmt.Sprintf("%s %s; accepted: %s", id, loss, accepted))
+			for _, job := range own {
+				job.Accepted = accepted
+				*job = job.After(report.Job{}) // the try that was held back makes it no flake
+			}
+		default:
+			for _, job := range own {
+				job.Status, job.Flaky = report.Failed, false
+				job.Reason = "the suite " + loss + ": see why the others did not run, " +
+					"or if that is intended, run again with --accept-regression=REASON"
+			}
+		}
+	}
+	return jobs, warnings
+}
+
+// allPassed is whether the records are those of a whole suite, with nothing else against it.
+func allPassed(shards []*report.Job, planned int) bool {
+	passed := func(j *report.Job) bool { return j.Status == report.Passed }
+	return len(shards) >= planned && slices.ContainsFunc(shards, passed) &&
+		!slices.ContainsFunc(shards, func(j *report.Job) bool { return !passed(j) && !j.HadNothingToRun() })
+}
+
+// acceptance is the call's reason, or else that of the run which it carries on.
+func acceptance(p *plan.Plan, shards []*report.Job) string {
+	return cmp.Or(strings.TrimSpace(p.Options.AcceptRegression), shards[0].Accepted)
+}
