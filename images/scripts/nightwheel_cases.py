@@ -14,7 +14,7 @@ from nightwheel_shards import register_share
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Generator
     from typing import Any
 
 # Set while tests run, so that neither a runner's workers nor the runners that its tests start are counted.
@@ -44,7 +44,7 @@ class Session:
             self.is_ready, os.environ[COUNTING] = True, "1"
 
     def end(self, status: int, stopped_by: str = "") -> None:
-        self.note("end", str(status), str(self.notes + 1), stopped_by)
+        self.note("end", str(int(status)), str(self.notes + 1), stopped_by)
         if self.open and self.is_ready:
             os.environ.pop(COUNTING, None)
         self.open = False
@@ -80,16 +80,16 @@ class PytestPlugin:
         self.begun = self.begun or Session("pytest")
         return self.begun
 
-    def pytest_cmdline_parse(self) -> Iterator[None]:
+    def pytest_cmdline_parse(self) -> Generator[None, Any, None]:
         """Begins before any plugin or conftest.py is imported, as that may already end the process."""
         session = self.session
-        outcome: Any = yield
+        outcome = yield
         if outcome.excinfo:
             session.end(USAGE_ERROR, describe(outcome.excinfo[1]))
 
-    def pytest_cmdline_main(self) -> Iterator[None]:
+    def pytest_cmdline_main(self) -> Generator[None, Any, None]:
         """Ends a call that never got to its tests, such as --help."""
-        outcome: Any = yield
+        outcome = yield
         if outcome.excinfo is None:
             self.session.end(int(outcome.get_result() or OK), self.stopped_by)
         elif isinstance(outcome.excinfo[1], BrokenPipeError):
@@ -141,9 +141,9 @@ class PytestPlugin:
         """Hears of pytest.exit too."""
         self.stopped_by = describe(excinfo.value)
 
-    def pytest_sessionfinish(self, session: Any) -> Iterator[None]:
+    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> Generator[None, Any, None]:
         """Comes before the project's own hook, which may leave by os._exit to get past a hang at exit."""
-        status = int(session.exitstatus)
+        status = exitstatus
         for name, (outcome, _, _) in list(self.running.items()):
             if outcome == "failed" or not self.stopped_by:
                 self.finish(name)

@@ -78,7 +78,8 @@ func (m *maker) tries(count int) (tries []evidence.Rank) {
 				rank.Reports = append(rank.Reports, evidence.Report{Path: fmt.Sprint(i, ".xml"), Cases: cases})
 			}
 		}
-		other := evidence.Report{Path: "other.xml", Globs: []string{"other.xml"}, Cases: []evidence.Case{{Name: "z", Outcome: evidence.Passed}}}
+		other := evidence.Report{Path: "other.xml", Globs: []string{"other.xml"}}
+		other.Cases = []evidence.Case{{Name: "z", Outcome: evidence.Passed}}
 		if m.rarely("the other tool fails") {
 			other.Cases[0].Outcome, sound = evidence.Failed, false
 		}
@@ -159,7 +160,8 @@ func TestNoLossTruncationOrReorderingTurnsAFailureIntoAPass(t *testing.T) {
 
 		before := evidence.Weigh(job)
 		for _, rank := range ranksOf(job) {
-			rank.Notes, rank.Reports = rapid.Permutation(rank.Notes).Draw(t, "notes"), rapid.Permutation(rank.Reports).Draw(t, "files")
+			rank.Notes = rapid.Permutation(rank.Notes).Draw(t, "notes")
+			rank.Reports = rapid.Permutation(rank.Reports).Draw(t, "files")
 		}
 		expect.Equal(t, "the verdict in another order", evidence.Weigh(job), before)
 

@@ -73,7 +73,8 @@ func (tr *trial) ends(status report.Status, reason string, commands ...report.St
 		got = append(got, command.Status)
 	}
 	if tr.result.Status != status || !strings.Contains(tr.result.Reason, reason) || !reflect.DeepEqual(got, commands) {
-		tr.t.Fatalf("want %s (%s) with the commands %s, got %s (%s) with %s", status, reason, commands, tr.result.Status, tr.result.Reason, got)
+		tr.t.Fatalf("want %s (%s) with the commands %s, got %s (%s) with %s",
+			status, reason, commands, tr.result.Status, tr.result.Reason, got)
 	}
 }
 

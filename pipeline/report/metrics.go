@@ -76,8 +76,9 @@ func (r *Run) TooNoisy() (warnings []string) {
 			}
 		}
 		if len(noisy) > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s: too noisy to judge by max-regression: %s; only a loss beyond the noise, "+
-				"or by a factor of two, fails it; measure for longer, or on a quieter host", j, words.Few(8, noisy)))
+			warnings = append(warnings, fmt.Sprintf("%s: too noisy to judge by max-regression: %s; "+
+				"only a loss beyond the noise, or by a factor of two, fails it; measure for longer, or on a quieter host",
+				j, words.Few(8, noisy)))
 		}
 	}
 	return warnings
