@@ -51,11 +51,12 @@ func (m *maker) session(failing map[string]bool) (notes []evidence.Note, cases [
 			return notes, nil, false
 		}
 		outcome := evidence.Passed
-		if m.rarely("fail") {
+		switch {
+		case m.rarely("fail"):
 			outcome, status, failing[name] = evidence.Failed, 1, true
-		} else if m.rarely("skip") {
+		case m.rarely("skip"):
 			outcome = evidence.Skipped
-		} else {
+		default:
 			delete(failing, name)
 		}
 		note(evidence.Note{Kind: evidence.Result, Name: name, Outcome: outcome})
