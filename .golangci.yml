@@ -16,7 +16,7 @@ linters:
               desc: it imports the generated client; use pipeline/container
         gate:
           files: ["**/pipeline/gate/**", "!$test"]
-          allow: [fmt$, slices$, strings$, nightwheel/pipeline/plan$, nightwheel/pipeline/report$, nightwheel/pipeline/site$, nightwheel/pipeline/words$]
+          allow: [cmp$, fmt$, slices$, strings$, nightwheel/pipeline/inventory$, nightwheel/pipeline/plan$, nightwheel/pipeline/report$, nightwheel/pipeline/site$, nightwheel/pipeline/words$]
   exclusions:
     generated: lax
     presets: [std-error-handling]
