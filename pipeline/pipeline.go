@@ -71,7 +71,7 @@ func (p Pipeline) runBeside(ctx context.Context, standing results) Result {
 	// The gate says what has earned a promotion, and the targets carry that out.
 	tested := p.withMetricsReviewed(sum(standing, pre.results, sum(lanes...)).withShardsJudged())
 	tested = p.withInstallsJudged(tested)
-	return p.finish(ctx, aRun, tested, p.promote(ctx, tested, pre.targets))
+	return p.finish(ctx, aRun, p.promote(ctx, tested, pre.targets))
 }
 
 // Wheels only builds.
@@ -119,7 +119,7 @@ func (p Pipeline) Publish(ctx context.Context) Result {
 	})
 	tested := p.withMetricsReviewed(sum(jobs, pre.results, sum(lanes...)))
 	tested = p.withInstallsJudged(tested)
-	return p.finish(ctx, aRun, tested, p.promote(ctx, tested, pre.targets))
+	return p.finish(ctx, aRun, p.promote(ctx, tested, pre.targets))
 }
 
 // aRun marks the results of a call that ends a run, as opposed to one that does a part of it.

@@ -80,14 +80,14 @@ func (c cleaner) job(job *Job) {
 	if !job.HadNothingToRun() { // which is known by its reason
 		c.texts(&job.Reason)
 	}
-	c.texts(&job.Share.Idle)
+	c.texts(&job.Share.Idle, &job.Accepted)
 	job.Definition, job.Environments = job.Definition.Redacted(data.String), c.Environments(job.Environments)
 	c.lists(job.Warnings)
 	for i := range job.Metrics {
 		c.texts(&job.Metrics[i].Accepted)
 	}
 	if cases := job.Cases; cases != nil {
-		data.lists(cases.Failed)
+		data.lists(cases.Failed, cases.Flaky)
 		messages := map[string]string{}
 		for name, message := range cases.Messages {
 			messages[data.String(name)] = c.String(message)
