@@ -1,6 +1,7 @@
 package compilers
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -61,6 +62,7 @@ func TestWhereTheKeyCannotBeSureItCompiles(t *testing.T) {
 		"cc -c uses.S -o build/kernel.o":                  "embeds a file",
 		"cc -c macros.s -o build/kernel.o":                "no source that the preprocessor reads",
 		"cd build && nvcc --keep -c ../kernel.cu":         "intermediate files",
+		"nvcc -Xcompiler -g,-gsplit-dwarf -c kernel.cu":   "writes files",
 		"nvcc -cubin kernel.cu -o build/kernel.cubin":     "no compile to an object file",
 		"cc -shared -fPIC kernel.c -o build/libkernel.so": "no compile to an object file",
 	} {
@@ -105,6 +107,64 @@ func TestAMacroCountsOnlyWhereItIsUsed(t *testing.T) {
 	}
 	night("1")
 	expect.List(t, night("2"), "miss", "hit", "hit", "hit")
+}
+
+func TestAMacroCountsInAPragma(t *testing.T) {
+	const loop = "\nfor (int i = 0; i < n; i++) a[i] *= a[i + 7]; }"
+	for name, c := range map[string]struct{ compile, source string }{
+		"named in it": {
+			"hipcc --offload-arch=gfx90a -x hip", "#include <hip/hip_runtime.h>\n__global__ void f(float *a, int n) {\n#pragma unroll STEP",
+		},
+		"behind another macro": {"clang-15 -O2 -DALIAS=STEP", "#define TWICE (2 * ALIAS)\nvoid f(float *a, int n) {\n#pragma unroll TWICE"},
+		"choosing another macro": {
+			"clang-15 -O2", "#if STEP > 2\n#define N 8\n#else\n#define N 2\n#endif\nvoid f(float *a, int n) {\n#pragma unroll N",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMachine(t, cuda13, debians)
+			m.write("kernel.c", c.source+loop)
+			command := c.compile + " -c kernel.c -o build/kernel.o -DSTEP="
+			expect.List(t, results(m.build(true, command+"2 && "+command+"2 && "+command+"4")), "miss", "hit", "miss")
+			cached := m.code()
+			m.build(false, command+"4")
+			expect.List(t, differing(cached, m.code()))
+		})
+	}
+}
+
+func TestLessCommonCallsAreKept(t *testing.T) {
+	for _, compile := range []string{
+		"nvcc",
+		"nvcc -x cu --pre-include h.h",
+		"hipcc -nogpuinc --offload-arch=gfx90a -x hip -Xarch_host -mavx2 -Xarch_device -fno-honor-nans",
+	} {
+		t.Run(compile, func(t *testing.T) {
+			m := newMachine(t, cuda13, debians)
+			m.write("kernel.cpp", "#include \"h.h\"\nint n() { return N; }", "h.h", "#define N 1")
+			command := compile + " -c kernel.cpp -o build/kernel.o"
+			calls := m.build(true, command+" && "+command+" && echo '#define N 2' >h.h && "+command)
+			expect.List(t, results(calls), "miss", "hit", "miss")
+		})
+	}
+}
+
+func TestAHitPutsNvccsFilesWhereNvccDoes(t *testing.T) {
+	for _, toolkit := range []string{cuda12, cuda13} {
+		t.Run(filepath.Base(toolkit), func(t *testing.T) {
+			m := newMachine(t, toolkit, debians)
+			m.write("kernel.cu", "int x;")
+			for _, command := range []string{
+				"nvcc -c kernel.cu -odir build -MD",
+				"NVCC_APPEND_FLAGS=-MMD nvcc -c kernel.cu -o=build/other.o",
+			} {
+				const look = "ls . build; cat build/*.d | tr -d ' '"
+				m.build(true, command)
+				compiled := m.sh(look)
+				expect.List(t, results(m.build(true, command)), "hit")
+				expect.Same(t, m.sh(look), compiled)
+			}
+		})
+	}
 }
 
 func TestTheToolkitIsLeftAsItWas(t *testing.T) {

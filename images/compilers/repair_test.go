@@ -33,6 +33,8 @@ func TestRepairBundlesTheFileThatWasLinked(t *testing.T) {
 		"no search path leads to it":        "cc" + link,
 		"the search path leads to another":  other + "cc" + link + " -Wl,-rpath,$PWD/other",
 		"a probe has linked another since":  other + "cc" + link + " && cc -shared ext.c -fPIC -o probe.so -Lother -ln",
+		"a response file, then a probe":     other + "echo '" + link + "' >words && cc @words && cc -shared ext.c -fPIC -o probe.so -Lother -ln",
+		"a linker that talks like mold":     `printf '#!/bin/sh\n/usr/bin/ld "$@" | sed "s/^/trace: /"' >../bin/ld.mold && chmod +x ../bin/ld.mold && cc -fuse-ld=mold` + link,
 		"the build has deleted it":          "cc" + link + " && rm -r made",
 		"the build has written over it":     "cc" + link + " && " + library("made", "2"),
 		"the build has renamed its product": "cc -shared ext.c -fPIC -o built.so made/libn.so && mv built.so pkg/ext.so",
@@ -51,6 +53,13 @@ func TestRepairLeavesALibraryThatTheWheelHolds(t *testing.T) {
 	said, err := newMachine(t, cuda13, debians).repair(library("made", "1") +
 		" && cp made/libn.so pkg/libn.so.1 && cc -shared ext.c -fPIC -o pkg/ext.so -Lmade -ln '-Wl,-rpath,$ORIGIN'")
 	expect.Same(t, []any{said, err}, []any{"it gives 1\n./pkg\n", nil})
+}
+
+func TestRepairNeverBundlesAStub(t *testing.T) {
+	const link = "nvcc -shared -Xcompiler -fPIC ext.cu -o pkg/ext.so -ln -Xlinker -rpath=$PWD/../cuda/lib"
+	toolkit := library("../cuda/lib", "1") + " && ln -s libn.so ../cuda/lib/libn.so.1 && " + library("../cuda/lib/stubs", "0")
+	said, err := newMachine(t, cuda13, debians).repair(toolkit + " && " + link)
+	expect.Same(t, []any{said, err}, []any{"it gives 1\n./pkg.libs\n", nil})
 }
 
 func TestRepairNamesWhatItCannotSettle(t *testing.T) {

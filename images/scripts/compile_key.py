@@ -22,6 +22,8 @@ READS_MORE = re.compile(
     r"-f(plugin|pass-plugin|modules(-ts)?$|module-(file|mapper|output)|prebuilt-module-path|profile-use|auto-profile"
     r"|branch-probabilities)|-load$|/dev/stdin"
 )
+# With these, a GPU compiler writes files beside its object that ccache does not expect.
+WRITES_MORE = re.compile(r"-(gsplit-dwarf|split-dwarf-output|ftest-coverage|coverage-notes-file|fstack-usage)")
 # These reach the assembler in string literals, which a macro may have cut anywhere.
 CUT = r'(?:"\s*")?'
 EMBEDS = re.compile(
@@ -30,6 +32,8 @@ EMBEDS = re.compile(
 # The steps' own programs read these, and the driver does not show them.
 TOOL_VARIABLE = re.compile(r"OFFLOAD_BUNDLER_|COMPRESSED_BUNDLE_|__?NV|NVVM_|CICC_|PTXAS_|LLVM_")
 LINE_MARKER = re.compile(rb'\n# \d+ "(.*)"')
+COMMAND_LINE_MACROS = re.compile(rb'\n# 1 "<command line>" 1\n((?:#(?:define|undef) .*\n)+)')
+UNEXPANDED = re.compile(rb"\n *#(?:pragma|define \w+)(.*)")
 # gcc and clang quote the words of a step alike.
 WORD = re.compile(r'"((?:[^"\\]|\\.)*)"|(\S+)')
 NAMES_OUTPUT = {"-o", "-MD", "-MMD", "-MF", "-MT", "-MQ", "-dependency-file", ">"}
@@ -54,6 +58,8 @@ class Key:
         self.files: set[str] = set()
         self.passes = 0
         self.for_gpu = False
+        # Options that name what nvcc writes, which has more ways to say so than ccache knows.
+        self.outputs: list[str] = []
         # Such names are new each time. Where one gets into the code, the preprocessor's output has it.
         self.temporary = re.compile(
             rf'{re.escape(scratch)}/[^\s",]*|{re.escape(os.path.dirname(scratch))}/[^\s",:/]+|tmpxft_\w+'
@@ -76,10 +82,11 @@ class Key:
 
     def add_gcc_or_clang(self, command: list[str], env: Mapping[str, str]) -> None:
         steps = self.ask_driver(command, env)
-        self.for_gpu = any("-fcuda-is-device" in step for step in steps)
         for step in steps:
             if "-cc1" in step and not step[-1].startswith(self.scratch):
-                self.add_pass(run([w for w in without_output(step) if w not in CLANG_ACTIONS] + ["-E"], env).stdout)
+                # clang's -E leaves the macro in "#pragma unroll N" as it is, so -dD adds the definitions.
+                text = run([w for w in without_output(step) if w not in CLANG_ACTIONS] + ["-E", "-dD"], env).stdout
+                self.add_pass(without_unused_macros(text))
         if any(os.path.basename(step[0]).startswith("cc1") for step in steps):
             options = ["-E", "-fpch-preprocess", "-fno-working-directory", "-MD", "-MF", self.scratch + "/deps"]
             self.add_pass(run(without_output(command) + options, env).stdout)
@@ -91,6 +98,7 @@ class Key:
             for line in said.splitlines()
             if re.match(r" [^ (]", line)
         ]
+        self.for_gpu |= any("-fcuda-is-device" in step for step in steps)
         self.add_steps(steps, env)
         return steps
 
@@ -101,6 +109,8 @@ class Key:
             setting = re.match(r"(\w+)=(.*)", line)
             if setting:
                 env[setting[1]] = setting[2]
+            elif line.startswith("-- Filter Dependencies -- > "):
+                self.outputs += ["-MD", "-MF", line.partition("> ")[2]]
             elif not line.startswith(("-- ", "rm ")):
                 lines.append(line)
         steps = [shlex.split(re.sub(r'^"\$(\w+)', lambda m: '"' + env.get(m[1], ""), line)) for line in lines]
@@ -115,16 +125,21 @@ class Key:
                 run(["sh", "-c", line], env)
                 self.add_pass(read(output))
             elif "-c" in step and "-x" in step:
-                self.add_host_compile(step[: step.index("-o")], env)
+                at = step.index("-o")
+                self.outputs += step[at : at + 2]
+                self.add_host_compile(step[:at], env)
         # cicc links the first, and the code that nvcc generates includes the others.
         self.files.update(glob.glob(glob.escape(env.get("NVVMIR_LIBRARY_DIR", self.scratch)) + "/*.bc"))
         for folder in {os.path.dirname(path) for path in self.files if path.endswith("/crt/host_config.h")}:
             self.files.update(glob.glob(glob.escape(folder) + "/*.h"))
 
     def add_host_compile(self, step: list[str], env: Mapping[str, str]) -> None:
+        command = [*step, "-o", self.scratch + "/host.o"]
         if step[-1].startswith(self.scratch):
             open(step[-1], "a").close()  # clang wants its input to be there
-        self.ask_driver([*step, "-o", self.scratch + "/host.o"], env)
+            self.ask_driver(command, env)
+        else:
+            self.add_gcc_or_clang(command, env)  # nvcc hands C and C++ on as they are
 
     def add_steps(self, steps: list[list[str]], env: Mapping[str, str]) -> None:
         words = [word for step in steps for word in step]
@@ -138,6 +153,8 @@ class Key:
         for word in set(words):
             if READS_MORE.match(word):
                 raise Unsure(f"with {word} it reads files that cannot be listed")
+            if self.for_gpu and WRITES_MORE.match(word):
+                raise Unsure(f"with {word} it writes files that cannot be kept")
             for path in {word, *re.split("[=,@]", word)} - outputs:
                 if not path.startswith(self.scratch) and os.path.isfile(path):
                     self.files.add(path)
@@ -186,6 +203,16 @@ def is_nvcc(path: str) -> bool:
 
 def without_output(words: list[str]) -> list[str]:
     return [word for before, word in zip(["", *words], words) if "-o" not in (before, word)]
+
+
+def without_unused_macros(text: bytes) -> bytes:
+    """Drops each macro of the command line that no pragma and no other macro names."""
+    macros = COMMAND_LINE_MACROS.search(text)
+    if not macros:
+        return text
+    named = set(re.findall(rb"\w+", b" ".join(UNEXPANDED.findall(text))))
+    used = [line for line, name in re.findall(rb"(#\w+ (\w+).*\n)", macros[1]) if name in named]
+    return b"".join([text[: macros.start(1)], *used, text[macros.end(1) :]])
 
 
 def run(command: list[str], env: Mapping[str, str]) -> subprocess.CompletedProcess[bytes]:

@@ -26,6 +26,7 @@ COMPILES_NOTHING = {"-E", "-M", "-MM", "-###", "--dryrun", "-dryrun"}
 NVCC_NAMES = {
     "--compile": "-c",
     "--output-file": "-o",
+    "--pre-include": "-include",
     "--generate-dependencies-with-compile": "-MD",
     "--generate-nonsystem-dependencies-with-compile": "-MMD",
     "--dependency-output": "-MF",
@@ -42,9 +43,10 @@ def behind_shims(command: list[str], shims: dict[str, str]) -> list[str]:
     return [path, *command[1:]]
 
 
-def with_short_names(command: list[str]) -> list[str]:
+def as_ccache_knows_it(command: list[str]) -> list[str]:
+    """ccache reads the call only to find its source and its outputs."""
     if not is_nvcc(command[0]):
-        return command
+        return [word for word in command if not word.startswith("-Xarch_")]
     words = []
     for word in command:
         name, equals, value = word.partition("=")
@@ -66,7 +68,9 @@ def without_temporary_name(command: list[str]) -> list[str]:
     ]
 
 
-def through_ccache(command: list[str], key: str, scratch: str, settings: dict[str, str]) -> tuple[int, str]:
+def through_ccache(
+    command: list[str], outputs: list[str], key: str, scratch: str, settings: dict[str, str]
+) -> tuple[int, str]:
     """Gives the exit code, and "hit", "miss" or why ccache left the call alone."""
     # ccache would rewrite the call, and hipcc then picks other flags.
     with open(scratch + "/call", "wb") as call:
@@ -86,7 +90,7 @@ def through_ccache(command: list[str], key: str, scratch: str, settings: dict[st
         CCACHE_PREFIX_CPP="true",
         CCACHE_PREFIX=f"sh {scratch}/call",
     )
-    code = subprocess.call([settings["ccache"], *with_short_names(command)], env=env, close_fds=False)
+    code = subprocess.call([settings["ccache"], *as_ccache_knows_it(command), *outputs], env=env, close_fds=False)
     with open(env["CCACHE_STATSLOG"], "a+") as log:
         log.seek(0)
         events = [line.strip() for line in log if not line.startswith("#")]
@@ -105,7 +109,7 @@ def compile_one(command: list[str], settings: dict[str, str]) -> tuple[int, str,
             found = key.of(command)
         except (Unsure, OSError, ValueError) as doubt:
             return subprocess.call(command, close_fds=False), str(doubt), key.for_gpu
-        return (*through_ccache(command, found, scratch, settings), key.for_gpu)
+        return (*through_ccache(command, key.outputs, found, scratch, settings), key.for_gpu)
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ name=${0##*/} links=${0%/*} driver=$(readlink "/proc/$PPID/exe") linker=''
 
 # This is the one that the compiler would have taken.
 [[ ${driver##*/} != *clang* ]] || name=$(COMPILER_PATH='' "$driver" -print-prog-name="$name")
-while read -r linker && [ "$linker" -ef "$0" ]; do :; done < <(PATH=${COMPILER_PATH:-}:$PATH type -ap "$name")
+while read -r linker && [ "$linker" -ef "$0" ]; do :; done <<<"$(PATH=${COMPILER_PATH:-}:$PATH type -ap "$name")"
 [ -n "$linker" ] || { echo "$name: command not found" >&2; exit 127; }
 
 output=a.out previous=''
@@ -14,11 +14,14 @@ for argument; do
   # Build systems read what a linker says of itself.
   [[ $argument != @(-v|-V|-t|--version|--help|--verbose|--trace|-M|--print-*) ]] || exec "$linker" "$@"
   [ "$previous" != -o ] || output=$argument
+  # Given a response file, gcc hands on the whole call in another, a word to a line.
+  [[ $argument != @* ]] || output=$(sed -n '/^-o$/{n;p;q}' "${argument#@}" | grep . || echo "$output")
   previous=$argument
 done
 
 files=$("$linker" "$@" --trace) || exit
 while read -r file; do
+  file=${file#trace: } # as mold has it
   # Before 2.32, ld names a library as "-lfoo (PATH)".
   [[ ! $file =~ ^-l.*\((.*)\)$ ]] || file=${BASH_REMATCH[1]}
   [[ $file =~ \.so(\.[^/]*)?$ && -f $file ]] || continue

@@ -36,6 +36,9 @@ def linked(links: Path) -> dict[str, dict[str, Path]]:
     known: dict[str, tuple[str | None, Path]] = {}
     found: dict[str, dict[str, Path]] = {}
     for output, library, copy in lines:
+        # CUDA's stubs have a library's name and none of its code, and nvcc links with them by itself.
+        if Path(library).parent.name == "stubs":
+            continue
         if copy not in known and os.path.exists(copy):
             # In its own place, a library still finds its neighbours.
             file = Path(library if os.path.exists(library) and filecmp.cmp(library, copy) else copy)
