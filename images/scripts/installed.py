@@ -1,7 +1,8 @@
 """Checks tonight's wheels as a user would have them: installed.py [FINDINGS]
 
 $NIGHTWHEEL_WHEELS lists the wheels. Their requirements must be met, and their packages, entry points and compiled
-modules must load. $NIGHTWHEEL_ONLY, if it is set, narrows the packages.
+modules must load. $NIGHTWHEEL_ONLY, if it is set, narrows the packages. $NIGHTWHEEL_NOT_OFFERED names
+the modules that this build does not offer.
 
 The install job gives FINDINGS, and gets there as JSON what the wheels need without saying so, what only a job can load,
 and the warnings. $NIGHTWHEEL_SETTINGS names the variables that the lane's suites set.
@@ -65,7 +66,7 @@ class Findings:
             self.deferred.setdefault(gist(result), []).append(offer.name)
             if needs_framework(result) and result.missing not in self.needs:
                 self.needs.add(result.missing)
-                self.warnings.append(check.advice(offer, result))
+                self.warnings.append(check.remedy(offer, result))
         else:
             print(f"{offer.name} fails: {gist(result)}")
             self.faults.setdefault(result.error, (result.trace, check.advice(offer, result)))
@@ -109,7 +110,7 @@ def check_install(wheels: list[Wheel], loader: Loader, only: list[str] | None, r
                 findings.warnings += misnamed(wheel, offer.module, result.version)
         modules = [m for m in modules if only is None or m.partition(".")[0] in only]
         for line in lacking(wheel, modules, loader):
-            findings.faults[line] = ("", line + ": have the build package it, or guard the import")
+            findings.faults[line] = ("", line)
     return findings
 
 
@@ -134,7 +135,7 @@ def main(findings_file: str | None) -> None:
     if conflicts:
         sys.exit("\n".join(conflicts) + "\nThe wheels' own metadata does not allow this environment.")
 
-    wheels = [Wheel(installed()[name]) for name in names]
+    wheels = [Wheel(installed()[name], listed("NIGHTWHEEL_NOT_OFFERED")) for name in names]
     users = dict(pin.split("==", 1) for pin in listed("NIGHTWHEEL_USER_PACKAGES"))
     view = load_user.view(names, set(listed("NIGHTWHEEL_TEST_TOOLS")), users)
     tops = sorted({module for wheel in wheels for module in wheel.outermost})

@@ -10,13 +10,18 @@ from collections.abc import Iterator
 from load_child import Loader, Result
 from load_imports import importers, parsed, skimmed
 from load_packages import FRAMEWORKS, normal
-from load_wheel import COMPILED, PACKAGE, PLUGIN, SCRIPT, STRAYS, TESTS, Offer, Wheel, letters, prefixes
+from load_wheel import COMPILED, PACKAGE, PLUGIN, SCRIPT, STRAYS, TESTS, Offer, Wheel, how_to_leave_out, letters, prefixes
 
 # Linux distributions leave these out of their Python, and no wheel can declare them.
 OPTIONAL_STDLIB = {"tkinter", "_tkinter"}
 # The programs that read groups of entry points which are not named after them.
 HOSTS = {"distutils": "setuptools", "egg_info": "setuptools"}
 TORCH_LIBRARY = re.compile(r"lib(torch|c10)\w*\.so")
+# A library for torch.ops may have an init function that returns nothing. Or it repeats the operators of its build for
+# another device, which the package has loaded. Either shows only after it has linked.
+ONLY_A_LIBRARY = re.compile(
+    r"failed without raising an exception|Only a single TORCH_LIBRARY|register an operator .* multiple times"
+)
 
 
 class Check:
@@ -28,6 +33,7 @@ class Check:
         self.lasting: set[str] = set()
         imported = {each.full() for m in modules for each in skimmed(wheel, m)} if wheel.objects else set()
         imported |= {name.rpartition(".")[0] for name in imported}
+        self.imported = imported
         entry_points = list(wheel.entry_points())
         compiled = list(wheel.compiled(imported))
         packages = [m for m in wheel.outermost if m.partition(".")[0] not in TESTS]
@@ -37,7 +43,8 @@ class Check:
         for_others = {offer.module for offer, of_extra in entry_points if of_extra or offer.kind == PLUGIN}
         offers = [Offer(m, PACKAGE, m) for m in packages if m in self.main or m not in for_others]
         offers += [offer for offer in compiled if offer.module not in packages]
-        self.offers = offers + [offer for offer, of_extra in entry_points if not of_extra]
+        offers += [offer for offer, of_extra in entry_points if not of_extra]
+        self.offers = [offer for offer in offers if wheel.offers(offer.module)]
 
     def narrowed(self, only: list[str] | None) -> list[Offer]:
         """Gives the entry points, and what lies in the top-level packages that the suites name."""
@@ -92,6 +99,9 @@ class Check:
         top = offer.module.partition(".")[0]
         if offer.kind in (PACKAGE, COMPILED) and top in STRAYS | TESTS and top not in self.main:
             return "it is no part of the library"
+        if offer.kind == COMPILED and offer.module not in self.imported and self.inherited(offer) is None:
+            if ONLY_A_LIBRARY.search(result.trace):
+                return "it is a library that links, and no module"
         if not result.absent or any(result is self.broken.get(module) for module in self.main):
             return ""
         missing = result.missing
@@ -132,6 +142,10 @@ class Check:
         return os.waitpid(child, 0)[1] == 0
 
     def advice(self, offer: Offer, result: Result) -> str:
+        is_a_part = offer.kind in (PACKAGE, COMPILED) and offer.module not in self.main
+        return self.remedy(offer, result) + (f"; {how_to_leave_out(offer.module)}" if is_a_part else "")
+
+    def remedy(self, offer: Offer, result: Result) -> str:
         wheel, missing = self.wheel, result.missing
         is_entry_point = offer.kind in (SCRIPT, PLUGIN)
         if offer.kind == COMPILED and missing == offer.module:

@@ -7,6 +7,7 @@ import functools
 import importlib.util
 import json
 import os
+import re
 import signal
 import sys
 import tempfile
@@ -83,8 +84,9 @@ class Loader(NamedTuple):
 
 
 def end_of(output: IO[bytes]) -> str:
+    """Leaves out the C++ frames that torch prints after its message."""
     output.seek(0)
-    return output.read()[-2000:].decode(errors="replace")
+    return re.sub(rb"(?m)^frame #\d+: .*\n", b"", output.read())[-2000:].decode(errors="replace")
 
 
 def resolve(module: str, attribute: str) -> Any:

@@ -11,7 +11,7 @@ from importlib.machinery import PathFinder
 
 from load_child import Loader
 from load_imports import FUNCTION, IF, TRY, TYPING, Import, importers, parsed, reaches, skimmed, text_of, tree_of
-from load_wheel import PACKAGE, STRAYS, TESTS, Offer, Wheel, prefixes
+from load_wheel import PACKAGE, STRAYS, TESTS, Offer, Wheel, how_to_leave_out, prefixes
 
 # Tests and copies of other projects are often shipped in part. They count only as far as the library imports them.
 ASIDE = re.compile(
@@ -22,11 +22,14 @@ OTHER_PLATFORM = re.compile(r"(?i)(^|[._])(win(32|64|dows)?|darwin|macosx?|osx|\
 GIVEN = {"", "*", "__doc__", "__file__", "__name__", "__package__", "__path__", "__spec__"}
 MAKES_MODULES = re.compile(r"sys\.modules(\[.*\] *=[^=]|\.(update|setdefault))|meta_path|__path__ *(\+?=[^=]|\.)")
 MAKES_NAMES = re.compile(r"__getattr__|\b(globals|locals|vars|exec|setattr)\(|sys\.modules|(?i:lazy)")
+CLASS_NAME = re.compile(r"[A-Z]\w*[a-z]")
+SOURCE_SUFFIXES = (".pyx", ".pxd", ".pyi", ".c", ".cc", ".cpp", ".cu")
 
 
 def library(wheel: Wheel) -> list[str]:
-    """Names the Python modules that are for users."""
+    """Names the Python modules that are for users, and those that they cannot do without."""
     found = [m for m in wheel.sources if not ASIDE.search(m) and m.partition(".")[0] not in STRAYS | TESTS]
+    found = [m for m in found if wheel.offers(m)]
     seen = set(found)
     for importer in found:
         reached = {p for each in skimmed(wheel, importer) for p in prefixes(each.full())}
@@ -52,9 +55,17 @@ def lacking(wheel: Wheel, modules: list[str], loader: Loader) -> Iterator[str]:
     found = [(importer, each, part) for importer, each, part in found if not is_optional(wheel, each, part)]
     lacks = confirmed(wheel, {part: bool(each.name) and part == each.full() for _, each, part in found}, loader)
     for importer, each, part in found:
-        if part in lacks and not is_guarded_by_importers(wheel, importer, part):
-            lacks.remove(part)
-            yield f"{importer} imports {part} in line {each.line}, which the wheel does not hold"
+        if part not in lacks or is_guarded_by_importers(wheel, importer, part):
+            continue
+        # What has modules below it is a subpackage, and no compiled part.
+        if part in (each.module, each.full()) and wraps_optional_part(wheel, importer, part):
+            continue
+        lacks.remove(part)
+        can_leave_out = wheel.offers(importer) and importer not in wheel.outermost
+        yield (
+            f"{importer} imports {part} in line {each.line}, which the wheel does not hold: "
+            "have the build package it, or guard the import"
+        ) + (f"; {how_to_leave_out(importer)}" if can_leave_out else "")
 
 
 def is_suspect(wheel: Wheel, each: Import) -> bool:
@@ -99,7 +110,29 @@ def bound(wheel: Wheel, module: str) -> set[str]:
 def is_optional(wheel: Wheel, each: Import, part: str) -> bool:
     if FUNCTION in each.within and ASIDE.search(part):
         return True  # as in a test() that only a checkout can run
+    if FUNCTION in each.within and part == each.full() and CLASS_NAME.match(each.name):
+        return True  # a class that is gone breaks one function, and is no fault of the packaging
     return bool(OTHER_PLATFORM.search(part.partition(".")[2]) or wheel.extra_with(part))
+
+
+@functools.lru_cache(maxsize=None)
+def wraps_optional_part(wheel: Wheel, importer: str, part: str) -> bool:
+    """Knows pkg.cuda, which nothing imports, as the face of a compiled pkg._cuda that only some builds have.
+
+    The wheel must have other compiled modules there, and either ship that one's source or import it elsewhere in a try.
+    """
+    package, _, name = importer.rpartition(".")
+    if part != f"{package}._{name}" or importer in wheel.folders:
+        return False
+    if not any(other.rpartition(".")[0] == package for other in wheel.objects):
+        return False
+    if not all(map(ASIDE.search, importers(wheel, importer))):
+        return False
+    stem = os.path.join(wheel.package.root, *part.split("."))
+    uses = (use for other in importers(wheel, part) if not ASIDE.search(other) for use in parsed(wheel, other))
+    return any(os.path.exists(stem + suffix) for suffix in SOURCE_SUFFIXES) or any(
+        TRY in use.within and reaches(use, part) for use in uses
+    )
 
 
 def is_guarded_by_importers(wheel: Wheel, importer: str, part: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.machinery import EXTENSION_SUFFIXES
 from typing import NamedTuple
 
@@ -47,8 +47,8 @@ class Offer(NamedTuple):
 
 
 class Wheel:
-    def __init__(self, package: Package) -> None:
-        self.package, self.name = package, package.name
+    def __init__(self, package: Package, not_offered: Iterable[str] = ()) -> None:
+        self.package, self.name, self.not_offered = package, package.name, set(not_offered)
         # Each module's Python file, each one's shared objects, and the folders that hold anything.
         self.sources: dict[str, str] = {}
         self.objects: dict[str, list[str]] = {}
@@ -80,6 +80,9 @@ class Wheel:
 
     def has(self, module: str) -> bool:
         return module in self.sources or module in self.objects or module in self.folders
+
+    def offers(self, module: str) -> bool:
+        return self.not_offered.isdisjoint(prefixes(module))
 
     def owns(self, module: str) -> bool:
         """Tells whether the name lies in a package that is the wheel's alone."""
@@ -144,6 +147,10 @@ def prefixes(module: str) -> list[str]:
     """Gives a, a.b and a.b.c for a.b.c."""
     parts = module.split(".") if module else []
     return [".".join(parts[:end]) for end in range(1, len(parts) + 1)]
+
+
+def how_to_leave_out(module: str) -> str:
+    return f'if this build does not offer {module}, add "!{module}" to the imports of every suite'
 
 
 def letters(name: str) -> str:

@@ -159,10 +159,10 @@ func (r Result) TopLevel() (modules []string) {
 
 // Imports names the modules that must import for a suite.
 func (r Result) Imports(suite config.Suite) []string {
-	if suite.Imports == nil {
-		return r.TopLevel()
+	if wanted, _ := suite.SplitImports(); wanted != nil {
+		return wanted
 	}
-	return suite.Imports
+	return slices.DeleteFunc(r.TopLevel(), func(module string) bool { return !suite.Offers(module) })
 }
 
 // VersionLabel has an image's version.

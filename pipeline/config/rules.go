@@ -22,7 +22,7 @@ var rules = map[string]func(string) error{
 	"word":           pattern(`[^\s-]\S*`, "one word that does not start with a dash"),
 	"label":          pattern(`\S.*`, "a runner's label; leave the key out for the default"),
 	"variable":       pattern(identifier, "a variable's name: letters, digits and underscores"),
-	"module":         pattern(`[\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)*`, "a module's name, as import takes it"),
+	"module":         pattern(`!?[\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)*`, "a module's name, as import takes it, with or without a ! before it"),
 	"python":         pattern(`3\.\d{1,2}t?`, `a Python version such as "3.12" or "3.14t"`),
 	"manylinux":      pattern(`|manylinux(1|2010|2014|_\d+_\d+)`, `a tag without an architecture, such as "manylinux_2_28"`),
 	"percent":        pattern(`([1-9]\d{0,3}(\.\d+)?|0\.\d*[1-9]\d*) ?%`, `a percentage above zero, such as "10%"`),

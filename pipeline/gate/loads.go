@@ -21,7 +21,8 @@ func JudgeInstalls(required []plan.Required, installs, jobs []report.Job) []repo
 		installs[i].Status, installs[i].Flaky = report.Failed, false
 		installs[i].Reason = fmt.Sprintf("no job has loaded %s with a user's packages, and neither could the install: "+
 			"give a suite the GPU or the set-up that the warnings name, and pin versions in its requires, not in its before; "+
-			"each job's imports log says what it lacked", words.Few(5, left))
+			`each job's imports log says what it lacked; if this build does not offer a module, `+
+			`add "!MODULE" to the imports of every suite`, words.Few(5, left))
 	}
 	return installs
 }

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -176,6 +177,10 @@ func TestAModuleMayNotImportAPartThatTheWheelLacks(t *testing.T) {
 			fails, "PKG._vendor.b",
 		},
 
+		{"a class at the top", model("from PKG import Gone"), fails, "PKG.model imports PKG.Gone"},
+		{"a compiled part in a function", model("def f():\n from PKG import _C"), fails, "PKG.model imports PKG._C"},
+
+		{"a class in a function", model("def f():\n from PKG import Gone"), passes, sound},
 		{"no module is run", model("import os\nos.abort()"), passes, sound},
 		{"try", model("try:\n " + uses + "\nexcept (OSError, ImportError):\n K = 0"), passes, sound},
 		{"suppress", model("with suppress(ImportError):\n " + uses), passes, sound},
@@ -261,4 +266,59 @@ func TestImportsNarrowThePackagesButNotTheEntryPoints(t *testing.T) {
 
 	_, log, _ = v.checkInstall(checkEnv("kern", []string{}))
 	expect.Same(t, log, "entry point kern of host"+loads+"\n")
+}
+
+func TestALeafThatWrapsACompiledPartWhichTheBuildLeavesOutIsOptional(t *testing.T) {
+	const optional, lacks = "PKG" + loads, "PKG.cuda imports PKG._cuda"
+	with := func(more files) files {
+		all := files{"PKG/cuda.py": "from PKG._cuda import Context", "PKG/lib.so": extension("lib", "")}
+		maps.Copy(all, more)
+		return all
+	}
+	const source, tried = "PKG/_cuda.pyx", "try: from . import _cuda\nexcept ImportError: pass"
+	checkSamples(t, []sample{
+		{"its source", with(files{source: "", "PKG/tests/test_a.py": "import PKG.cuda"}), passes, optional},
+		{"tried elsewhere", with(files{"PKG/info.py": tried}), passes, optional},
+		{"no sign of it", with(nil), fails, `add "!PKG.cuda" to the imports`},
+		{"the library needs it", with(files{source: "", "PKG/a.py": "from . import cuda"}), fails, lacks},
+		{"another needs the part", with(files{source: "", "PKG/z.py": "from . import _cuda"}), fails, "PKG.z imports"},
+		{"a namesake with modules", with(files{"PKG/i.py": tried, "PKG/cuda.py": "import PKG._cuda.a"}), fails, lacks},
+		{"nothing was compiled", files{source: "", "PKG/cuda.py": "import PKG._cuda"}, fails, lacks},
+		{"a subpackage", with(files{source: "", "PKG/cuda.py": "import PKG._cuda, PKG.sub"}), fails, "imports PKG.sub"},
+	})
+}
+
+func TestALibraryForTorchOpsIsNoModule(t *testing.T) {
+	const object, usesPython = "PKG/_ops_cpu.so", "void *PyDict_New(void); void *(*used)(void) = PyDict_New;"
+	const empty = usesPython + "void *PyInit__ops_cpu(void) { return 0; }"
+	const repeats = `__attribute__((constructor)) static void start(void) {
+    dprintf(2, "Only a single TORCH_LIBRARY can be used to register the namespace\n");
+    for (int i = 0; i < 64; i++) dprintf(2, "frame #%d: <unknown function> + 0x1234 (0x7f00 in libtorch_cuda.so)\n", i);
+    abort();
+}`
+	checkSamples(t, []sample{
+		{"an init that returns nothing", files{object: empty}, passes, "no module"},
+		{"a second build of the operators", files{object: "#include <stdio.h>\n#include <stdlib.h>\n" + empty + repeats}, passes, "no module"},
+		{"that is imported", files{object: empty, "PKG/a.py": "from . import _ops_cpu"}, fails, anyway},
+		{"that does not link", files{object: empty + "extern int nowhere; int *p = &nowhere;"}, fails, "nowhere"},
+	})
+}
+
+func TestWhatIsNotOfferedNeedNotLoadButAllElseMust(t *testing.T) {
+	t.Parallel()
+	v := newVenv(t)
+	v.install(v.wheel("kern", "1", files{
+		top: "", "PKG/amd/_c.so": extension("_c", noGPU), "PKG/amd/a.py": "import kern.gone", "PKG/amd/cli.py": "1/0",
+		"PKG/amdahl.so": extension("amdahl", noGPU), "entry_points.txt": "[console_scripts]\namd = kern.amd.cli:main\n",
+		"PKG/b.py": "import kern.c", "PKG/c.py": "import kern.lost",
+	}))
+	found, log, ok := v.checkInstall(checkEnv("kern", nil, "kern.amd", "kern.b", "kern.c"))
+	expect.Equal(t, log, ok, true)
+	expect.List(t, found.Deferred, "kern.amdahl")
+
+	for _, notOffered := range []string{"kern.c", "kern.lost", "kern.b"} {
+		_, log, ok = v.checkInstall(checkEnv("kern", nil, "kern.amd", notOffered))
+		expect.Equal(t, log, ok, false)
+		expect.Contains(t, log, "kern.c imports kern.lost")
+	}
 }

@@ -97,8 +97,8 @@ func (l Launcher) fetchSpy(ctx context.Context, j Job) string {
 }
 
 // UserCheck checks the installed wheels' requirements, and imports what they ship: if only is not nil, just those packages.
-func UserCheck(wheels []*wheel.Wheel, only []string) plan.Step {
-	env := map[string]string{}
+func UserCheck(wheels []*wheel.Wheel, only, notOffered []string) plan.Step {
+	env := map[string]string{"NIGHTWHEEL_NOT_OFFERED": strings.Join(notOffered, " ")}
 	for _, w := range wheels {
 		env["NIGHTWHEEL_WHEELS"] += w.File + " "
 	}
@@ -137,7 +137,8 @@ func (l Launcher) spec(j Job) (spec job.Spec, err error) {
 		install = []plan.Step{{Name: "install", Run: strings.Join(images.InstallExactly(list), " ")}}
 	}
 	if len(j.Imports)+len(j.Wheels) > 0 {
-		check := UserCheck(j.Wheels, append([]string{}, j.Imports...))
+		_, notOffered := j.Suite.SplitImports()
+		check := UserCheck(j.Wheels, append([]string{}, j.Imports...), notOffered)
 		check.Run = images.ImportCheck + words.When(j.IsSuite && len(j.Wheels) > 0, " && "+check.Run)
 		check.Env["NIGHTWHEEL_IMPORTS"], check.Env["NIGHTWHEEL_TEST_TOOLS"] = strings.Join(j.Imports, " "), strings.Join(j.TestTools, " ")
 		maps.Copy(check.Env, j.loadVariables())

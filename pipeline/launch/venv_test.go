@@ -106,8 +106,8 @@ func (v venv) install(wheels ...string) {
 }
 
 // checkEnv is what the product gives the check of that wheel.
-func checkEnv(name string, only []string) map[string]string {
-	return UserCheck([]*wheel.Wheel{{Dist: wheel.Dist{File: name + "-1-py3-none-any.whl"}}}, only).Env
+func checkEnv(name string, only []string, notOffered ...string) map[string]string {
+	return UserCheck([]*wheel.Wheel{{Dist: wheel.Dist{File: name + "-1-py3-none-any.whl"}}}, only, notOffered).Env
 }
 
 type findings struct{ Needs, Deferred, Warnings []string }

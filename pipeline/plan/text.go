@@ -133,7 +133,9 @@ func (p *Plan) writePlatform(pg *page, job Job) {
 func writeSuite(pg *page, job Job) {
 	suite := job.Suite
 	pg.field("image", words.When(suite.InRuntimeImage, "the runtime image"))
-	pg.field("imports", cmp.Or(words.Commas(suite.Imports...), words.When(suite.Imports == nil, "the top-level packages"), "none"))
+	wanted, notOffered := suite.SplitImports()
+	imports := cmp.Or(words.Commas(wanted...), words.When(wanted == nil, "the top-level packages"), "none")
+	pg.field("imports", imports+words.Prefixed("; not offered: ", words.Commas(notOffered...)))
 	pg.field("requires", words.Commas(suite.Requires...))
 	pg.field("sources", words.Commas(suite.Sources...))
 	pg.field("env", assignments(suite.Env)...)

@@ -48,7 +48,7 @@ func (t Tester) Install(ctx context.Context, built build.Result, command string,
 			j.Suite.Secrets = append(j.Suite.Secrets, config.Secret{Name: name})
 		}
 	}
-	check := launch.UserCheck(built.Wheels, onlyImports(suites))
+	check := launch.UserCheck(built.Wheels, onlyImports(suites), notOffered(suites))
 	check.Run += " " + findingsFile
 	check.Env["NIGHTWHEEL_CHANGED"] = strings.Join(slices.Sorted(maps.Keys(user.Added.Packages)), " ")
 	check.Env["NIGHTWHEEL_SETTINGS"] = strings.Join(settings(suites), " ")
@@ -71,12 +71,24 @@ func (t Tester) Install(ctx context.Context, built build.Result, command string,
 // onlyImports are the modules to which every one of the suites narrows the import check, or nil if one does not.
 func onlyImports(suites []config.Suite) (modules []string) {
 	for _, suite := range suites {
-		if suite.Imports == nil {
+		wanted, _ := suite.SplitImports()
+		if wanted == nil {
 			return nil
 		}
-		modules = append(append([]string{}, modules...), suite.Imports...)
+		modules = append(append([]string{}, modules...), wanted...)
 	}
 	return modules
+}
+
+// notOffered are the modules that every one of the suites leaves out. If only some do, the others' jobs must load them.
+func notOffered(suites []config.Suite) (modules []string) {
+	for _, suite := range suites {
+		_, own := suite.SplitImports()
+		modules = append(modules, own...)
+	}
+	return slices.DeleteFunc(modules, func(module string) bool {
+		return slices.ContainsFunc(suites, func(suite config.Suite) bool { return suite.Offers(module) })
+	})
 }
 
 // settings names the variables that the suites give their jobs.
