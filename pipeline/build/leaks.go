@@ -10,6 +10,7 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline/artifacts"
+	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/secret"
@@ -36,49 +37,55 @@ func (r Result) CheckDists(folder artifacts.Folder) error {
 
 // CheckImage refuses an image of the lane that holds a secret of the call, in its settings or above its base.
 func (r Result) CheckImage(ctx context.Context, image images.Image) error {
-	scanner := r.by.Artifacts.Scanner
+	return r.CheckTestImage(ctx, config.Suite{}, image)
+}
+
+// CheckTestImage is CheckImage for one to which a suite has added its requirements.
+func (l Lane) CheckTestImage(ctx context.Context, suite config.Suite, image images.Image) error {
+	scanner := l.by.Artifacts.Scanner
 	if scanner == nil {
 		return nil
 	}
-	if !r.layersMayLeak() {
-		return refusal(r.checkSettings(ctx, image))
+	forPip := slices.ContainsFunc(suite.Secrets, func(s config.Secret) bool { return strings.HasPrefix(s.Name, "PIP_") })
+	if !l.layersMayLeak() && !forPip {
+		return refusal(l.checkSettings(ctx, image, suite.Requires))
 	}
 	hash, err := image.Hash(ctx)
 	if err != nil {
 		return err
 	}
-	return refusal(scanner.Once("image "+r.Name+" "+hash, func() error {
-		if err := os.MkdirAll(r.by.Scratch, 0o755); err != nil {
+	return refusal(scanner.Once("image "+l.Name+" "+hash, func() error {
+		if err := os.MkdirAll(l.by.Scratch, 0o755); err != nil {
 			return err
 		}
-		saved := filepath.Join(r.by.Scratch, rand.Text()+".tar")
+		saved := filepath.Join(l.by.Scratch, rand.Text()+".tar")
 		defer os.Remove(saved)
 		if err := image.Save(ctx, saved); err != nil {
 			return err
 		}
 		// Nothing tells which layers of a Dockerfile's image are its own.
-		return scanner.Image(saved, words.When(r.Dockerfile == "" || r.RuntimeImage != "", firstFile))
+		return scanner.Image(saved, words.When(l.Dockerfile == "" || l.RuntimeImage != "", firstFile))
 	}))
 }
 
 // layersMayLeak reports whether a step that made the image had a secret or the project's files at hand.
 // If none had, an image of many GB need not be written to disk.
-func (r Result) layersMayLeak() bool {
-	_, tokens := r.indexes()
-	return !r.Wheel || r.Dockerfile != "" || len(r.Secrets)+len(tokens)+len(r.Swaps) > 0
+func (l Lane) layersMayLeak() bool {
+	_, tokens := l.indexes()
+	return !l.Wheel || l.Dockerfile != "" || len(l.Secrets)+len(tokens)+len(l.Swaps) > 0
 }
 
 // checkSettings looks at the texts of the config that such an image keeps. Its wheels have been searched.
-func (r Result) checkSettings(ctx context.Context, image images.Image) error {
+func (l Lane) checkSettings(ctx context.Context, image images.Image, requires []string) error {
 	variables, err := image.Environ(ctx)
 	if err != nil {
 		return err
 	}
-	lines, constraints, err := r.by.Project.Requirements(slices.Concat(r.Pip, r.Assumes))
+	lines, constraints, err := l.by.Project.Requirements(slices.Concat(l.Pip, l.Assumes, requires))
 	if err != nil {
 		return err
 	}
-	scanner := r.by.Artifacts.Scanner
+	scanner := l.by.Artifacts.Scanner
 	for _, variable := range variables {
 		name, _, _ := strings.Cut(variable, "=")
 		if err := scanner.Text("the image's variable "+name, variable); err != nil {

@@ -47,17 +47,33 @@ func TestAnImageIsSearchedWhereASecretCanHaveReachedIt(t *testing.T) {
 		"a requirement":  {func(l *Lane) { l.Pip = []string{"a @ https://example.com/" + leaked} }, leakyImage{}, "requirements"},
 		"nothing to see": {func(*Lane) {}, leakyImage{variable: "A=1"}, ""},
 	} {
-		tree := &project.Tree{Checkout: &source.Checkout{Dir: t.TempDir()}}
-		lane := Lane{by: Builder{
-			Scratch: t.TempDir(), Project: project.Project{Config: tree, Built: tree},
-			Artifacts: artifacts.Folder{Scanner: secret.NewScanner(map[string]string{"KEY": leaked}, "")},
-		}}
-		lane.Wheel, c.image.dir = true, t.TempDir()
+		lane := laneWithASecret(t)
+		c.image.dir = t.TempDir()
 		c.change(&lane)
 		if err := (Result{Lane: lane}).CheckImage(t.Context(), images.Image{Container: c.image}); c.want == "" {
 			expect.Equal(t, name, err, nil)
 		} else {
 			expect.Error(t, err, "the secret KEY is in", c.want)
 		}
+	}
+}
+
+func laneWithASecret(t *testing.T) Lane {
+	tree := &project.Tree{Checkout: &source.Checkout{Dir: t.TempDir()}}
+	lane := Lane{by: Builder{
+		Scratch: t.TempDir(), Project: project.Project{Config: tree, Built: tree},
+		Artifacts: artifacts.Folder{Scanner: secret.NewScanner(map[string]string{"KEY": leaked}, "")},
+	}}
+	lane.Wheel = true
+	return lane
+}
+
+func TestATestImageIsSearchedForWhatItsSuiteAdds(t *testing.T) {
+	for want, suite := range map[string]config.Suite{
+		"layer 3":      {Secrets: []config.Secret{{Name: "PIP_INDEX_URL"}}},
+		"requirements": {Requires: []string{"a @ https://example.com/" + leaked}},
+	} {
+		image := images.Image{Container: leakyImage{dir: t.TempDir(), layer: "built"}}
+		expect.Error(t, laneWithASecret(t).CheckTestImage(t.Context(), suite, image), "the secret KEY is in", want)
 	}
 }

@@ -11,6 +11,7 @@ import (
 )
 
 // Push puts an image where the nodes can pull it, once in a run, and gives its address.
+// It refuses one that holds a secret.
 func (s *Shared) Push(ctx context.Context, to config.Registry, image Image) (address string, _ error) {
 	hash, err := image.Hash(ctx)
 	if err != nil {
@@ -18,6 +19,9 @@ func (s *Shared) Push(ctx context.Context, to config.Registry, image Image) (add
 	}
 	address = to.Image + ":" + hash
 	return address, s.Once(address, func() error {
+		if err := image.Check(ctx, image.Image); err != nil {
+			return err
+		}
 		if _, err := image.Push(ctx, address, container.Login{User: to.User, Secret: to.Token}); err != nil {
 			return fmt.Errorf("push %s: %w", address, err)
 		}

@@ -42,6 +42,8 @@ type Image struct {
 	Lane string
 	// Series is shared by the images that replace one another from night to night.
 	Series string
+	// Check refuses an image that holds a secret. It is given this one, with whatever a runner has added.
+	Check func(context.Context, images.Image) error
 }
 
 // Lease is a job's hold on its machines.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"nightwheel/images"
 	"nightwheel/pipeline/build"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/job"
@@ -45,10 +46,16 @@ func (t Tester) CheckPlatform(ctx context.Context, jobs []plan.Job, lanes []buil
 	var made []runner.Image
 	for _, lane := range lanes {
 		if lane.Runtime.Exists() {
-			made = append(made, runner.Image{Image: lane.Runtime, Lane: lane.Name})
+			made = append(made, imageOf(lane, config.Suite{}, lane.Runtime))
 		}
 	}
 	return t.Runners[jobs[0].ID.Platform].Check(ctx, jobs, made)
+}
+
+// imageOf gives an image as a platform takes it, which may push it to its registry.
+func imageOf(lane build.Lane, suite config.Suite, image images.Image) runner.Image {
+	check := func(ctx context.Context, whole images.Image) error { return lane.CheckTestImage(ctx, suite, whole) }
+	return runner.Image{Image: image, Lane: lane.Name, Check: check}
 }
 
 // Warm makes a job's environment ahead of time. Test will meet any error again, and report it.
@@ -103,12 +110,12 @@ func (t Tester) launchable(j plan.Job, built build.Result, e build.Testbed) (lau
 	sources, err := t.Project.Sources(j.Suite, built.TopLevel())
 	variables := j.ShardVariables()
 	maps.Copy(variables, built.Variables)
+	image := imageOf(built.Lane, j.Suite, e.Image)
+	image.Series = built.Series + "/" + wheel.Normalize(j.ID.Suite)
 	return launch.Job{
 		Job: j, IsSuite: true, Variables: variables, Files: sources, Judge: j.Judge(built.Baselines),
 		Wheels: built.Wheels, Imports: built.Imports(j.Suite), TestTools: e.OnlyForTests, Spy: built.Pinned("py-spy")[0],
-		Image: runner.Image{Image: e.Image, Lane: built.Name, Series: built.Series + "/" + wheel.Normalize(j.ID.Suite)},
-
-		UserPackages: e.UserPackages,
+		Image: image, UserPackages: e.UserPackages,
 	}, err
 }
 
