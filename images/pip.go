@@ -2,6 +2,7 @@ package images
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -128,10 +129,22 @@ var nightlyPart = regexp.MustCompile(`(\.dev|\+).*`)
 func (i Image) askPip(ctx context.Context, cache Cache, date, python, request string) (r Resolved, _ error) {
 	const file, staleExit = "/opt/nightwheel/resolve.json", 75
 	command := container.Command{Args: []string{python, resolve.Path(), file, cacheDir + "/resolved"}, Scripts: []container.Script{resolve}}
-	asked := i.With(container.Change{Texts: map[string]string{file: request}}).With(container.Fresh(date)).Run(i.CallingPip(cache.Around(command)))
-	answer, err := progress.Quietly(ctx, "ask pip what it would install", asked.Stdout)
+	if slices.ContainsFunc(slices.Collect(maps.Keys(i.pip.Secrets)), whereFrom.MatchString) {
+		command.Env = map[string]string{"NIGHTWHEEL_SECRET_INDEXES": "1"}
+	}
+	ask := func(fresh string, tolerated int) (string, error) {
+		asked := i.With(container.Change{Texts: map[string]string{file: request}}).With(container.Fresh(fresh)).
+			Run(i.CallingPip(cache.Around(Answering(command, tolerated))))
+		return progress.Quietly(ctx, "ask pip what it would install", func(ctx context.Context) (string, error) {
+			return asked.Read(ctx, AnswerFile)
+		})
+	}
+	answer, err := ask(date, 0)
 	if failure, ok := errors.AsType[*container.Failure](err); ok && failure.Code == staleExit {
-		answer, err = failure.Stdout, nil
+		// A command that has failed leaves no file, but only its masked output.
+		if answer, err = failure.Stdout, nil; strings.Contains(answer, "***") {
+			answer, err = ask(rand.Text(), staleExit)
+		}
 	}
 	if err != nil {
 		return r, err

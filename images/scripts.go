@@ -2,6 +2,7 @@ package images
 
 import (
 	"embed"
+	"strconv"
 
 	"nightwheel/pipeline/container"
 )
@@ -27,6 +28,14 @@ var (
 	imports    = script("imports.py")
 	installed  = script("installed.py")
 )
+
+// AnswerFile has the standard output of a command that is Answering, with no secret masked in it.
+const AnswerFile = "/opt/nightwheel/answer"
+
+// Answering is for a command that has secrets, and whose output a program reads. The tolerated exit code is no failure.
+func Answering(c container.Command, tolerated int) container.Command {
+	return script("answer.sh").Around(c, AnswerFile, strconv.Itoa(tolerated))
+}
 
 // InLane is the command as it runs in a lane: after its shell-init, with its Python first on PATH.
 func InLane(c container.Command) container.Command {

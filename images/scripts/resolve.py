@@ -21,6 +21,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
+from urllib.parse import urlsplit
 
 import pip
 
@@ -188,6 +189,15 @@ def state_file(request: dict[str, Any], state: Path) -> Path:
     return state / (hashlib.sha256((text + str(sorted(installed))).encode()).hexdigest() + ".json")
 
 
+def tell(answer: dict[str, Any]) -> None:
+    """The answer is read unmasked, so it holds no more than the host of an index whose address is a secret."""
+    if os.environ.get("NIGHTWHEEL_SECRET_INDEXES"):
+        answer = dict(answer, pages={})
+        if "silent" in answer:
+            answer["silent"] = urlsplit(answer["silent"]).hostname or "an index"
+    print(json.dumps(answer))
+
+
 def main(request: dict[str, Any], state: Path) -> None:
     state.mkdir(exist_ok=True)
     file = state_file(request, state)
@@ -195,26 +205,26 @@ def main(request: dict[str, Any], state: Path) -> None:
     # pip takes seconds, and gives the same answer for the same pages. They are read first, so that none changes unseen.
     pages = fingerprints(list(last["pages"])) if last["pages"] else {}
     if pages and all(pages.values()) and pages == last["pages"]:
-        print(json.dumps(dict(last["answer"], pages=pages)))
+        tell(dict(last["answer"], pages=pages))
         return
 
     answer, log = resolve(request, state)
     outage = OUTAGE.search(log)
     if outage and "answer" in last:
-        print(json.dumps(dict(last["answer"], silent=outage[1], stale=True)))
+        tell(dict(last["answer"], silent=outage[1], stale=True))
         sys.exit(STALE)
     if answer is None:
         # pip explains a conflict on its standard output, and only the end of all that is shown.
         conflict = re.search(r"The conflict is caused by:.*?(?=\n[^\n]*To fix this)", log, re.S)
         sys.exit(re.sub(r"(?m)^\d{4}-\S+ ", "", conflict[0]).strip() if conflict else 1)
     if outage:
-        print(json.dumps(dict(answer, silent=outage[1])))
+        tell(dict(answer, silent=outage[1]))
         sys.exit(STALE)
     pages = {url: pages.get(url, "") for url in pages_behind(answer, log)}
     with tempfile.NamedTemporaryFile("w", dir=state, delete=False) as whole:
         json.dump({"answer": answer, "pages": pages}, whole)
     os.replace(whole.name, file)
-    print(json.dumps(dict(answer, pages=pages)))
+    tell(dict(answer, pages=pages))
 
 
 if __name__ == "__main__":

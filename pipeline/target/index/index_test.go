@@ -26,9 +26,9 @@ import (
 // agreeable is an image in which every script passes and finds nothing, as PyPI's check of the credentials does.
 type agreeable struct{ container.Container }
 
-func (a agreeable) With(container.Change) container.Container { return a }
-func (a agreeable) Run(container.Command) container.Container { return a }
-func (agreeable) Stdout(context.Context) (string, error)      { return "{}", nil }
+func (a agreeable) With(container.Change) container.Container  { return a }
+func (a agreeable) Run(container.Command) container.Container  { return a }
+func (agreeable) Read(context.Context, string) (string, error) { return "{}", nil }
 
 // open gives the index of a call, with a token that has the caveat, and the lane's build.
 func open(t *testing.T, call plantest.Call, caveat string) (target.Target, build.Result) {

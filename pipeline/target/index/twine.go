@@ -65,7 +65,7 @@ func (x index) run(ctx context.Context, mounts map[string]string, script contain
 	for _, name := range names {
 		command.Scripts = append(command.Scripts, container.Embedded(scripts, name))
 	}
-	return image.RunTool(command, tools...).Stdout(ctx)
+	return image.RunTool(images.Answering(command, 0), tools...).Read(ctx, images.AnswerFile)
 }
 
 // ask is run for a script that answers in JSON.
