@@ -21,7 +21,8 @@ var (
 	credentialName = regexp.MustCompile(`(?i)pass(word|wd|phrase)?$|pwd$|token$|secret|key([_-]?(id|data))?$|` +
 		`credentials?$|auth$|(^|_)pat$|licen[cs]e$`)
 	identityName = regexp.MustCompile(`(?i)(user|login|name|owner|org|account|e?mail|host|server|region|bucket|` +
-		`repo|repository|registry|project|cluster|context|namespace|endpoint|url|uri|id)$`)
+		`repo|repository|registry|project|cluster|context|namespace|endpoint|url|uri|id|` +
+		`partition|queue|model|image|branch)$`)
 
 	pieces     = regexp.MustCompile(`[A-Za-z0-9]+`)
 	wordShape  = regexp.MustCompile(`^([A-Z]{0,19}|[A-Z]?[a-z]{1,19})([A-Z][a-z]{2,19})*[0-9]{0,4}$|^[0-9]{1,11}$`)
@@ -42,7 +43,8 @@ const boilerplate = `012345678901234567890123456789 0123456789abcdefghijklmnopqr
 	description-content-type license-file project-url py3-none-any.whl .dist-info/metadata .dist-info/record
 	top_level.txt entry_points.txt console_scripts __init__.py site-packages pyproject.toml setuptools.build_meta
 	setuptools_scm manylinux2014_x86_64 manylinux_2_28_x86_64 x86_64-linux-gnu aarch64-linux-gnu
-	application/json administrator authorization configuration documentation service_account us-east-1`
+	application/json administrator authorization configuration documentation service_account us-east-1
+	nightwheel testsuites failures properties property system-out system-err hostname timestamp encoding`
 
 func isCommon(value string) bool {
 	lower := strings.ToLower(value)
