@@ -1,10 +1,6 @@
 package images
 
-import (
-	"regexp"
-
-	"nightwheel/pipeline/container"
-)
+import "nightwheel/pipeline/container"
 
 var (
 	loadPackages = script("load_packages.py")
@@ -23,9 +19,6 @@ var loadScripts = []container.Script{
 	script("load_parts.py"),
 	script("load_wheel.py"),
 }
-
-// LoadLine matches UserCheck's line for something that has loaded, or turned out to be optional. Its group is the name.
-var LoadLine = regexp.MustCompile(`(?m)^(.+?)(?: loads with a user's packages$| need not load, as )`)
 
 // WithCopiesOf copies installed distributions to where UserCheck finds them once pip has replaced them.
 func (i Image) WithCopiesOf(names []string) Image {

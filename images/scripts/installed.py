@@ -1,14 +1,15 @@
-"""Checks tonight's wheels as a user would have them: installed.py [FINDINGS]
+"""Checks tonight's wheels as a user would have them: installed.py install|suite FINDINGS
 
 $NIGHTWHEEL_WHEELS lists the wheels. Their requirements must be met, and their packages, entry points and compiled
 modules must load. $NIGHTWHEEL_ONLY, if it is set, narrows the packages. $NIGHTWHEEL_NOT_OFFERED names
 the modules that this build does not offer.
 
-The install job gives FINDINGS, and gets there as JSON what the wheels need without saying so, what only a job can load,
+The install job gets in FINDINGS, as JSON, what the wheels need without saying so, what only a job can load,
 and the warnings. $NIGHTWHEEL_SETTINGS names the variables that the lane's suites set.
 
 A suite's job loads without the distributions in $NIGHTWHEEL_TEST_TOOLS, and with the versions in
 $NIGHTWHEEL_USER_PACKAGES. If the install job has run, $NIGHTWHEEL_DEFERRED has a line for all that it could not load.
+Its FINDINGS name what has loaded, or turned out to be optional.
 """
 
 from __future__ import annotations
@@ -24,8 +25,6 @@ from load_packages import declared, installed, normal, paths, upset
 from load_parts import lacking, library
 from load_wheel import PACKAGE, Offer, Wheel
 
-# Jobs prove a load by lines with these words, which loads.go has too.
-LOADS, EXEMPT = " loads with a user's packages", " need not load, as "
 # The summary shows the end of a log.
 MOST_FAULTS = 10
 
@@ -48,6 +47,7 @@ def misnamed(wheel: Wheel, module: str, told: str) -> list[str]:
 class Findings:
     def __init__(self) -> None:
         self.needs: set[str] = set()
+        self.loaded: list[str] = []
         self.warnings: list[str] = []
         # Both go by the error, as all the parts of a package fail in one way.
         self.faults: dict[str, tuple[str, str]] = {}
@@ -58,9 +58,11 @@ class Findings:
             changed = ", ".join(result.tainted)
             print(f"{offer.name} loads, but the suite has changed {changed}, so this proves nothing for a user")
         elif not result.error:
-            print(offer.name + LOADS)
+            print(f"{offer.name} loads with a user's packages")
+            self.loaded.append(offer.name)
         elif check.excuse(offer, result):
-            print(f"{offer.name}{EXEMPT}{check.excuse(offer, result)}: {gist(result)}")
+            print(f"{offer.name} need not load, as {check.excuse(offer, result)}: {gist(result)}")
+            self.loaded.append(offer.name)
         elif result.excused or result.tainted or needs_framework(result):
             print(f"{offer.name} does not load here: {gist(result)}")
             self.deferred.setdefault(gist(result), []).append(offer.name)
@@ -85,15 +87,14 @@ class Findings:
             sys.stdout.flush()
             sys.exit("".join(traces) + "\n".join(advice))
 
-    def write(self, path: str) -> None:
+    def of_install(self) -> dict[str, list[str]]:
         for error, names in self.deferred.items():
             subject = names[0] + (f", with {len(names) - 1} more," if names[1:] else "")
             self.warnings.append(
                 f"{subject} does not import without a GPU or a suite's set-up ({error}), so a job must load it"
             )
         deferred = sorted(name for names in self.deferred.values() for name in names)
-        with open(path, "w") as out:
-            json.dump({"needs": sorted(self.needs), "deferred": deferred, "warnings": self.warnings}, out)
+        return {"needs": sorted(self.needs), "deferred": deferred, "warnings": self.warnings}
 
 
 def check_install(wheels: list[Wheel], loader: Loader, only: list[str] | None, required: set[str]) -> Findings:
@@ -127,10 +128,10 @@ def check_job(wheels: list[Wheel], loader: Loader, only: list[str] | None, defer
     return findings
 
 
-def main(findings_file: str | None) -> None:
+def main(job: str, findings_file: str) -> None:
     del sys.path[0]  # a user has neither these scripts nor the checkout
     names = [normal(file.partition("-")[0]) for file in listed("NIGHTWHEEL_WHEELS")]
-    required, conflicts = declared(names, deep=bool(findings_file))
+    required, conflicts = declared(names, deep=job == "install")
     conflicts += [f"{name} is not installed" for name in names if name not in installed()]
     if conflicts:
         sys.exit("\n".join(conflicts) + "\nThe wheels' own metadata does not allow this environment.")
@@ -141,14 +142,17 @@ def main(findings_file: str | None) -> None:
     tops = sorted({module for wheel in wheels for module in wheel.outermost})
     loader = Loader(view, paths(names), tops, set(listed("NIGHTWHEEL_SETTINGS")))
     only = listed("NIGHTWHEEL_ONLY") if "NIGHTWHEEL_ONLY" in os.environ else None
-    if findings_file:
+    if job == "install":
         findings = check_install(wheels, loader, only, required)
-        findings.write(findings_file)
+        answer = findings.of_install()
     else:
         deferred = os.environ.get("NIGHTWHEEL_DEFERRED")
         findings = check_job(wheels, loader, only, None if deferred is None else deferred.splitlines())
+        answer = {"loaded": findings.loaded}
+    with open(findings_file, "w") as out:
+        json.dump(answer, out)
     findings.stop_at_faults()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if sys.argv[1:] else None)
+    main(*sys.argv[1:])

@@ -10,7 +10,19 @@ from collections.abc import Iterator
 from load_child import Loader, Result
 from load_imports import importers, parsed, skimmed
 from load_packages import FRAMEWORKS, normal
-from load_wheel import COMPILED, PACKAGE, PLUGIN, SCRIPT, STRAYS, TESTS, Offer, Wheel, how_to_leave_out, letters, prefixes
+from load_wheel import (
+    COMPILED,
+    PACKAGE,
+    PLUGIN,
+    SCRIPT,
+    STRAYS,
+    TESTS,
+    Offer,
+    Wheel,
+    how_to_leave_out,
+    letters,
+    prefixes,
+)
 
 # Linux distributions leave these out of their Python, and no wheel can declare them.
 OPTIONAL_STDLIB = {"tkinter", "_tkinter"}
@@ -99,9 +111,9 @@ class Check:
         top = offer.module.partition(".")[0]
         if offer.kind in (PACKAGE, COMPILED) and top in STRAYS | TESTS and top not in self.main:
             return "it is no part of the library"
-        if offer.kind == COMPILED and offer.module not in self.imported and self.inherited(offer) is None:
-            if ONLY_A_LIBRARY.search(result.trace):
-                return "it is a library that links, and no module"
+        is_unused = offer.kind == COMPILED and offer.module not in self.imported
+        if is_unused and self.inherited(offer) is None and ONLY_A_LIBRARY.search(result.trace):
+            return "it is a library that links, and no module"
         if not result.absent or any(result is self.broken.get(module) for module in self.main):
             return ""
         missing = result.missing

@@ -2,7 +2,7 @@ package config
 
 import "strings"
 
-// SplitImports gives the modules that must import, which is nil for the default, and those that the build does not offer.
+// SplitImports gives the modules that must import, or nil for the default, and those that the build does not offer.
 func (s Suite) SplitImports() (wanted, notOffered []string) {
 	if len(s.Imports) == 0 {
 		return s.Imports, nil

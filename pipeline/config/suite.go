@@ -18,8 +18,9 @@ type Suite struct {
 	Tiers map[string][]Command `toml:"tiers" is:"name"`
 	// The set-up commands. The first that fails ends the job.
 	Before []Command `toml:"before"`
-	// The modules that must import. `"!pkg.cuda"` says that this build does not offer that module or any below it, so they need not load;
-	// such entries alone leave the default in place. Default: the wheel's top-level packages, apart from `tests` and `test`.
+	// The modules that must import. `"!pkg.cuda"` says that this build does not offer that module or any below it,
+	// so they need not load; such entries alone leave the default in place.
+	// Default: the wheel's top-level packages, apart from `tests` and `test`.
 	Imports []string `toml:"imports" is:"module"`
 	// The requirements that pip adds for the tests. `".[test]"` or `"NAME[test]"` asks for an extra of tonight's wheel.
 	Requires []string `toml:"requires" is:"requirement"`

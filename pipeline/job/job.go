@@ -51,6 +51,8 @@ type Spec struct {
 	Spy func() string
 	// Visit, if set, follows the commands.
 	Visit *Visit
+	// Answer, if set, is fetched after the commands.
+	Answer *Answer
 }
 
 // Halt is an error that ends a job with a status other than "error".
@@ -140,6 +142,7 @@ func Run(ctx context.Context, spec Spec, containers []Container, result *report.
 	if j.Visit != nil {
 		return j.host(ctx, *j.Visit, err)
 	}
+	j.fetchAnswer()
 	j.noteShare()
 	cases := j.countCases(j.keep())
 	if err == nil && j.CountsTests {

@@ -291,14 +291,17 @@ func TestALeafThatWrapsACompiledPartWhichTheBuildLeavesOutIsOptional(t *testing.
 func TestALibraryForTorchOpsIsNoModule(t *testing.T) {
 	const object, usesPython = "PKG/_ops_cpu.so", "void *PyDict_New(void); void *(*used)(void) = PyDict_New;"
 	const empty = usesPython + "void *PyInit__ops_cpu(void) { return 0; }"
-	const repeats = `__attribute__((constructor)) static void start(void) {
+	const repeats = `
+#include <stdio.h>
+#include <stdlib.h>
+__attribute__((constructor)) static void start(void) {
     dprintf(2, "Only a single TORCH_LIBRARY can be used to register the namespace\n");
     for (int i = 0; i < 64; i++) dprintf(2, "frame #%d: <unknown function> + 0x1234 (0x7f00 in libtorch_cuda.so)\n", i);
     abort();
 }`
 	checkSamples(t, []sample{
 		{"an init that returns nothing", files{object: empty}, passes, "no module"},
-		{"a second build of the operators", files{object: "#include <stdio.h>\n#include <stdlib.h>\n" + empty + repeats}, passes, "no module"},
+		{"a second build of the operators", files{object: empty + repeats}, passes, "no module"},
 		{"that is imported", files{object: empty, "PKG/a.py": "from . import _ops_cpu"}, fails, anyway},
 		{"that does not link", files{object: empty + "extern int nowhere; int *p = &nowhere;"}, fails, "nowhere"},
 	})

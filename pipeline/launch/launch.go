@@ -5,6 +5,7 @@ package launch
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -50,7 +51,9 @@ type Job struct {
 	UserPackages map[string]string
 	// IsSuite makes test cases part of the verdict.
 	IsSuite bool
-	Judge   metric.Judge
+	// IsInstall marks the job whose last step is an InstallCheck.
+	IsInstall bool
+	Judge     metric.Judge
 	// Files map paths in the container to local files, and Texts to their content.
 	Files, Texts map[string]string
 	// Spy is the requirement for py-spy, if native stacks are wanted of a command that hangs.
@@ -79,8 +82,16 @@ func (l Launcher) Run(ctx context.Context, r runner.Runner, j Job) (result repor
 		return result, err
 	}
 	spec.GPU, result.Warnings = lease.GPU, lease.Warnings
+	var found findings
+	if j.IsSuite || j.IsInstall {
+		spec.Answer = &job.Answer{Path: findingsFile, Take: found.add}
+	}
 	err = job.Run(ctx, spec, lease.Containers, &result)
-	result.Loaded = l.loaded(result)
+	result.Needs, result.Deferred, result.Loaded = found.Needs, found.Deferred, found.Loaded
+	result.Warnings = append(result.Warnings, found.Warnings...)
+	if err == nil && j.IsInstall && !found.whole {
+		err = errors.New("the import check left no findings, so it proves nothing; run it again")
+	}
 	// If the platform ended the job, that is why it did not pass.
 	if ended := lease.Release(); err != nil && ended != nil {
 		return result, ended
@@ -96,8 +107,13 @@ func (l Launcher) fetchSpy(ctx context.Context, j Job) string {
 	return words.When(j.Image.FetchSpy(ctx, j.Spy, folder) == nil, filepath.Join(folder, "py-spy"))
 }
 
-// UserCheck checks the installed wheels' requirements, and imports what they ship: if only is not nil, just those packages.
-func UserCheck(wheels []*wheel.Wheel, only, notOffered []string) plan.Step {
+// InstallCheck checks the installed wheels' requirements, and loads what they offer.
+// If only is not nil, it loads just those packages.
+func InstallCheck(wheels []*wheel.Wheel, only, notOffered []string) plan.Step {
+	return userCheck("install", wheels, only, notOffered)
+}
+
+func userCheck(mode string, wheels []*wheel.Wheel, only, notOffered []string) plan.Step {
 	env := map[string]string{"NIGHTWHEEL_NOT_OFFERED": strings.Join(notOffered, " ")}
 	for _, w := range wheels {
 		env["NIGHTWHEEL_WHEELS"] += w.File + " "
@@ -109,7 +125,7 @@ func UserCheck(wheels []*wheel.Wheel, only, notOffered []string) plan.Step {
 		top, _, _ := strings.Cut(module, ".")
 		env["NIGHTWHEEL_ONLY"] += top + " "
 	}
-	return plan.Step{Name: job.ImportCheck, Run: images.UserCheck, Env: env}
+	return plan.Step{Name: job.ImportCheck, Run: words.Join(" ", images.UserCheck, mode, findingsFile), Env: env}
 }
 
 // spec adds the two commands that start every job: the install and the import check.
@@ -138,7 +154,7 @@ func (l Launcher) spec(j Job) (spec job.Spec, err error) {
 	}
 	if len(j.Imports)+len(j.Wheels) > 0 {
 		_, notOffered := j.Suite.SplitImports()
-		check := UserCheck(j.Wheels, append([]string{}, j.Imports...), notOffered)
+		check := userCheck("suite", j.Wheels, append([]string{}, j.Imports...), notOffered)
 		check.Run = images.ImportCheck + words.When(j.IsSuite && len(j.Wheels) > 0, " && "+check.Run)
 		check.Env["NIGHTWHEEL_IMPORTS"], check.Env["NIGHTWHEEL_TEST_TOOLS"] = strings.Join(j.Imports, " "), strings.Join(j.TestTools, " ")
 		maps.Copy(check.Env, j.loadVariables())

@@ -1,14 +1,10 @@
 package launch
 
 import (
+	"encoding/json"
 	"maps"
-	"os"
 	"slices"
 	"strings"
-
-	"nightwheel/images"
-	"nightwheel/pipeline/job"
-	"nightwheel/pipeline/report"
 )
 
 // loadVariables tell a suite's import check what to load, and with which packages.
@@ -25,19 +21,22 @@ func (j Job) loadVariables() map[string]string {
 	return env
 }
 
-// loaded reads what a suite's import check has loaded on any rank. A log that is lost proves nothing.
-func (l Launcher) loaded(result report.Job) (names []string) {
-	for _, command := range result.Commands {
-		if !command.Setup || command.Name != job.ImportCheck || command.Status != report.Passed {
-			continue
-		}
-		for _, exit := range command.Ranks {
-			log, _ := os.ReadFile(l.Artifacts.Path(exit.Log))
-			for _, line := range images.LoadLine.FindAllSubmatch(log, -1) {
-				names = append(names, string(line[1]))
-			}
-		}
+// findingsFile is where userCheck answers.
+const findingsFile = "/nightwheel/findings.json"
+
+// findings are those of userCheck, on all ranks of a job. A file that is lost or cut short proves nothing.
+type findings struct {
+	Needs, Deferred, Loaded, Warnings []string
+	// whole is set once a file has been read.
+	whole bool
+}
+
+func (f *findings) add(text []byte) {
+	var more findings
+	if json.Unmarshal(text, &more) != nil {
+		return
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	more.Loaded = slices.Compact(slices.Sorted(slices.Values(append(more.Loaded, f.Loaded...))))
+	more.whole = true
+	*f = more
 }

@@ -2,15 +2,11 @@ package launch
 
 import (
 	"maps"
-	"os"
 	"strings"
 	"testing"
 
 	"nightwheel/images"
-	"nightwheel/pipeline/artifacts"
 	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/job"
-	"nightwheel/pipeline/report"
 	"nightwheel/pipeline/supervisor/supervisortest"
 )
 
@@ -46,18 +42,13 @@ func (v *suiteVenv) keepCopy() {
 	v.must(v.python, supervisortest.Script(v.T, "load_user.py")[1], "dep")
 }
 
-// check runs a job's import check, and reads its log as the product does.
+// check runs a job's import check.
 func (v *suiteVenv) check(gpu string) (loaded []string, log string, ok bool) {
 	env := checkEnv("kern", []string{"kern"})
 	maps.Copy(env, v.job.loadVariables())
 	env["GPU"], env["NIGHTWHEEL_TEST_TOOLS"] = gpu, strings.Join(v.job.TestTools, " ")
-	log, ok = v.command(env, v.python, supervisortest.Script(v.T, "installed.py")[1])
-
-	l := Launcher{Artifacts: artifacts.Folder{Dir: v.TempDir()}}
-	expect.NoError(v, os.WriteFile(l.Artifacts.Path("log"), []byte(log), 0o600))
-	command := report.Command{Name: job.ImportCheck, Setup: true, Ranks: []report.Exit{{Log: "log"}}}
-	command.Status = map[bool]report.Status{true: report.Passed, false: report.Failed}[ok]
-	return l.loaded(report.Job{Commands: []report.Command{command}}), log, ok
+	found, log, ok := v.checkAs("suite", env)
+	return found.Loaded, log, ok
 }
 
 func (v *suiteVenv) passes(gpu string, want ...string) (log string) {
@@ -137,4 +128,32 @@ func TestAJobKeepsTheSuitesFrameworkAndHidesOtherPlugins(t *testing.T) {
 		v.wheel("tool", "1", files{"tool.py": "", "entry_points.txt": "[kern]\ntool = tool\n"}))
 	v.job.TestTools = []string{"torch", "helper", "tool"}
 	v.passes("yes", both...)
+}
+
+func TestFindingsJoinTheRanksAndLeaveOutAFileThatIsCutShort(t *testing.T) {
+	var found findings
+	found.add([]byte(`{"loaded": ["c"`))
+	expect.Same(t, found.whole, false)
+	found.add([]byte(`{"loaded": ["b"]}`))
+	found.add([]byte(`{"loaded": ["a", "b"]}`))
+	expect.List(t, found.Loaded, "a", "b")
+}
+
+// The wheel is laid out as torch-scatter's is, and its torch only opens libraries.
+func TestAnExtensionOfTorchThatDoesNotDeclareItLoadsInAJobThatHasIt(t *testing.T) {
+	t.Parallel()
+	v := &suiteVenv{venv: newVenv(t)}
+	v.install(v.wheel("kern", "1", files{
+		top:               "import torch\ntorch.load_library(__path__[0] + '/_ops_cpu.so')",
+		"PKG/_ops_cpu.so": "void *PyDict_New(void); void *(*p)(void) = PyDict_New; void *PyInit__ops_cpu(void) { return 0; }",
+	}))
+	found, log, ok := v.checkInstall(checkEnv("kern", nil))
+	expect.Equal(t, log, ok, true)
+	expect.List(t, found.Needs, "torch")
+	expect.List(t, found.Deferred, "kern", "kern._ops_cpu")
+
+	v.job.Deferred, v.job.TestTools = found.Deferred, []string{"torch"}
+	v.passes("yes")
+	v.install(v.wheel("torch", "1", files{"torch.py": "from ctypes import CDLL as load_library"}))
+	v.passes("yes", found.Deferred...)
 }

@@ -2,7 +2,6 @@ package launch
 
 import (
 	"archive/zip"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -107,19 +106,22 @@ func (v venv) install(wheels ...string) {
 
 // checkEnv is what the product gives the check of that wheel.
 func checkEnv(name string, only []string, notOffered ...string) map[string]string {
-	return UserCheck([]*wheel.Wheel{{Dist: wheel.Dist{File: name + "-1-py3-none-any.whl"}}}, only, notOffered).Env
+	return InstallCheck([]*wheel.Wheel{{Dist: wheel.Dist{File: name + "-1-py3-none-any.whl"}}}, only, notOffered).Env
 }
-
-type findings struct{ Needs, Deferred, Warnings []string }
 
 // checkInstall does as the install job does.
 func (v venv) checkInstall(env map[string]string) (found findings, log string, ok bool) {
+	return v.checkAs("install", env)
+}
+
+func (v venv) checkAs(mode string, env map[string]string) (found findings, log string, ok bool) {
 	file := filepath.Join(v.TempDir(), "findings.json")
-	log, ok = v.command(env, v.python, supervisortest.Script(v.T, "installed.py")[1], file)
+	log, ok = v.command(env, v.python, supervisortest.Script(v.T, "installed.py")[1], mode, file)
 	if ok {
 		text, err := os.ReadFile(file)
 		expect.NoError(v, err)
-		expect.NoError(v, json.Unmarshal(text, &found))
+		found.add(text)
+		expect.Equal(v, string(text), found.whole, true)
 	}
 	return found, log, ok
 }

@@ -2,13 +2,8 @@ package suite
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
-	"os"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,8 +18,6 @@ import (
 	"nightwheel/pipeline/runner"
 )
 
-const findingsFile = "/nightwheel/findings.json"
-
 // Install does what a user does: it runs the command that installs a lane's wheels, where no test tool is, and
 // loads what they offer. Suites are the lane's. The error is nil only if that worked.
 func (t Tester) Install(ctx context.Context, built build.Result, command string, suites []config.Suite) (result report.Job, err error) {
@@ -37,7 +30,7 @@ func (t Tester) Install(ctx context.Context, built build.Result, command string,
 		return result, err
 	}
 
-	j := launch.OneOff(plan.InstallJob(built.Name), config.Suite{Timeout: built.Timeout, Keep: []string{findingsFile}})
+	j := launch.OneOff(plan.InstallJob(built.Name), config.Suite{Timeout: built.Timeout})
 	// pip has just asked the indexes, and their answer is installed. Asking again could only leave the recorded set.
 	j.Env = map[string]string{"PIP_NO_INDEX": "1", "PIP_NO_CACHE_DIR": "1"}
 	if slices.ContainsFunc(slices.Collect(maps.Values(user.Added.Packages)), func(version string) bool { return strings.Contains(version, " @ ") }) {
@@ -48,23 +41,15 @@ func (t Tester) Install(ctx context.Context, built build.Result, command string,
 			j.Suite.Secrets = append(j.Suite.Secrets, config.Secret{Name: name})
 		}
 	}
-	check := launch.UserCheck(built.Wheels, onlyImports(suites), notOffered(suites))
-	check.Run += " " + findingsFile
+	check := launch.InstallCheck(built.Wheels, onlyImports(suites), notOffered(suites))
 	check.Env["NIGHTWHEEL_CHANGED"] = strings.Join(slices.Sorted(maps.Keys(user.Added.Packages)), " ")
 	check.Env["NIGHTWHEEL_SETTINGS"] = strings.Join(settings(suites), " ")
 	j.Steps = []plan.Step{{Name: "pip install", Run: command}, check}
-	result, err = t.Launcher.Run(ctx, t.Launcher.Engine, launch.Job{Job: j, Image: runner.Image{Image: user.Image}, Variables: built.Variables})
-
-	var findings struct{ Needs, Deferred, Warnings []string }
-	kept := t.Launcher.Artifacts.Path(path.Join("kept", j.ID.String()))
-	if text, missing := os.ReadFile(filepath.Join(kept, "rank0", findingsFile)); missing == nil {
-		err = errors.Join(err, json.Unmarshal(text, &findings), os.RemoveAll(filepath.Dir(kept)))
-	} else if err == nil {
-		err = fmt.Errorf("the import check left no findings, so it proves nothing; run it again: %w", missing)
-	}
-	result.Deferred = findings.Deferred
+	result, err = t.Launcher.Run(ctx, t.Launcher.Engine, launch.Job{
+		Job: j, IsInstall: true, Image: runner.Image{Image: user.Image}, Variables: built.Variables,
+	})
 	result.Tested, result.Environments = built.Record(report.Outcome{}).Products(), inventory.With(nil, user.Added)
-	result.Needs, result.Warnings = needs(built.Assumes, findings.Needs), slices.Concat(user.Warnings, findings.Warnings)
+	result.Needs, result.Warnings = needs(built.Assumes, result.Needs), slices.Concat(user.Warnings, result.Warnings)
 	return result, err
 }
 

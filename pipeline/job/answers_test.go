@@ -1,0 +1,22 @@
+package job
+
+import (
+	"path/filepath"
+	"testing"
+
+	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/report"
+)
+
+func TestAnAnswerIsNotMasked(t *testing.T) {
+	t.Parallel()
+	var got []string
+	tr, file := newTrial(t, 1), filepath.Join(t.TempDir(), "kernels.json")
+	tr.Artifacts.Redactor = report.NewRedactor("kernels", "1")
+	tr.Answer = &Answer{file, func(text []byte) { got = append(got, string(text)) }}
+	tr.Steps = []plan.Step{{Name: "check", Run: "printf kernels.sm_100 | tee " + file}}
+	tr.run()
+	expect.List(t, got, "kernels.sm_100")
+	expect.Lacks(t, tr.log(0, 0), "kernels")
+}
