@@ -53,6 +53,8 @@ type Spec struct {
 	Spy func() string
 	// Visit, if set, follows the commands.
 	Visit *Visit
+	// Answer, if set, is fetched after the commands.
+	Answer *Answer
 }
 
 // Halt is an error that ends a job with a status other than "error".
@@ -147,6 +149,7 @@ func Run(ctx context.Context, spec Spec, containers []Container, result *report.
 	if j.Visit != nil {
 		return j.host(ctx, *j.Visit, err)
 	}
+	j.fetchAnswer()
 	j.noteShare()
 	j.keep()
 	err = cmp.Or(err, j.weighJob())
