@@ -20,7 +20,7 @@ const (
 
 // The folders of a cache that hold what compilers have made, and the wheels that pip has built.
 var (
-	CompilerFolders = []string{"objects", "crates"}
+	CompilerFolders = []string{"objects", "passes", "crates"}
 	WheelFolders    = []string{pipFolder + "/wheels"}
 )
 

@@ -13,6 +13,11 @@ const (
 		"/opt/nightwheel/*/lib/python3*/site-packages/nvidia/*/bin"
 )
 
+var compileScripts = []string{
+	"backend.py", "linker.sh", "torch_fit.py",
+	"compilers.py", "launcher.py", "crates.py", "compile_key.py", "compile_passes.py", "compile_files.py",
+}
+
 // Compile is a lane's build, as build.sh runs it.
 type Compile struct {
 	// Command is empty if the project's back end builds.
@@ -40,7 +45,7 @@ func (c Compile) Run() container.Command {
 	}
 	command := script("build.sh").Command(append([]string{c.Command}, c.Before...)...)
 	command.Args = append(env, command.Args...)
-	for name := range strings.FieldsSeq("backend.py compilers.py launcher.py compile_key.py crates.py linker.sh torch_fit.py") {
+	for _, name := range compileScripts {
 		command.Scripts = append(command.Scripts, script(name))
 	}
 	return command

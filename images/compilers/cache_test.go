@@ -167,6 +167,52 @@ func TestAHitPutsNvccsFilesWhereNvccDoes(t *testing.T) {
 	}
 }
 
+func TestThePassesRunOnlyIfTheyCouldGiveAnotherText(t *testing.T) {
+	m := withC(t)
+	m.write("../bin/cc", "#!/bin/sh\ncase \"$*\" in *' -E '*) touch ../out/preprocessed ;; esac\nexec /usr/bin/gcc \"$@\"\n",
+		"code/kernel.c", `#include "found.h"
+#include <deep/h.h>
+#if __has_include("../beside.h") || __has_include(<../../far.h>)
+int more;
+#endif
+int n = N + FOUND + BY_CALL;`,
+		"last/deep/h.h", "#define N 1", "last/found.h", "#define FOUND 1", "near/a/b/empty", "", "targets/h.h", "#define N 5", "options", "-Ilast",
+	)
+	m.env["CPATH"], m.env["OPTIONS"] = "", "-DBY_CALL=1"
+	const command = "cc -Inone -Inear/a/b $OPTIONS -isystem last -c code/kernel.c -o build/kernel.o"
+	night := func(what string, preprocesses bool) {
+		m.build(false, command)
+		plain := m.code()
+		m.build(true, command)
+		expect.Equal(t, what+": stale sections", differing(m.code(), plain), nil)
+		expect.Equal(t, what+": it ran the passes", strings.Contains(m.sh("ls ../out"), "preprocessed"), preprocesses)
+	}
+	night("the first", true)
+	for _, edit := range []string{
+		"echo '#define FOUND 2' >code/found.h",
+		"mkdir -p near/a/b/deep && echo '#define N 3' >near/a/b/deep/h.h",
+		"mkdir -p none && ln -s ../targets none/deep",
+		"echo '#define N 6' >targets/h.h",
+		"rm targets/h.h",
+		"touch beside.h",
+		"rm beside.h",
+		"touch near/far.h",
+	} {
+		night("before "+edit, false)
+		m.sh(edit)
+		night(edit, true)
+	}
+	m.write("other/deep/h.h", "#define N 9")
+	m.sh("rm -r near/a/b/deep")
+	const dated = "-DBY_CALL=sizeof(__DATE__)"
+	for _, options := range []string{"-DBY_CALL=2", "-DBY_CALL=2 -Iother", dated, dated, "-DBY_CALL=1 @options"} {
+		m.env["OPTIONS"] = options
+		night(options, true)
+	}
+	m.write("options", "-Iother")
+	night("another search path in a file of options", true)
+}
+
 func TestTheToolkitIsLeftAsItWas(t *testing.T) {
 	m := withC(t)
 	const look = "cd ..; sha256sum cuda/bin/nvcc* bin/*"

@@ -48,7 +48,7 @@ KERNEL void fill(int *x) {
 extern "C" int answer(int x) {
 #ifndef DEVICE
 #include <host.h>
-  const char *volatile date = __DATE__;{line}
+  const char *volatile date = {the date};{line}
   x +={column} x * {code for the host} + IN_HOST + date[0] + __builtin_LINE();
 #endif
   return x;
@@ -116,7 +116,7 @@ func (m *machine) lay(c toolchain, s state) {
 	number := func(edit string) string { return fmt.Sprint(1001 + 7*s[edit]) }
 	text := strings.NewReplacer(
 		"{code for the host}", number("code for the host"), "{code for A}", number("code for A"), "{code for B}", number("code for B"),
-		"{line}", strings.Repeat("\n", s["line"]), "{column}", strings.Repeat(" ", 1+s["column"]),
+		"{the date}", []string{`"none"`, "__DATE__", "__DATE__"}[s["the date"]], "{line}", strings.Repeat("\n", s["line"]), "{column}", strings.Repeat(" ", 1+s["column"]),
 		"{assembly}", strings.Repeat(`asm(".pushsection .rodata\n.inc" "bin \"`+m.dir+`/src/blob\"\n.popsection");`, min(1, s["an embedded file"])),
 	).Replace(kernel)
 	m.sh("rm -rf first && mkdir first")

@@ -33,7 +33,7 @@ def program(name: str) -> str | None:
 
 
 def python(script: str) -> str:
-    return f"{sys.executable} -E -S -B {HERE / script}"
+    return f"{sys.executable} -E -S {HERE / script}"
 
 
 def write_shim(path: Path, *lines: str) -> None:
@@ -142,7 +142,7 @@ def main(command: list[str]) -> int:
             stack.enter_context(with_sccache(sccache, cache + "/crates", memo, log))
         salt = os.environ.get("NIGHTWHEEL_CACHE_SALT", "")
         os.environ["NIGHTWHEEL_COMPILERS"] = json.dumps(
-            dict(ccache=ccache, sccache=sccache, objects=cache + "/objects", salt=salt, memo=memo, log=log, shims=shims)
+            dict(ccache=ccache, sccache=sccache, cache=cache, salt=salt, memo=memo, log=log, shims=shims)
         )
         code = subprocess.call(command)
     return 128 - code if code < 0 else code

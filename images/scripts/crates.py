@@ -6,13 +6,12 @@ the linker's search path or the assembler names. compilers.py gives the settings
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import sys
 from pathlib import Path
 
-from compile_key import digest
+from compile_files import digest, fingerprint
 
 
 def search_path(args: list[str], kinds: tuple[str, ...]) -> list[Path]:
@@ -42,7 +41,7 @@ def other_inputs(args: list[str]) -> str:
     files = [path for folder in search_path(args, ("", "native", "all")) for path in folder.glob("*.a")]
     if "OUT_DIR" in os.environ:
         files += filter(Path.is_file, Path(os.environ["OUT_DIR"]).rglob("*"))
-    return hashlib.sha256(repr([(str(path), digest(str(path))) for path in sorted(files)]).encode()).hexdigest()
+    return fingerprint([(str(path), digest(str(path))) for path in sorted(files)])
 
 
 def main(args: list[str]) -> None:

@@ -15,11 +15,12 @@ import subprocess
 import sys
 import tempfile
 
-from compile_key import Key, Unsure, is_nvcc
+from compile_files import Files, Unsure
+from compile_key import Key, is_nvcc
 
 SOURCE = re.compile(r"[^-].*\.(c|cc|cpp|cxx|c\+\+|C|m|mm|S|cu|hip)$")
 # What a build system compiles to find out about the compiler. It is tiny, and has a new name each time.
-PROBE = re.compile(r"CMakeFiles/(CMakeScratch|CMakeTmp|[^/]+/CompilerId)|meson-private/|\bconftest\.c")
+PROBE = re.compile(r"CMakeFiles/(CMakeScratch|CMakeTmp|[^/]+/CompilerId)|meson-private|\bconftest\.c")
 COMPILES = {"-c", "--compile", "-dc", "--device-c"}
 COMPILES_NOTHING = {"-E", "-M", "-MM", "-###", "--dryrun", "-dryrun"}
 # ccache knows these options of nvcc only by their short names.
@@ -59,7 +60,7 @@ def without_temporary_name(command: list[str]) -> list[str]:
     folder = re.match(re.escape(tempfile.gettempdir()) + "/[^/]+", os.getcwd())
     if not folder:
         return command
-    inside = re.compile(rf"^(-I|-isystem=?|-iquote)?({re.escape(folder[0])}/.*)")
+    inside = re.compile(rf"^(-I|-isystem=?|-iquote)?({re.escape(folder[0])}/(?!.*\.\./).*)")
     return command[:1] + [
         word
         if before in ("-o", "-MF", "-MT", "-MQ")
@@ -77,7 +78,7 @@ def through_ccache(
         call.write(os.fsencode(" ".join(["exec", *map(shlex.quote, command)])))
     env = {name: value for name, value in os.environ.items() if not name.startswith("CCACHE_")}
     env.update(
-        CCACHE_DIR=settings["objects"],
+        CCACHE_DIR=settings["cache"] + "/objects",
         CCACHE_MAXSIZE=os.environ.get("CCACHE_MAXSIZE", "20G"),
         CCACHE_CONFIGPATH=os.devnull,
         CCACHE_STATSLOG=scratch + "/result",
@@ -102,7 +103,7 @@ def through_ccache(
 def compile_one(command: list[str], settings: dict[str, str]) -> tuple[int, str, bool]:
     """Gives the exit code, how the cache took part, and whether the code is for a GPU."""
     with tempfile.TemporaryDirectory() as scratch:
-        key = Key(scratch, settings["memo"])
+        key = Key(scratch, settings["cache"] + "/passes", Files(settings["memo"]))
         try:
             if COMPILES.isdisjoint(command) and not any(word.startswith("@") for word in command):
                 raise Unsure("it is no compile to an object file, as with -c")

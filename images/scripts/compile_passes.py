@@ -1,0 +1,140 @@
+"""Runs the preprocessor's passes of one compile, unless it can show that they would give what they gave last time.
+
+That is so if the call is the same, each file that they read is, and no file has come or gone where they search.
+"""
+
+from __future__ import annotations
+
+import codecs
+import contextlib
+import hashlib
+import json
+import os
+import re
+import subprocess
+from collections.abc import Mapping
+
+from compile_files import Files, Unsure, fingerprint, read, write
+
+# These reach the assembler in string literals, which a macro may have cut anywhere.
+CUT = r'(?:"\s*")?'
+EMBEDS = rf'(?i)\.{CUT}{CUT.join("inc")}{CUT}(?:{CUT.join("bin")}|{CUT.join("lude")}(?:\s|\\t|")*\\?")'.encode()
+# With these, the same files may give another text.
+VARIES = rb"__(?:DATE|TIME|TIMESTAMP)__|__has_embed|#[ \t]*embed\b"
+# A header's name that leads out of the folder in which it is sought.
+LEADS_OUT = rb'(?:include|define[ \t]+)\w*[ \t(]*["<](/[^">\n]*|[^">\n]*\.\./[^">\n]*)[">]'
+# In the call, a macro may bring either of those. gcc also hands on its search path in a file that is gone by now.
+CALL_HIDES = VARIES + rb'|=["<](?:/|.*\.\./)|\n@'
+SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "OBJC_INCLUDE_PATH")
+# These come and go during a build, and are no headers.
+PRODUCTS = (".o", ".d", ".a", ".so", ".pyc", ".tmp", "__pycache__", ".git", ".ninja_log", ".ninja_deps", ".ninja_lock")
+# To list more names than this takes longer than the passes.
+MOST_NAMES = 200_000
+
+
+class Pass:
+    """A command that prints a pass's text, and with its -v the search path."""
+
+    def __init__(self, command: list[str], env: Mapping[str, str]) -> None:
+        self.command, self.env = command, env
+
+    def run(self) -> tuple[bytes, list[str]]:
+        env = {**self.env, "LANGUAGE": "C"}
+        done = subprocess.run(self.command, env=env, stdin=subprocess.DEVNULL, capture_output=True)
+        if done.returncode or not done.stdout:
+            raise Unsure("the preprocessor does not show what it reads")
+        if re.search(EMBEDS, done.stdout):
+            raise Unsure("its assembly code embeds a file")
+        if b"#pragma GCC pch_preprocess" in done.stdout:
+            raise Unsure("it uses a precompiled header")
+        said = os.fsdecode(done.stderr)
+        searched = re.search(r"(?s)search starts here:\n(.*)End of search list", said)
+        folders = re.findall(r"(?m)^ (.*)", searched[1]) + re.findall(r'ignoring .*"(.*)"', said) if searched else []
+        return without_unused_macros(done.stdout), folders
+
+
+def without_unused_macros(text: bytes) -> bytes:
+    """Drops each macro of the command line that clang's -dD has listed, and that no pragma or other macro names."""
+    macros = re.search(rb'\n# 1 "<command line>" 1\n((?:#(?:define|undef) .*\n)+)', text)
+    if not macros:
+        return text
+    named = set(re.findall(rb"\w+", b" ".join(re.findall(rb"\n *#(?:pragma|define \w+)(.*)", text))))
+    used = [line for line, name in re.findall(rb"(#\w+ (\w+).*\n)", macros[1]) if name in named]
+    return b"".join([text[: macros.start(1)], *used, text[macros.end(1) :]])
+
+
+def files_in(text: bytes) -> set[str]:
+    markers = set(re.findall(rb'\n# \d+ "(.*)"', b"\n" + text))
+    paths = {os.fsdecode(codecs.escape_decode(marker)[0]) for marker in markers}
+    # The code that nvcc generates includes the other headers of that folder.
+    for folder in [os.path.dirname(path) for path in paths if path.endswith("/crt/host_config.h")]:
+        paths.update(f"{folder}/{name}" for name in os.listdir(folder))
+    return set(filter(os.path.isfile, paths))
+
+
+def outside(files: set[str], folders: set[str]) -> list[str] | None:
+    """Gives the paths that are tried beyond the search path, or None if only the passes can tell what they give."""
+    paths: set[str] = set()
+    for file in files:
+        text = read(file)
+        if re.search(VARIES, text):
+            return None
+        for name in re.findall(LEADS_OUT, text):
+            paths.update(os.path.join(folder, os.fsdecode(name)) for folder in {os.path.dirname(file), *folders})
+    return sorted(paths)
+
+
+def names(folders: list[str], others: list[str]) -> str | None:
+    """Stands for the names of all that lies in and below the folders, and for which of the others are there."""
+    left, seen = [os.path.realpath(folder) for folder in folders if os.path.isdir(folder)], set()
+    found = [repr(left), *filter(os.path.exists, others)]
+    while left and len(found) < MOST_NAMES:
+        folder = left.pop()
+        if folder in seen:
+            continue
+        seen.add(folder)
+        for entry in os.scandir(folder):
+            if entry.is_symlink():
+                path = os.path.realpath(entry.path)
+                found.append(f"{entry.path} {path} {os.path.exists(path)}")
+                left += [path] * entry.is_dir()
+            elif not entry.name.endswith(PRODUCTS):
+                # A folder counts by what it holds, as a build makes many for its products.
+                (left if entry.is_dir() else found).append(entry.path)
+    return None if left else fingerprint(sorted(found))
+
+
+def outcome(passes: list[Pass], call: list[str], note: str, known: Files) -> str:
+    """Stands for the passes' texts, which show what was found, and for their files, which alone have the columns.
+
+    call is all that the compiler was told, and note the path of the file that remembers the passes.
+    """
+    question = fingerprint([call, [os.environ.get(name) for name in SEARCH_VARIABLES]])
+    with contextlib.suppress(OSError, ValueError, KeyError):
+        last = json.loads(read(note))
+        if (
+            last["question"] == question
+            and last["contents"] == known.contents(last["files"])
+            and last["names"] == names(last["folders"], last["others"])
+        ):
+            return str(last["outcome"])
+
+    texts, files, search_path, all_told = [], set(), set(), True
+    for each in passes:
+        text, folders = each.run()
+        texts.append(hashlib.sha256(text).hexdigest())
+        files |= files_in(text)
+        search_path.update(folders)
+        all_told = all_told and bool(folders) and text.startswith(b"# ")
+    contents = known.contents(files)
+    found = fingerprint([texts, contents])
+
+    others = outside(files, search_path)
+    if all_told and others is not None and not re.search(CALL_HIDES, os.fsencode("\n".join(call))):
+        folders = sorted(search_path | {os.path.dirname(file) or "." for file in files})
+        with contextlib.suppress(OSError):
+            listed = names(folders, others)
+            if listed:
+                facts = dict(files=sorted(files), contents=contents, folders=folders, others=others, names=listed)
+                write(note, json.dumps({"question": question, "outcome": found, **facts}))
+    return found
