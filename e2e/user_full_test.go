@@ -49,7 +49,7 @@ func TestSuitesTakeExtrasAndGroupsWithinWhatTheWheelAllows(t *testing.T) {
 	expect.Contains(t, r.read(r.job("py311/local/behind", report.Failed).Commands[2].Ranks[0].Log), "flat requires six>=1.16, but six 1.15.0 is installed")
 }
 
-func TestPipObeysEnvAndAnIndexThatIsDownOnlyWarns(t *testing.T) {
+func TestPipObeysEnvAndAnIndexThatIsDownGivesItsLastAnswer(t *testing.T) {
 	shareLab(t)
 	forLane, forSuite := newOwnIndex(t, ""), newOwnIndex(t, "")
 	forLane.change(func() { forLane.versions = append(forLane.versions, "2.0") })
@@ -67,6 +67,10 @@ func TestPipObeysEnvAndAnIndexThatIsDownOnlyWarns(t *testing.T) {
 	p.date = "2026-12-26"
 	r = p.run(report.Passed, "run")
 	expect.Contains(t, r.read("summary.md"), "did not answer, so local/unit has the packages of an earlier night")
+
+	// No earlier night has asked for this, and the default index has it too.
+	p.configure(strings.Replace(readFile(t, p.config), `requires = ["`+forSuite.project, `requires = ["six`, 1))
+	expect.Contains(t, p.run(report.Error, "run").read("summary.md"), "did not answer, so pip would take other packages for local/unit")
 }
 
 func TestAFrameworkMayStayUndeclaredAndAGPUHidesNoOtherImport(t *testing.T) {

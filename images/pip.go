@@ -52,6 +52,11 @@ func (p Pip) WhereFrom() Pip {
 	return p
 }
 
+// HasSecretSource reports whether one of those settings is a secret.
+func (p Pip) HasSecretSource() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(p.Secrets)), whereFrom.MatchString)
+}
+
 func merged[T any](under, over map[string]T) map[string]T {
 	both := map[string]T{}
 	maps.Copy(both, under)
@@ -129,7 +134,7 @@ var nightlyPart = regexp.MustCompile(`(\.dev|\+).*`)
 func (i Image) askPip(ctx context.Context, cache Cache, date, python, request string) (r Resolved, _ error) {
 	const file, staleExit = "/opt/nightwheel/resolve.json", 75
 	command := container.Command{Args: []string{python, resolve.Path(), file, cacheDir + "/resolved"}, Scripts: []container.Script{resolve}}
-	if slices.ContainsFunc(slices.Collect(maps.Keys(i.pip.Secrets)), whereFrom.MatchString) {
+	if i.pip.HasSecretSource() {
 		command.Env = map[string]string{"NIGHTWHEEL_SECRET_INDEXES": "1"}
 	}
 	ask := func(fresh string, tolerated int) (string, error) {

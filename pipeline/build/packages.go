@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/url"
 	"path"
 	"regexp"
 	"slices"
@@ -77,7 +78,10 @@ func (l Lane) add(ctx context.Context, image images.Image, want layer) (e Enviro
 			return e, err
 		}
 	}
-	if set.Silent != "" {
+	if set.Silent != "" && !set.Stale && l.namesIndex(set.Silent, pip) {
+		return e, fmt.Errorf("%s%spip would take other packages for %s than a user gets: run again when it is back, "+
+			"or mend its address or its token", set.Silent, didNotAnswer, want.name)
+	} else if set.Silent != "" {
 		from := cmp.Or(words.When(set.Stale, "an earlier night"), "the other indexes")
 		e.Warnings = append(e.Warnings, set.Silent+didNotAnswer+want.name+" has the packages of "+from)
 	}
@@ -85,6 +89,15 @@ func (l Lane) add(ctx context.Context, image images.Image, want layer) (e Enviro
 	e.Image, e.Added = withSettings.Install(l.Cache, wanted.Python, set).WithPipSettingsOf(image), inventory.Environment{Name: want.name, Packages: set.Packages}
 	defer progress.FollowTime(ctx, "install packages")()
 	return e, e.Sync(ctx)
+}
+
+// namesIndex reports whether the config asks for the index of a page or a host. A vendor's image may name one that is long gone.
+func (l Lane) namesIndex(silent string, pip images.Pip) bool {
+	named := slices.Concat(l.IndexURLs(), strings.Fields(pip.Env["PIP_INDEX_URL"]+" "+pip.Env["PIP_EXTRA_INDEX_URL"]))
+	return pip.HasSecretSource() || slices.ContainsFunc(named, func(index string) bool {
+		address, err := url.Parse(index)
+		return err == nil && address.Host != "" && strings.Contains(silent, address.Hostname())
+	})
 }
 
 const didNotAnswer = " did not answer, so "
