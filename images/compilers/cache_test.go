@@ -213,6 +213,45 @@ int n = N + FOUND + BY_CALL;`,
 	night("another search path in a file of options", true)
 }
 
+func TestAHeaderThatThePassesDoNotNameIsSeen(t *testing.T) {
+	for name, c := range map[string]struct{ header, before, edit string }{
+		"the twin of one with pragma once": {
+			"#include <a.h>\n#include <b.h>", "echo '#pragma once' | tee inc/a.h >inc/b.h && touch -r inc/h.h inc/*", "echo '#define N 2' >>inc/b.h",
+		},
+		"behind a link beside the system's folder": {
+			`#include "../chosen.h"`, "mkdir a b && touch a/h && echo '#define N 2' >b/h && ln -s a/h chosen.h", "ln -sf b/h chosen.h",
+		},
+		"in a folder that is named like a product": {
+			"#if __has_include(<conf.d/a.h>)\n#include <conf.d/a.h>\n#endif", "mkdir inc/conf.d", "echo '#define N 2' >inc/conf.d/a.h",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMachine(t, cuda13, debians)
+			m.write("code/kernel.c", "#include <h.h>\n#ifdef N\nint n = N;\n#endif", "other/inc/h.h", c.header)
+			m.sh("cd other && " + c.before)
+			const command = "cc -isystem $PWD/other/inc -c code/kernel.c -o build/kernel.o"
+			expect.List(t, results(m.build(true, command)), "miss")
+			m.sh("cd other && " + c.edit)
+			expect.List(t, results(m.build(true, command)), "miss")
+		})
+	}
+}
+
+func TestAnUnchangedKernelNeedsNoPasses(t *testing.T) {
+	for compile, header := range map[string]string{"nvcc": "cuda_runtime.h", "hipcc --offload-arch=gfx90a -x hip": "hip/hip_runtime.h"} {
+		t.Run(compile, func(t *testing.T) {
+			m := newMachine(t, cuda13, debians)
+			m.write("kernel.cu", "#include <vector>\n#include <"+header+">\n__global__ void k() {}")
+			// Each run of the passes writes its note anew.
+			command, look := compile+" -c kernel.cu -o build/kernel.o", "stat -c '%i %y' ../cache/passes/*"
+			m.build(true, command)
+			note := m.sh(look)
+			expect.List(t, results(m.build(true, command)), "hit")
+			expect.Same(t, m.sh(look), note)
+		})
+	}
+}
+
 func TestTheToolkitIsLeftAsItWas(t *testing.T) {
 	m := withC(t)
 	const look = "cd ..; sha256sum cuda/bin/nvcc* bin/*"

@@ -12,7 +12,7 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from compile_files import Files, Unsure, fingerprint, read, write
 
@@ -25,9 +25,11 @@ VARIES = rb"__(?:DATE|TIME|TIMESTAMP)__|__has_embed|#[ \t]*embed\b"
 LEADS_OUT = rb'(?:include|define[ \t]+)\w*[ \t(]*["<](/[^">\n]*|[^">\n]*\.\./[^">\n]*)[">]'
 # In the call, a macro may bring either of those. gcc also hands on its search path in a file that is gone by now.
 CALL_HIDES = VARIES + rb'|=["<](?:/|.*\.\./)|\n@'
+ONCE = rb"(?i)pragma\W+once"
 SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "OBJC_INCLUDE_PATH")
 # These come and go during a build, and are no headers.
-PRODUCTS = (".o", ".d", ".a", ".so", ".pyc", ".tmp", "__pycache__", ".git", ".ninja_log", ".ninja_deps", ".ninja_lock")
+PRODUCTS = (".o", ".d", ".a", ".so", ".pyc", ".tmp", ".git", ".ninja_log", ".ninja_deps", ".ninja_lock")
+PRODUCT_FOLDERS = ("__pycache__", ".git")
 # To list more names than this takes longer than the passes.
 MOST_NAMES = 200_000
 
@@ -84,24 +86,40 @@ def outside(files: set[str], folders: set[str]) -> list[str] | None:
     return sorted(paths)
 
 
-def names(folders: list[str], others: list[str]) -> str | None:
-    """Stands for the names of all that lies in and below the folders, and for which of the others are there."""
-    left, seen = [os.path.realpath(folder) for folder in folders if os.path.isdir(folder)], set()
-    found = [repr(left), *filter(os.path.exists, others)]
+def names(folders: list[str], others: list[str]) -> dict[str, str] | None:
+    """Gives all that lies in and below the folders, and those of the others that are there, with where links lead."""
+    found = {path: os.path.realpath(path) for path in [*folders, *others] if os.path.exists(path)}
+    left, seen = [found[folder] for folder in folders if os.path.isdir(folder)], set()
     while left and len(found) < MOST_NAMES:
         folder = left.pop()
         if folder in seen:
             continue
         seen.add(folder)
         for entry in os.scandir(folder):
-            if entry.is_symlink():
-                path = os.path.realpath(entry.path)
-                found.append(f"{entry.path} {path} {os.path.exists(path)}")
-                left += [path] * entry.is_dir()
-            elif not entry.name.endswith(PRODUCTS):
+            if entry.is_dir(follow_symlinks=False):
                 # A folder counts by what it holds, as a build makes many for its products.
-                (left if entry.is_dir() else found).append(entry.path)
-    return None if left else fingerprint(sorted(found))
+                left += [entry.path] * (entry.name not in PRODUCT_FOLDERS)
+            elif entry.is_symlink():
+                if os.path.exists(entry.path):
+                    found[entry.path] = os.path.realpath(entry.path)
+                    left += [found[entry.path]] * entry.is_dir()
+            elif not entry.name.endswith(PRODUCTS):
+                found[entry.path] = entry.path
+    return None if left else dict(sorted(found.items()))
+
+
+def twins(files: set[str], paths: Iterable[str]) -> set[str]:
+    """After "#pragma once", gcc passes over any header with the same time and text, and its output does not name it."""
+
+    def stamp(path: str) -> tuple[int, int]:
+        stat = os.stat(path)
+        return stat.st_size, int(stat.st_mtime)
+
+    once = {file: text for file, text in zip(files, map(read, files)) if re.search(ONCE, text)}
+    if not once:
+        return set()
+    stamps, texts, own = set(map(stamp, once)), set(once.values()), set(map(os.path.realpath, once))
+    return {path for path in set(paths) - own if os.path.isfile(path) and stamp(path) in stamps and read(path) in texts}
 
 
 def outcome(passes: list[Pass], call: list[str], note: str, known: Files) -> str:
@@ -115,7 +133,8 @@ def outcome(passes: list[Pass], call: list[str], note: str, known: Files) -> str
         if (
             last["question"] == question
             and last["contents"] == known.contents(last["files"])
-            and last["names"] == names(last["folders"], last["others"])
+            and last["their_contents"] == known.contents(last["twins"])
+            and last["names"] == fingerprint(names(last["folders"], last["others"]))
         ):
             return str(last["outcome"])
 
@@ -135,6 +154,8 @@ def outcome(passes: list[Pass], call: list[str], note: str, known: Files) -> str
         with contextlib.suppress(OSError):
             listed = names(folders, others)
             if listed:
-                facts = dict(files=sorted(files), contents=contents, folders=folders, others=others, names=listed)
+                unread = twins(files, listed.values())
+                facts = dict(files=sorted(files), contents=contents, folders=folders, others=others)
+                facts.update(twins=sorted(unread), their_contents=known.contents(unread), names=fingerprint(listed))
                 write(note, json.dumps({"question": question, "outcome": found, **facts}))
     return found
