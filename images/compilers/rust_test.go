@@ -47,3 +47,31 @@ func TestACachedCrateHoldsTodaysFiles(t *testing.T) {
 	}
 	expect.List(t, results(m.build(true, command)), "hit", "hit")
 }
+
+func TestLessCommonCratesHoldTodaysFiles(t *testing.T) {
+	const (
+		blob    = `extern "C" { static BLOB: u8; } pub fn get() -> u8 { unsafe { BLOB } }`
+		native  = `#[link(name = "n", kind = "static")] extern "C" { fn n() -> i32; } pub fn get() -> i32 { unsafe { n() } }`
+		section = ".section .rodata\n.globl BLOB\nBLOB:\n.include \"number.s\"\n.text\n"
+		object  = `echo "int n() { return $N; }" | /usr/bin/cc -xc -c - -o build/n.o && `
+	)
+	for name, c := range map[string]struct{ source, before string }{
+		"assembly code in a file":       {`std::arch::global_asm!(include_str!("../blob.s"));` + blob, "echo .byte $N >number.s"},
+		"assembly code in a raw string": {`std::arch::global_asm!(r#"` + section + `"#);` + blob, "echo .byte $N >number.s"},
+		"a thin archive":                {native, object + "ar rcDT build/libn.a build/n.o"},
+		"a link to no archive":          {native, object + "ar rcD build/libn.a build/n.o && ln -s gone build/libgone.a"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMachine(t, cuda13, debians)
+			m.sh(`ln -s "$1" ../sccache`, condaForges)
+			m.write("Cargo.toml", `package = { name = "top", version = "1.0.0", edition = "2021" }`,
+				"src/main.rs", `fn main() { print!("{}", top::get()) }`, "src/lib.rs", c.source, "blob.s", section)
+			m.env["RUSTFLAGS"] = "-Clinker=/usr/bin/cc -Lnative=build"
+			for _, number := range []string{"1", "2"} {
+				m.env["N"] = number
+				m.build(true, c.before+" && cargo run --quiet --offline --release --target-dir build >build/said")
+				expect.Same(t, m.sh("cat build/said"), number)
+			}
+		})
+	}
+}

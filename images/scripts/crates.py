@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -24,12 +25,30 @@ def search_path(args: list[str], kinds: tuple[str, ...]) -> list[Path]:
 def is_sure(args: list[str], package: Path) -> bool:
     if any(word.startswith("@") or "target-cpu=native" in word.replace("_", "-") for word in args):
         return False
-    if any(b".incbin" in text or b'.include \\"' in text for text in map(Path.read_bytes, sources(args))):
+    if any(may_embed(path.read_bytes()) for path in sources(args)):
+        return False
+    if any(map(is_thin, archives(args))):
         return False
     if (package / ".cargo-ok").exists():
         return True  # cargo has downloaded it, so its files never change
     # A procedural macro may read any file of the project, and any dependency may bring one.
     return "--extern" not in args or not any(any(folder.glob("*.so")) for folder in search_path(args, ("dependency",)))
+
+
+def may_embed(source: bytes) -> bool:
+    """Assembly code that lies in a file of its own may do so too."""
+    return bool(re.search(rb'\.incbin|\.include\s+\\?"', source)) or (b"asm!" in source and b"include_str!" in source)
+
+
+def is_thin(archive: Path) -> bool:
+    """Such an archive, as Meson makes them, only names its objects."""
+    with archive.open("rb") as file:
+        return file.read(7) == b"!<thin>"
+
+
+def archives(args: list[str]) -> list[Path]:
+    folders = search_path(args, ("", "native", "all"))
+    return [path for folder in folders for path in folder.glob("*.a") if path.is_file()]
 
 
 def sources(args: list[str]) -> list[Path]:
@@ -38,7 +57,7 @@ def sources(args: list[str]) -> list[Path]:
 
 def other_inputs(args: list[str]) -> str:
     """A crate takes in the static libraries that its source names, and whatever its build script has left."""
-    files = [path for folder in search_path(args, ("", "native", "all")) for path in folder.glob("*.a")]
+    files = archives(args)
     if "OUT_DIR" in os.environ:
         files += filter(Path.is_file, Path(os.environ["OUT_DIR"]).rglob("*"))
     return fingerprint([(str(path), digest(str(path))) for path in sorted(files)])
