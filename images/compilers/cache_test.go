@@ -252,6 +252,15 @@ func TestAnUnchangedKernelNeedsNoPasses(t *testing.T) {
 	}
 }
 
+func TestAHeaderThatAMacroNamesMayBeHiddenFromOutsideTheSearchPath(t *testing.T) {
+	m := withC(t)
+	m.write("code/kernel.c", "#define TEXT(x) #x\n#include TEXT(../cfg/n.h)\nint n = N;", "a/in/empty", "", "b/in/empty", "", "b/cfg/n.h", "#define N 1")
+	const command = "CPATH= cc -Ia/in -Ib/in -c code/kernel.c -o build/kernel.o"
+	m.build(true, command)
+	m.write("a/cfg/n.h", "#define N 2")
+	expect.List(t, results(m.build(true, command)), "miss")
+}
+
 func TestTheToolkitIsLeftAsItWas(t *testing.T) {
 	m := withC(t)
 	const look = "cd ..; sha256sum cuda/bin/nvcc* bin/*"

@@ -19,12 +19,12 @@ from compile_files import Files, Unsure, fingerprint, read, write
 # These reach the assembler in string literals, which a macro may have cut anywhere.
 CUT = r'(?:"\s*")?'
 EMBEDS = rf'(?i)\.{CUT}{CUT.join("inc")}{CUT}(?:{CUT.join("bin")}|{CUT.join("lude")}(?:\s|\\t|")*\\?")'.encode()
-# With these, the same files may give another text.
-VARIES = rb"__(?:DATE|TIME|TIMESTAMP)__|__has_embed|#[ \t]*embed\b"
+# With these, the same files may give another text. The last is a path that a macro turns into a header's name.
+VARIES = rb'__(?:DATE|TIME|TIMESTAMP)__|__has_embed|#[ \t]*(?:embed\b|(?:include|define|if)[^"</\n]*\.\./)'
 # A header's name that leads out of the folder in which it is sought.
 LEADS_OUT = rb'(?:include|define[ \t]+)\w*[ \t(]*["<](/[^">\n]*|[^">\n]*\.\./[^">\n]*)[">]'
 # In the call, a macro may bring either of those. gcc also hands on its search path in a file that is gone by now.
-CALL_HIDES = VARIES + rb'|=["<](?:/|.*\.\./)|\n@'
+CALL_HIDES = VARIES + rb'|=(?:["<]/|["<].*\.\./|\.\./)|\n@'
 ONCE = rb"(?i)pragma\W+once"
 SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "OBJC_INCLUDE_PATH")
 # These come and go during a build, and are no headers.
