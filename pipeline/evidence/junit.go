@@ -22,6 +22,7 @@ type element struct {
 	Name     string    `xml:"name,attr"`
 	Class    string    `xml:"classname,attr"`
 	Status   string    `xml:"status,attr"`
+	Result   string    `xml:"result,attr"`
 	Type     string    `xml:"type,attr"`
 	Message  string    `xml:"message,attr"`
 	Failures string    `xml:"failures,attr"`
@@ -129,6 +130,12 @@ func number(text string) int {
 	return n
 }
 
+// ctestCouldNotRun are the reasons for which CTest fails a test, and yet reports it as skipped.
+var ctestCouldNotRun = []string{
+	"Unable to find executable", "Required Files Missing", "Fixture dependency failed", "Insufficient resources",
+	"Missing Configuration", "Failed to change working directory", "Failed to start",
+}
+
 func (e *element) asCase() Case {
 	c := Case{Name: strings.TrimPrefix(e.Class+"."+e.Name, "."), Outcome: Passed}
 	failure, skip, status := e.find("failure", "error"), e.find("skipped"), strings.ToLower(e.Status)
@@ -137,11 +144,13 @@ func (e *element) asCase() Case {
 		c.Outcome, c.Reason = Failed, failure.says()
 	case slices.Contains([]string{"fail", "failed", "failure", "error"}, status):
 		c.Outcome = Failed
+	case skip != nil && status == "notrun" && slices.Contains(ctestCouldNotRun, skip.Message):
+		c.Outcome, c.Reason = Failed, skip.Message
 	case skip != nil && skip.Type == "pytest.xfail":
 		c.Outcome = XFailed
 	case skip != nil:
 		c.Outcome, c.Reason = Skipped, skip.says()
-	case slices.Contains([]string{"notrun", "disabled", "skipped"}, status):
+	case slices.Contains([]string{"notrun", "disabled", "skipped"}, status), e.Result == "skipped":
 		c.Outcome = Skipped
 	default:
 		// These are Surefire's names for the earlier tries of a case that passed.

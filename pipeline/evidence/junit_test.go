@@ -39,6 +39,11 @@ func TestJUnitOfManyToolsIsUnderstood(t *testing.T) {
 		suite(`<testcase name="a"><system-out><error>x</system-out></testcase>`):              "a=passed",
 		suite(`<testcase name="a"/><error message="no GPU"/>`):                                "a=passed s=failed",
 		`<testsuite name="s" errors="1"><testcase name="a"/></testsuite>`:                     "a=passed s=failed",
+
+		// These are CTest's, and GoogleTest 1.10's.
+		suite(`<testcase name="a" status="notrun"><skipped message="Unable to find executable"/></testcase>`): "a=failed",
+		suite(`<testcase name="a" status="notrun"><skipped message="SKIP_RETURN_CODE=77"/></testcase>`):       "a=skipped",
+		suite(`<testcase name="a" status="run" result="skipped"/>`):                                           "a=skipped",
 	} {
 		got, err := read(file)
 		expect.NoError(t, err)
