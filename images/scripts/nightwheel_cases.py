@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # Set while tests run, so that neither a runner's workers nor the runners that its tests start are counted.
 COUNTING = "NIGHTWHEEL_COUNTING"
 # These are pytest's exit codes.
-OK, TESTS_FAILED, INTERRUPTED, INTERNAL_ERROR, USAGE_ERROR = range(5)
+OK, TESTS_FAILED, INTERRUPTED, INTERNAL_ERROR, USAGE_ERROR, NO_TESTS = range(6)
 
 
 class Session:
@@ -69,7 +69,7 @@ class PytestPlugin:
     def __init__(self) -> None:
         self.begun: Session | None = None
         self.root = self.stopped_by = ""
-        self.only_collects = False
+        self.only_collects = self.lost_worker = self.ended_well = False
         # The collected tests that have no outcome yet, in their order.
         self.left: dict[str, None] = {}
         # The outcome, the reason and the file so far, for each test that has not been torn down.
@@ -88,14 +88,18 @@ class PytestPlugin:
             session.end(USAGE_ERROR, describe(outcome.excinfo[1]))
 
     def pytest_cmdline_main(self) -> Generator[None, Any, None]:
-        """Ends a call that never got to its tests, such as --help."""
+        """Ends a call that never got to its tests, such as --help, and tells of one that failed after them."""
         outcome = yield
         if outcome.excinfo is None:
-            self.session.end(int(outcome.get_result() or OK), self.stopped_by)
+            status, stopped_by = int(outcome.get_result() or OK), self.stopped_by
         elif isinstance(outcome.excinfo[1], BrokenPipeError):
-            self.session.end(OK)  # pytest --help | grep -q
+            status, stopped_by = OK, ""  # pytest --help | grep -q
         else:
-            self.session.end(USAGE_ERROR, describe(outcome.excinfo[1]))
+            status, stopped_by = USAGE_ERROR, describe(outcome.excinfo[1])
+        if self.ended_well and status not in (OK, NO_TESTS) and getpid() == self.session.pid:
+            # A late hook has objected, such as a check for leaks. The first session's notes are complete.
+            Session("pytest").end(INTERNAL_ERROR if outcome.excinfo else status)
+        self.session.end(status, stopped_by)
 
     def pytest_sessionstart(self, session: Any) -> None:
         config = session.config
@@ -114,6 +118,13 @@ class PytestPlugin:
 
     def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
         self.left = self.left or dict.fromkeys(ids)
+
+    def pytest_testnodedown(self, error: object) -> None:
+        self.lost_worker |= bool(error)
+
+    def pytest_internalerror(self) -> None:
+        """xdist carries on after that of a worker."""
+        self.lost_worker = True
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.session.note("start", nodeid)
@@ -150,11 +161,15 @@ class PytestPlugin:
         # This is how pytest stops at an error of collection, and xdist at --maxfail.
         if self.stopped_by.startswith("Interrupted") and session.testsfailed:
             status, self.stopped_by = TESTS_FAILED, ""
+        # If its workers die while they collect, xdist says that there are no tests.
+        if self.lost_worker and (status == NO_TESTS or (status == OK and self.left)):
+            self.stopped_by = "a worker of xdist exited or crashed"
         if self.only_collects:
             status = OK if status == INTERNAL_ERROR else status  # its output was cut off, as by head
         elif status != OK or self.stopped_by:
             for name in self.left:
                 self.session.note("case", name, "unrun")
+        self.ended_well = self.session.open and status in (OK, NO_TESTS) and not self.only_collects
         self.session.end(status, self.stopped_by)
         yield
 
@@ -191,6 +206,7 @@ def count_pytest(config: Any) -> None:
         config.hookimpl(hookwrapper=True)(PytestPlugin.pytest_cmdline_main)
         config.hookimpl(hookwrapper=True, tryfirst=True)(PytestPlugin.pytest_sessionfinish)
         config.hookimpl(optionalhook=True)(PytestPlugin.pytest_xdist_node_collection_finished)
+        config.hookimpl(optionalhook=True)(PytestPlugin.pytest_testnodedown)
         self.register(PytestPlugin(), "nightwheel-count")
         # A pytest that a test starts runs all that it is given.
         if "NIGHTWHEEL_SPLIT" in os.environ and "PYTEST_CURRENT_TEST" not in os.environ:

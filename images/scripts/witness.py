@@ -37,6 +37,8 @@ NOT_THE_LIBRARY = {
     *("test", "tests", "testing", "conftest", "benchmark", "benchmarks", "example", "examples"),
     *("doc", "docs", "scripts", "setup", "tools", "utils"),
 }
+# The flag in /proc/PID/stat of a process that was forked and runs its parent's program.
+PF_FORKNOEXEC = 0x40
 SCRIPTS = Path(__file__).absolute().parent
 
 
@@ -118,7 +120,10 @@ def is_test_runner(pid: int) -> bool:
     try:
         words = Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")
         started_by_test = COUNTING.encode() in Path(f"/proc/{pid}/environ").read_bytes()
-    except OSError:
+        flags = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[6])
+    except (OSError, IndexError):
+        return False
+    if flags & PF_FORKNOEXEC:  # a worker that a test has forked has the runner's arguments
         return False
     program = words[words.index(b"-m") + 1 :][:1] if b"-m" in words[:3] else words[:2]
     is_python = os.path.basename(words[0]).startswith(b"py")

@@ -47,6 +47,12 @@ def test_it(pytester):
     assert subprocess.run([sys.executable, "-m", "pytest", "test_dies.py"], env={}).returncode == 0
     with mock.patch.dict(os.environ, clear=True):
         pytester.runpytest_inprocess("test_inner.py").assert_outcomes(failed=1)`,
+	"test_lingers.py":    "import os, time\ndef test_it():\n    if os.fork() == 0: time.sleep(30); os._exit(0)",
+	"test_sys_exit.py":   "import sys; sys.exit(0)",
+	"leaks/conftest.py":  "def pytest_sessionfinish(session): session.exitstatus = 1",
+	"leaks/test_it.py":   "def test_it(): pass",
+	"raises/conftest.py": "def pytest_unconfigure(): assert False",
+	"raises/test_it.py":  "def test_it(): pass",
 	"test_sub.py":        "def test_it(subtests):\n    for n in 0, 1:\n        with subtests.test(): assert n",
 	"a/test_same.py":     "def test_it(): assert False",
 	"b/test_same.py":     "def test_it(): pass",
@@ -97,6 +103,11 @@ func TestACommandThatExitsWithZeroFailsOnWhatItsRunnersDid(t *testing.T) {
 		"pytest absent.py":                           "ended with status 4",
 		"pytest --no-such-option":                    "stopped before its first test",
 
+		"pytest leaks":                 "ended with status 1",
+		"pytest raises":                "ended with status 3",
+		"pytest -n 1 u_import.py":      "before its first test (a worker of xdist exited",
+		"pytest -n 1 test_sys_exit.py": "before its first test (a worker of xdist exited",
+
 		"pytest --continue-on-collection-errors test_broken.py test_pass.py": "test_broken.py failed",
 		"pytest test_gone.py || pytest --lf test_gone.py":                    "test_gone.py::test_b failed",
 		"pytest --reruns 1 test_gone.py":                                     "test_gone.py::test_b failed",
@@ -132,6 +143,7 @@ func TestSoundUsesOfARunnerPass(t *testing.T) {
 		"python -m unittest u_once || python -m unittest u_once":            {1, "u_once.T.test_a"},
 		"pytest -p pytester test_pytester.py":                               {1, ""},
 		"pytest test_fork.py":                                               {2, ""},
+		"pytest test_lingers.py":                                            {1, ""},
 		"pytest leaves":                                                     {1, ""},
 		"pytest again":                                                      {1, ""},
 		"pytest test_pass.py -k none || [ $? = 5 ]":                         {},
