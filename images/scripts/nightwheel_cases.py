@@ -273,7 +273,11 @@ def name_of(test: Any) -> str:
 
 def file_of(test: Any) -> str:
     """Tells apart the tests of two scripts, which are both __main__."""
-    return str(getattr(sys.modules.get(type(test).__module__), "__file__", ""))
+    module, scope = type(test).__module__, scope_of(test)
+    if scope is not None:
+        is_class = "Class" in str(getattr(test, "description", "")).partition("(")[0]  # setUpClass, tearDownClass
+        module = scope.rpartition(".")[0] if is_class else scope
+    return str(getattr(sys.modules.get(module), "__file__", None) or "")
 
 
 def count_unittest(runner: Any) -> None:

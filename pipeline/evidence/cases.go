@@ -43,7 +43,7 @@ func historyOf(sessions []*session, lastTry int) history {
 // of torchrun, and one's pass says nothing of another's failure.
 func (a attempt) follows(earlier attempt) bool {
 	switch s := earlier.session; {
-	case a.Outcome == Unrun, !sameFile(a.File, earlier.File) && earlier.Outcome != Broken:
+	case a.Outcome == Unrun, !sameFile(a.File, earlier.File):
 		return false
 	case a.session == s:
 		return a.Order > earlier.Order && (earlier.Outcome == Rerun || s.end != nil && s.end.Status == statusOK)

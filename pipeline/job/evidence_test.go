@@ -69,7 +69,11 @@ if "PRELOADED" not in os.environ:
 	"u_fail.py":        unit("def test_a(self):\n        with self.subTest(): self.fail()"),
 	"u_import.py":      "import os; os._exit(0)",
 	"u_setup.py":       unit("@classmethod\n    def setUpClass(cls): raise OSError\n    def test_a(self): pass"),
-	"u_once.py":        unit("def test_a(self): assert os.system('test -e tried || ! touch tried') == 0"),
+	"u_module.py": unit("def test_a(self): pass") + `
+def setUpModule(): assert os.system('test -e tried || ! touch tried') == 0
+unittest.main()`,
+	"u_script.py": unit("def test_a(self): pass") + "\nunittest.main()",
+	"u_once.py":   unit("def test_a(self): assert os.system('test -e tried || ! touch tried') == 0"),
 	"u_own_runner.py": unit("def test_a(self): assert subprocess.call(['pytest', 'test_fail.py']) == 1") + `
 class Runner:
     def run(self, test): return test(unittest.TestResult())
@@ -120,6 +124,8 @@ func TestACommandThatExitsWithZeroFailsOnWhatItsRunnersDid(t *testing.T) {
 		"python -m unittest u_import": unended + "before its first test",
 		"python -m unittest u_fail":   "u_fail.T.test_a failed",
 		"python -m unittest u_setup":  "u_setup.T failed",
+
+		"python u_module.py; python u_script.py": "__main__ failed",
 	} {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
@@ -141,6 +147,7 @@ func TestSoundUsesOfARunnerPass(t *testing.T) {
 		"pytest -n 1 -x test_once.py || pytest test_once.py":                {3, "test_once.py::test_b"},
 		"pytest -n 1 --reruns 1 test_crash.py":                              {3, "test_crash.py::test_b"},
 		"python -m unittest u_once || python -m unittest u_once":            {1, "u_once.T.test_a"},
+		"python u_module.py || python u_module.py":                          {1, "__main__"},
 		"pytest -p pytester test_pytester.py":                               {1, ""},
 		"pytest test_fork.py":                                               {2, ""},
 		"pytest test_lingers.py":                                            {1, ""},
