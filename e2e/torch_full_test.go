@@ -79,8 +79,8 @@ func TestTorchScatterCompilesOnlyTheKernelThatWasEdited(t *testing.T) {
 	expect.Same(t, []bool{code["sm_80"] != "", strings.Contains(code["sm_80"], edit), strings.Contains(code["sm_90"], edit)}, []bool{true, false, true})
 
 	// The same lane serves for PyTorch's other way, which is with ninja.
-	const line = "x[threadIdx.x] *= 2;"
-	p.commit("twice.cu", "__global__ void twice(float *x) {\n"+line+"\n}\n", "other.cu", "__global__ void other() {}\n",
+	const line = "int i = threadIdx.x;"
+	p.commit("twice.cu", "__global__ void twice(float *x) {\n"+line+"\nx[i] *= 2;\n}\n", "other.cu", "__global__ void other() {}\n",
 		"module.c", "#include <Python.h>\nstatic PyModuleDef m = {PyModuleDef_HEAD_INIT, \"twice\"};\n"+
 			"PyMODINIT_FUNC PyInit_twice(void) { return PyModule_Create(&m); }\n",
 		"setup.py", `
