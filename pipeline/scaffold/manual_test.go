@@ -47,7 +47,7 @@ func TestTroubleshootingQuotesMessagesThatExist(t *testing.T) {
 	var source strings.Builder
 	for _, top := range []string{"pipeline", "images"} {
 		expect.NoError(t, fs.WalkDir(repository, top, func(name string, _ fs.DirEntry, err error) error {
-			if ext := path.Ext(name); (ext == ".go" || ext == ".sh") && !strings.HasSuffix(name, "_test.go") {
+			if ext := path.Ext(name); (ext == ".go" || ext == ".sh" || ext == ".py") && !strings.HasSuffix(name, "_test.go") {
 				source.Write(must(fs.ReadFile(repository, name))(t))
 			}
 			return err
