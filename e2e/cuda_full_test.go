@@ -81,6 +81,40 @@ func TestKernelsThatPassTheCacheByAreAWarning(t *testing.T) {
 	expect.Contains(t, p.run(report.Passed, "--build-only", "run").read("summary.md"), "holds GPU code, but the compiler cache saw no GPU compiler")
 }
 
+func TestPyTorchFindsNinjaAndRefusesAnotherToolkit(t *testing.T) {
+	shareLab(t)
+	const line = "int i = threadIdx.x;"
+	const lane = `[version]
+restamp = true
+[lanes.py312]
+dockerfile = "Dockerfile"
+python = "3.12"
+isolation = false
+pip = ["torch==2.11.*", "setuptools>=77"]
+env = { TORCH_CUDA_ARCH_LIST = "8.0 9.0" }
+`
+	p := newProject(t, lane, append(lookAlike(t, "cuda"),
+		"twice.cu", "__global__ void twice(float *x) {\n"+line+"\nx[i] *= 2;\n}\n", "other.cu", "__global__ void other() {}\n",
+		"module.c", "#include <Python.h>\nstatic PyModuleDef m = {PyModuleDef_HEAD_INIT, \"twice\"};\n"+
+			"PyMODINIT_FUNC PyInit_twice(void) { return PyModule_Create(&m); }\n",
+		"setup.py", `
+from setuptools import setup
+from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+setup(name="twice", version="1", packages=[], cmdclass={"build_ext": BuildExtension},
+      ext_modules=[CUDAExtension("twice", ["module.c", "twice.cu", "other.cu"])])`)...)
+	p.run(report.Passed, "--build-only", "run")
+	edit := p.editKernel("twice.cu", line, "__CUDA_ARCH__ == 900")
+	r := p.run(report.Passed, "--build-only", "run")
+	expect.Contains(t, r.read(r.Builds[0].Log), "[3/3]")
+	expect.Same(t, r.Builds[0].Compiles, report.Compiles{CacheHits: 2, CacheMisses: 1, GPUHits: 1, GPUMisses: 1})
+	expect.Equal(t, "the edit is in the wheel", strings.Contains(cubins(t, r.unpacked("twice*.so"))["sm_90"], edit), true)
+
+	p.configure(lane + `before = ["bash portable.sh /tmp/old cuda-nvcc-tools=12.8.93", "ln -sf /tmp/old/bin/nvcc /usr/local/cuda/bin"]`)
+	r = p.run(report.Failed, "--build-only", "run")
+	expect.Contains(t, r.Builds[0].Reason, "is built for CUDA 13.0, but the lane has CUDA 12.8", "the lane's pip")
+	expect.Lacks(t, r.read(r.Builds[0].Log), "build_ext")
+}
+
 func withKernel(t *testing.T, requires, backend, file, text string) *project {
 	return newProject(t, cudaLane, file, text, "kernel.cu", cudaKernel+"int "+unique()+";\n", "kernel/__init__.py", "", "pyproject.toml",
 		"[build-system]\nrequires = [\""+requires+"\"]\nbuild-backend = \""+backend+"\"\n[project]\nname = \"kernel\"\nversion = \"1.0\"\n")

@@ -77,27 +77,4 @@ func TestTorchScatterCompilesOnlyTheKernelThatWasEdited(t *testing.T) {
 	expect.Same(t, r.Builds[0].Compiles, report.Compiles{CacheHits: 16, CacheMisses: 1, GPUHits: 2, GPUMisses: 1})
 	code := cubins(t, r.unpacked("torch_scatter/_scatter_cuda.so"))
 	expect.Same(t, []bool{code["sm_80"] != "", strings.Contains(code["sm_80"], edit), strings.Contains(code["sm_90"], edit)}, []bool{true, false, true})
-
-	// The same lane serves for PyTorch's other way, which is with ninja.
-	const line = "int i = threadIdx.x;"
-	p.commit("twice.cu", "__global__ void twice(float *x) {\n"+line+"\nx[i] *= 2;\n}\n", "other.cu", "__global__ void other() {}\n",
-		"module.c", "#include <Python.h>\nstatic PyModuleDef m = {PyModuleDef_HEAD_INIT, \"twice\"};\n"+
-			"PyMODINIT_FUNC PyInit_twice(void) { return PyModule_Create(&m); }\n",
-		"setup.py", `
-from setuptools import setup
-from torch.utils.cpp_extension import BuildExtension, CUDAExtension
-setup(name="twice", version="1", packages=[], cmdclass={"build_ext": BuildExtension},
-      ext_modules=[CUDAExtension("twice", ["module.c", "twice.cu", "other.cu"])])`)
-	p.run(report.Passed, "--build-only", "run")
-	edit = p.editKernel("twice.cu", line, "__CUDA_ARCH__ == 900")
-	r = p.run(report.Passed, "--build-only", "run")
-	expect.Contains(t, r.read(r.Builds[0].Log), "[3/3]")
-	expect.Same(t, r.Builds[0].Compiles, report.Compiles{CacheHits: 2, CacheMisses: 1, GPUHits: 1, GPUMisses: 1})
-	expect.Equal(t, "the edit is in the wheel", strings.Contains(cubins(t, r.unpacked("twice*.so"))["sm_90"], edit), true)
-
-	const older = `before = ["bash portable.sh /tmp/cuda12 cuda-nvcc-tools=12.8.93", "ln -sf /tmp/cuda12/bin/nvcc /usr/local/cuda/bin"]`
-	p.commit("nightwheel.toml", strings.Replace(readFile(t, p.dir+"/nightwheel.toml"), "[build]\n", "[build]\n"+older+"\n", 1))
-	r = p.run(report.Failed, "--build-only", "run")
-	expect.Contains(t, r.Builds[0].Reason, "is built for CUDA 13.0, but the lane has CUDA 12.8", "the lane's pip")
-	expect.Lacks(t, r.read(r.Builds[0].Log), "build_ext")
 }
