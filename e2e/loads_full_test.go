@@ -69,7 +69,7 @@ func TestOtherPeoplesProjectsWithEntryPointsAndOptionalParts(t *testing.T) {
 		t.Run(c.kind, func(t *testing.T) {
 			t.Parallel()
 			r := published(t, c.requirement, py311+c.version+"[suites.unit]\n"+c.suite).run(report.Passed, "run")
-			expect.Equal(t, "promoted", r.Promoted, true)
+			expect.Equal(t, "promoted, and "+r.read("summary.md"), r.Promoted, true)
 			expect.List(t, r.Installs[0].Deferred)
 			if cases := r.job("py311/local/unit", report.Passed).Cases; cases.Total < 200 {
 				t.Errorf("only %d test cases ran", cases.Total)

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"nightwheel/pipeline/expect"
@@ -22,4 +23,13 @@ func TestACheckoutOfManyFilesArrivesWholeAsOneStream(t *testing.T) {
 	expect.Equal(t, "dirty", r.Dirty, false)
 	expect.Contains(t, r.progress, "/program haul")
 	expect.Lacks(t, r.progress, "/source DONE")
+}
+
+func TestACheckoutThatIgnoresAllDotFilesIsClean(t *testing.T) {
+	shareLab(t)
+	p := sample(t, py311)
+	p.write(".gitignore", ".*\n", ".settings", "tracked all the same")
+	p.git("add", "--force", ".gitignore", ".settings")
+	p.commit()
+	expect.Same(t, strings.TrimSpace(p.succeeds("version").stdout), p.version())
 }

@@ -14,26 +14,32 @@ import (
 // .gitignore, so a second read brings those back.
 func ReadWorkspace(ctx context.Context, ws *dagger.Workspace) (*dagger.Directory, error) {
 	checkout := ws.Directory("/", dagger.WorkspaceDirectoryOpts{Gitignore: true})
+	present, err := checkout.Glob(ctx, "**")
+	if err != nil {
+		return nil, err
+	}
+	have := make(map[string]bool, len(present))
+	for _, path := range present {
+		have[strings.TrimSuffix(path, "/")] = true
+	}
+
+	withIndexes := checkout
+	if !have[".git/index"] {
+		// A pattern such as .* has matched .git itself.
+		withIndexes = ws.Directory("/", dagger.WorkspaceDirectoryOpts{Include: []string{".git"}})
+	}
 	indexes, err := os.MkdirTemp(Workdir, "index")
 	if err != nil {
 		return nil, err
 	}
-	if _, err := checkout.Filter(dagger.DirectoryFilterOpts{Include: source.IndexFiles}).Export(ctx, indexes); err != nil {
+	if _, err := withIndexes.Filter(dagger.DirectoryFilterOpts{Include: source.IndexFiles}).Export(ctx, indexes); err != nil {
 		return nil, err
 	}
 	tracked, err := source.Tracked(ctx, indexes)
 	if err != nil {
 		return nil, err
 	}
-	present, err := checkout.Glob(ctx, "**")
-	if err != nil {
-		return nil, err
-	}
 
-	have := make(map[string]bool, len(present))
-	for _, path := range present {
-		have[strings.TrimSuffix(path, "/")] = true
-	}
 	// A pattern such as *.pack or logs/ in .gitignore must not reach into .git either.
 	dropped := []string{".git"}
 	for _, path := range tracked {
