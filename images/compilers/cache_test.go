@@ -261,6 +261,13 @@ func TestAHeaderThatAMacroNamesMayBeHiddenFromOutsideTheSearchPath(t *testing.T)
 	expect.List(t, results(m.build(true, command)), "miss")
 }
 
+func TestNvcc12WithThreadsIsCached(t *testing.T) {
+	m := newMachine(t, cuda12, debians)
+	m.write("kernel.cu", "__global__ void k() {}")
+	const command = "nvcc --threads 4 -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90 -c kernel.cu -o build/kernel.o"
+	expect.List(t, results(m.build(true, command, command)), "miss", "hit")
+}
+
 func TestTheToolkitIsLeftAsItWas(t *testing.T) {
 	m := withC(t)
 	const look = "cd ..; sha256sum cuda/bin/nvcc* bin/*"

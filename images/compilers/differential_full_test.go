@@ -36,13 +36,14 @@ set_source_files_properties(kernel.cu PROPERTIES LANGUAGE %[1]s)
 target_include_directories(kernel PRIVATE first second)
 target_compile_definitions(kernel PRIVATE BY_FILE=1)
 target_compile_options(kernel PRIVATE %s)`
+	// For nvcc, Meson searches the last folder first.
 	const meson = `project('kernel', 'cuda', default_options: ['buildtype=plain'])
-static_library('kernel', 'kernel.cu', include_directories: ['first', 'second'], cuda_args: ['-DBY_FILE=1', %s])`
+shared_library('kernel', 'kernel.cu', include_directories: ['second', 'first'], cuda_args: ['-DBY_FILE=1', %s])`
 	const setupPy = `import subprocess, sys
 subprocess.run(sys.argv[1:], check=True)`
 	gencode := "'-gencode=arch=compute_80,code=sm_80', '-gencode=arch=compute_86,code=sm_86'"
 	// PyTorch asks for the dependencies in these words.
-	long := strings.NewReplacer("$PWD/../cuda/bin/nvcc", "$PYTORCH_NVCC --generate-dependencies-with-compile --dependency-output build/d").Replace(nvcc13.command())
+	long := strings.NewReplacer("$PWD/../cuda/bin/nvcc", "${PYTORCH_NVCC:-nvcc} --generate-dependencies-with-compile --dependency-output build/d").Replace(nvcc13.command())
 
 	for _, way := range []struct {
 		name                string

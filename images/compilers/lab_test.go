@@ -96,7 +96,7 @@ type call struct {
 func (m *machine) build(cached bool, commands ...string) (calls []call) {
 	m.Helper()
 	m.sh("rm -rf build ../out && mkdir build")
-	var env map[string]string
+	env := map[string]string{"CCACHE_DISABLE": "1"} // a project may call ccache by itself
 	if cached {
 		env = map[string]string{"NIGHTWHEEL_CACHE": m.dir + "/cache"}
 	}

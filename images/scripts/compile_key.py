@@ -97,7 +97,9 @@ class Key:
         return steps
 
     def add_nvcc(self, command: list[str], env: dict[str, str]) -> None:
-        said = ask([command[0], "--dryrun", *command[1:]], env)
+        # With threads, nvcc 12 fails a dry run, and 13 names the steps in any order. The last such option counts.
+        serial = {**env, "NVCC_APPEND_FLAGS": env.get("NVCC_APPEND_FLAGS", "") + " --threads 1"}
+        said = ask([command[0], "--dryrun", *command[1:]], serial)
         lines = []
         for line in re.findall(r"^#\$ (.*)", said, re.M):
             setting = re.match(r"(\w+)=(.*)", line)
