@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import codecs
 import contextlib
+import functools
 import hashlib
 import json
 import os
@@ -86,6 +87,16 @@ def outside(files: set[str], folders: set[str]) -> list[str] | None:
     return sorted(paths)
 
 
+real_folder = functools.lru_cache(maxsize=None)(os.path.realpath)
+
+
+def file_behind(link: str) -> str:
+    """This is realpath at a third of the cost. Debian's kernel headers are a thousand links into a few folders."""
+    folder, _, name = os.path.join(link.rpartition("/")[0], os.readlink(link)).rpartition("/")
+    path = f"{real_folder(folder)}/{name}"
+    return os.path.realpath(path) if os.path.islink(path) else path
+
+
 def names(folders: list[str], others: list[str]) -> dict[str, str] | None:
     """Gives all that lies in and below the folders, and those of the others that are there, with where links lead."""
     found = {path: os.path.realpath(path) for path in [*folders, *others] if os.path.exists(path)}
@@ -100,9 +111,11 @@ def names(folders: list[str], others: list[str]) -> dict[str, str] | None:
                 # A folder counts by what it holds, as a build makes many for its products.
                 left += [entry.path] * (entry.name not in PRODUCT_FOLDERS)
             elif entry.is_symlink():
-                if os.path.exists(entry.path):
+                if entry.is_file():
+                    found[entry.path] = file_behind(entry.path)
+                elif entry.is_dir():
                     found[entry.path] = os.path.realpath(entry.path)
-                    left += [found[entry.path]] * entry.is_dir()
+                    left.append(found[entry.path])
             elif not entry.name.endswith(PRODUCTS):
                 found[entry.path] = entry.path
     return None if left else dict(sorted(found.items()))
