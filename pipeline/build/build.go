@@ -73,7 +73,7 @@ func (b Builder) Build(ctx context.Context, lane Lane) (Result, error) {
 	var err error
 	warnings := b.withRemoteCache(ctx, lane, lane.Builder, func() { built, compile, err = b.buildWheels(ctx, lane, lane.Cache, "built") })
 	if compile.Warnings = append(compile.Warnings, warnings...); err == nil {
-		wheels, err = b.checkWheels(ctx, lane, built, compile.site)
+		wheels, err = b.checkWheels(ctx, lane, built, compile.workspace)
 	}
 	if err == nil && len(lane.Sdists) > 0 {
 		compile, err = b.prove(ctx, lane, built, compile)

@@ -37,8 +37,8 @@ type Compile struct {
 
 	environment inventory.Environment
 	calls       calls
-	// site is the container as the build has left it.
-	site images.Image
+	// workspace is the container as the build has left it.
+	workspace images.Image
 }
 
 // A task is one call of the lane's build.
@@ -83,7 +83,7 @@ func (b Builder) carryOut(ctx context.Context, lane Lane, t task) (dist string, 
 		c.calls = readCalls(dir)
 		c.Compiles = c.calls.count()
 	}
-	c.site = e.Then(done)
+	c.workspace = e.Then(done)
 	return filepath.Join(dir, "dist"), c, nil
 }
 

@@ -17,7 +17,7 @@ import (
 )
 
 // checkWheels makes each wheel what the lane asks for: its version, its libraries and its tag.
-func (b Builder) checkWheels(ctx context.Context, lane Lane, built []*wheel.Wheel, site images.Image) ([]*wheel.Wheel, error) {
+func (b Builder) checkWheels(ctx context.Context, lane Lane, built []*wheel.Wheel, workspace images.Image) ([]*wheel.Wheel, error) {
 	siblings := map[string]string{}
 	for _, w := range built {
 		siblings[wheel.Normalize(w.Name)] = w.Name
@@ -46,7 +46,7 @@ func (b Builder) checkWheels(ctx context.Context, lane Lane, built []*wheel.Whee
 
 		var err error
 		if lane.Repair && !isPure(w) {
-			if w, err = b.repair(ctx, lane, w, site); err != nil {
+			if w, err = b.repair(ctx, lane, w, workspace); err != nil {
 				return nil, err
 			}
 		}
@@ -97,14 +97,14 @@ func (l Lane) ManylinuxTag(ctx context.Context, w *wheel.Wheel, tag string) (str
 }
 
 // repair runs where the wheel was built, since the build may have made or installed the libraries.
-func (b Builder) repair(ctx context.Context, lane Lane, w *wheel.Wheel, site images.Image) (*wheel.Wheel, error) {
+func (b Builder) repair(ctx context.Context, lane Lane, w *wheel.Wheel, workspace images.Image) (*wheel.Wheel, error) {
 	const repairedDir = "/opt/nightwheel/repaired"
 	options := []string{"--wheel-dir=" + repairedDir}
 	for _, library := range slices.Concat(gpuRuntimes, lane.ExternalLibs) {
 		options = append(options, "--exclude="+library)
 	}
 	dir := filepath.Join(b.scratch(lane, "repaired"), w.SHA256)
-	repaired := site.RunTool(images.Repair(outDir+"/dist/"+w.File, options...), "auditwheel")
+	repaired := workspace.RunTool(images.Repair(outDir+"/dist/"+w.File, options...), "auditwheel")
 	if err := repaired.Export(ctx, repairedDir, dir); err != nil {
 		return nil, projectsFault(err)
 	}

@@ -39,8 +39,9 @@ const (
 	Kernels
 )
 
-func torchUse(setupPy string) TorchUse {
-	has := func(word string) bool { return strings.Contains(commentLine.ReplaceAllString(setupPy, ""), word) }
+func torchUse(buildFile string) TorchUse {
+	code := commentLine.ReplaceAllString(buildFile, "")
+	has := func(word string) bool { return strings.Contains(code, word) }
 	switch {
 	case !has("cpp_extension"):
 		return NoTorch
