@@ -8,15 +8,15 @@ linters:
     depguard:
       rules:
         engine:
-          files: ["**/pipeline/**", "**/images/**", "!**/pipeline/adapter/**"]
+          files: ["**/pipeline/**", "**/images/**", "!**/pipeline/sys/adapter/**"]
           deny:
             - pkg: nightwheel/internal/dagger
-              desc: it panics outside an engine, so no unit test could reach this package; use pipeline/container
-            - pkg: nightwheel/pipeline/adapter
-              desc: it imports the generated client; use pipeline/container
+              desc: it panics outside an engine, so no unit test could reach this package; use pipeline/sys/container
+            - pkg: nightwheel/pipeline/sys/adapter
+              desc: it imports the generated client; use pipeline/sys/container
         gate:
           files: ["**/pipeline/gate/**", "!$test"]
-          allow: [cmp$, fmt$, slices$, strings$, nightwheel/pipeline/inventory$, nightwheel/pipeline/plan$, nightwheel/pipeline/report$, nightwheel/pipeline/site$, nightwheel/pipeline/words$]
+          allow: [cmp$, fmt$, slices$, strings$, nightwheel/pipeline/record/inventory$, nightwheel/pipeline/plan$, nightwheel/pipeline/record$, nightwheel/pipeline/target/site$, nightwheel/pipeline/sys/words$]
   exclusions:
     generated: lax
     presets: [std-error-handling]

@@ -34,7 +34,7 @@ lint: tools
 	cd lab && golangci-lint run ./...
 	go vet -tags=full,bench ./...
 	git ls-files '*.sh' lab/run lab/tools lab/compilers lab/parts/run .ci testdata/stand-ins/gpu-smi | xargs shellcheck
-	actionlint .github/workflows/*.yml pipeline/scaffold/templates/nightly.yml
+	actionlint .github/workflows/*.yml pipeline/call/scaffold/templates/nightly.yml
 	ruff check .
 	ruff format --check .
 	git ls-files '*.py' ':!**/tests/**' | xargs mypy

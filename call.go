@@ -11,13 +11,13 @@ import (
 
 	"nightwheel/internal/dagger"
 	"nightwheel/pipeline"
-	"nightwheel/pipeline/adapter"
-	"nightwheel/pipeline/artifacts"
 	"nightwheel/pipeline/call"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/spread"
-	"nightwheel/pipeline/stored"
+	"nightwheel/pipeline/plan/spread"
+	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/record/artifacts"
+	"nightwheel/pipeline/sys/adapter"
 )
 
 // arguments are those of a function, beside the options that all share.

@@ -7,10 +7,10 @@ import (
 
 	"nightwheel/internal/dagger"
 	"nightwheel/pipeline"
-	"nightwheel/pipeline/adapter"
 	"nightwheel/pipeline/call"
-	"nightwheel/pipeline/scaffold"
-	"nightwheel/pipeline/spread"
+	"nightwheel/pipeline/call/scaffold"
+	"nightwheel/pipeline/plan/spread"
+	"nightwheel/pipeline/sys/adapter"
 )
 
 // Dagger would cache a function for days. These read the clock and the world,

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"nightwheel/internal/dagger"
-	"nightwheel/pipeline/adapter"
+	"nightwheel/pipeline/sys/adapter"
 )
 
 // Nightwheel holds the options of a call.

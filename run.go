@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"nightwheel/internal/dagger"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
 )
 
 // A run that has ended, whether or not it passed
@@ -24,7 +24,7 @@ func (r *Run) Site() *dagger.Directory { return r.Artifacts.Directory("site") }
 
 // Print the summary, and fail unless the run passed
 func (r *Run) Check() (string, error) {
-	if r.Status != string(report.Passed) {
+	if r.Status != string(record.Passed) {
 		// Dagger prints a result or an error, never both.
 		return "", errors.New(r.Summary)
 	}

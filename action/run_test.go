@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/gpu"
+	"nightwheel/pipeline/runner/gpu"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // step is what a run of the script left.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // actionStep runs the shell step of action.yml as GitHub would, and gives its outputs and its summary.
@@ -39,7 +39,7 @@ func TestActionStepPassesAndFails(t *testing.T) {
 	expect.Equal(t, "exit code", r.code, 1)
 	expect.Contains(t, outputs, "status=failed\n", "version="+p.version()+"\n")
 	expect.Contains(t, summary, "test $NIGHTWHEEL_DATE")
-	failed := readRun(t, regexp.MustCompile(`artifacts=(.*)`).FindStringSubmatch(outputs)[1]).job("py311/local/unit", report.Failed)
+	failed := readRun(t, regexp.MustCompile(`artifacts=(.*)`).FindStringSubmatch(outputs)[1]).job("py311/local/unit", record.Failed)
 	expect.Equal(t, "where the job ran", failed.Ranks[0].Host, "this machine")
 
 	r, outputs, summary = p.actionStep("INPUT_LANES=$(touch hacked)")

@@ -6,8 +6,8 @@ import (
 	"os"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestApptainerKeepsTheLoginOutAndConvertsOnce(t *testing.T) {
@@ -28,8 +28,8 @@ mounts = [` + gpuTools(t) + `, "` + mounted + `:/with space:ro"]
 run = ['id -un; env; ls /dev /leak /data/ci/.bashrc 2>&1 || true; cat "/with space/model"', '! python -c "import stray"', '! touch "/with space/new"']
 `)
 	p.secret("REGISTRY_TOKEN", password)
-	r := p.run(report.Passed, "run")
-	amd, nvidia := r.log(r.job("py311/amd/look", report.Passed), 0), r.log(r.job("py311/nvidia/look", report.Passed), 0)
+	r := p.run(record.Passed, "run")
+	amd, nvidia := r.log(r.job("py311/amd/look", record.Passed), 0), r.log(r.job("py311/nvidia/look", record.Passed), 0)
 	expect.Contains(t, amd, "ci\n", "kfd", "userfaultfd", "ROCR_VISIBLE_DEVICES=0\n", "weights", "'/leak': No such file", ".bashrc': No such file", "Read-only")
 	expect.Contains(t, nvidia, "nvidiactl", "'/leak': No such file")
 	expect.Lacks(t, nvidia, "kfd")
@@ -37,7 +37,7 @@ run = ['id -un; env; ls /dev /leak /data/ci/.bashrc 2>&1 || true; cat "/with spa
 	expect.Equal(t, "left", leftOnNodes(t), "")
 
 	p.nextDay()
-	expect.Lacks(t, p.run(report.Passed, "run").progress, "convert the image")
+	expect.Lacks(t, p.run(record.Passed, "run").progress, "convert the image")
 }
 
 func TestDoctorSaysWhenAHostLacksApptainer(t *testing.T) {

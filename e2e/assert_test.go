@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func eventually(t *testing.T, limit time.Duration, what string, holds func() bool) {

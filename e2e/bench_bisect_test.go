@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // Both sides take one lane, and start as on the morning after: with their images, and with what a good night and a red one have cached.

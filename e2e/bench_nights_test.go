@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/words"
 )
 
 // The benchmarks print figures, and fail only if a side does not do its work. docs/benchmarks.md has the results.
@@ -147,7 +147,7 @@ func TestBenchSecondName(t *testing.T) {
 	p := heavy(t, py311+py313+suite+strings.Replace(indexTarget(unique()), "2_28", "2_36", 1)).logIn(password)
 	rivals := newRivals(p)
 	rivals.night("script", 2)                // fills pip's cache
-	p.run(report.Passed, "run", "--publish") // installs auditwheel and twine
+	p.run(record.Passed, "run", "--publish") // installs auditwheel and twine
 
 	compile := median("a PyPI name: the script's second compile", "s", func() float64 {
 		_, said := rivals.night("script", 2)
@@ -159,7 +159,7 @@ func TestBenchSecondName(t *testing.T) {
 	})
 	own := median("a PyPI name: nightwheel's copy, check and upload", "s", func() float64 {
 		p.nextNight()
-		return p.run(report.Passed, "run", "--publish").Publishes[0].Seconds
+		return p.run(record.Passed, "run", "--publish").Publishes[0].Seconds
 	})
 	ratio("second compile / nightwheel", compile, own)
 }

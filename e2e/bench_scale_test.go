@@ -14,16 +14,16 @@ import (
 	"testing/fstest"
 	"time"
 
+	"nightwheel/pipeline/call/kinds"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/health"
-	"nightwheel/pipeline/health/healthtest"
-	"nightwheel/pipeline/kinds"
+	"nightwheel/pipeline/history/health"
+	"nightwheel/pipeline/history/health/healthtest"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/site"
-	"nightwheel/pipeline/site/sitetest"
-	stores "nightwheel/pipeline/store"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
+	stores "nightwheel/pipeline/sys/store"
+	"nightwheel/pipeline/target/site"
+	"nightwheel/pipeline/target/site/sitetest"
 )
 
 func TestBenchOneMoreCommand(t *testing.T) {
@@ -32,7 +32,7 @@ func TestBenchOneMoreCommand(t *testing.T) {
 	p := sample(t, "")
 	job := func(commands int) float64 {
 		p.configure(py311 + "[suites.many]\nrun = [{ run = \"true\", sweep = { n = [" + numbers(commands, "%d") + "] } }]\n")
-		return p.run(report.Passed, "run").Jobs[0].Seconds
+		return p.run(record.Passed, "run").Jobs[0].Seconds
 	}
 	job(1)
 	ours := median("one more command: nightwheel", "ms", func() float64 { return (job(1+more) - job(1)) / more * 1000 })
@@ -66,7 +66,7 @@ func TestBenchLargeSite(t *testing.T) {
 		p := sample(t, py311+"[site]\nkeep-days = 0\n"+store.target()).logIn(password)
 		took = append(took, median(fmt.Sprintf("publish --runs onto %d builds in a bucket", builds), "s", func() float64 {
 			p.nextDay()
-			tested := p.run(report.Passed, "run")
+			tested := p.run(record.Passed, "run")
 			return seconds(func() { p.succeeds("publish", "--runs", tested.dir, "check") })
 		}))
 	}
@@ -153,7 +153,7 @@ func TestBenchYearOfNights(t *testing.T) {
 		healthtest.Fill(t, health.Book{Store: site.Folder(dir), Dir: "nightly/health/sample-ext/"}, nights)
 		output(t, "sh", "-ec", `cd "$1"; git init -q; git add .; git -c user.name=test -c user.email=test@example.com commit -qm Fill; git push -q "$2" HEAD:refs/heads/gh-pages`, "-", dir, branch.dir)
 		p := sample(t, py311+strings.Replace(branch.target(), "url =", "#", 1)+"[suites.bench]\nmetrics = ['m.json']\nrun = ['python tests/bench.py']\n", noisy(100)...).logIn(password)
-		runs := p.run(report.Passed, "run").dir
+		runs := p.run(record.Passed, "run").dir
 		return func() float64 { return seconds(func() { p.succeeds("publish", "--runs="+runs, "check") }) }
 	}
 	m := inTurns(func() {}, []string{"publish onto a branch with 30 nights", "publish onto a branch with 365 nights"}, publish(30), publish(365))

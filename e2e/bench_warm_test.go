@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // bareModule is the one that dagger init makes, and gives a function that times a call of it.

@@ -5,7 +5,7 @@ package e2e
 import (
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // These empty the engine's cache, and this file's name puts them last.

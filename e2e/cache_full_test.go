@@ -14,9 +14,9 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/site/sitetest"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/target/site/sitetest"
 )
 
 // onEmptyEngine has the next call find no cache of its own and no build to reuse, which is all that these tests need of a new runner.
@@ -41,12 +41,12 @@ func TestABucketCarriesTheCachesAndNeverCostsTheNight(t *testing.T) {
 	b, lane := newBucket(t), py311+"pip = [\"termcolor==1.1.0\"]\nenv.PIP_USE_PEP517 = 1\n" // it has no wheel
 	p := own(t, lane+b.cache()).logIn(password)
 	pullRequest := "--env-file=" + tempFile(t, "env", "GITHUB_EVENT_NAME=pull_request")
-	expect.Same(t, calls(p.run(report.Passed, pullRequest, "run")), misses)
+	expect.Same(t, calls(p.run(record.Passed, pullRequest, "run")), misses)
 	p.onEmptyEngine()
-	expect.Same(t, calls(p.run(report.Passed, "run")), misses) // the pull request has left nothing
+	expect.Same(t, calls(p.run(record.Passed, "run")), misses) // the pull request has left nothing
 
 	p.onEmptyEngine()
-	r := p.run(report.Passed, pullRequest, "run")
+	r := p.run(record.Passed, pullRequest, "run")
 	expect.Same(t, calls(r), hits)
 	expect.List(t, r.Warnings)
 	r.keepsSecret(password)
@@ -55,7 +55,7 @@ func TestABucketCarriesTheCachesAndNeverCostsTheNight(t *testing.T) {
 	down := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	p.configure(lane + strings.Replace(b.cache(), "http://"+hub+":9000", down, 1))
 	p.nextDay()
-	r = p.run(report.Passed, "run")
+	r = p.run(record.Passed, "run")
 	expect.List(t, r.Warnings, "the run went on without the cache: it gave no answer within 20s")
 	expect.Equal(t, "promoted", r.Promoted, true)
 }
@@ -91,10 +91,10 @@ func TestARustProjectHasACompilerCache(t *testing.T) {
 		"src/main.rs", `fn main() { println!("{}", kern::answer()) }`,
 		"kern/Cargo.toml", "[package]\nname = \"kern\"\nversion = \"1.0.0\"\nedition = \"2021\"\n",
 		"kern/src/lib.rs", "pub fn answer() -> u8 { 42 }")
-	expect.Same(t, calls(p.run(report.Passed, "run")), misses)
+	expect.Same(t, calls(p.run(record.Passed, "run")), misses)
 	p.nextDay()
 	p.commit("src/main.rs", `fn main() { println!("= {}", kern::answer()) }`)
-	expect.Same(t, calls(p.run(report.Passed, "run")), hits)
+	expect.Same(t, calls(p.run(record.Passed, "run")), hits)
 }
 
 func TestANightIsSkippedUntilAPackageMoves(t *testing.T) {
@@ -111,7 +111,7 @@ func TestANightIsSkippedUntilAPackageMoves(t *testing.T) {
 		}
 	})
 	p := own(t, py311+newPages(t).target()+"[suites.unit]\nrun = [\"python -m helper\"]\nrequires = [\"--no-index\", \"--trusted-host "+hub+"\", \"-f "+links+"/\", \"helper\"]\n").logIn(password)
-	night := func() *run { defer p.nextDay(); return p.run(report.Passed, "--skip-unchanged", "run", "--publish") }
+	night := func() *run { defer p.nextDay(); return p.run(record.Passed, "--skip-unchanged", "run", "--publish") }
 	first, second := night(), night()
 	expect.Same(t, []any{first.Promoted, second.Unchanged, second.Version, len(second.Builds)}, []any{true, today, first.Version, 0})
 	version.Store("1.1")

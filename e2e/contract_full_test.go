@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // underContract is a runner as the contract sees it.
@@ -153,8 +153,8 @@ shards = 2
 run = ["echo first", "head -c 2200M /dev/zero >/nightwheel/wheels/large; rm /nightwheel/wheels/large; echo second"]
 `)
 	p.secret("TOKEN", secret)
-	got := p.run(report.Passed, r.call("run")...)
-	ring := got.job("py311/it/ring", report.Passed)
+	got := p.run(record.Passed, r.call("run")...)
+	ring := got.job("py311/it/ring", record.Passed)
 	expect.Contains(t, got.log(ring, 0), "rank 0 has {3}")
 	expect.Contains(t, got.log(ring, 1), "rank 1 has {3}", "["+awkward+"] [a  b] *** /root 999")
 	expect.Equal(t, "the ranks are on different nodes", ring.Ranks[0].Host != ring.Ranks[1].Host, r.hasNodes)
@@ -163,12 +163,12 @@ run = ["echo first", "head -c 2200M /dev/zero >/nightwheel/wheels/large; rm /nig
 	got.keepsSecret(secret)
 	got.keepsSecret(password)
 
-	failing := got.job("py311/it/failing", report.Failed, "rank 1 on ", "exit code 7")
+	failing := got.job("py311/it/failing", record.Failed, "rank 1 on ", "exit code 7")
 	expect.Contains(t, got.log(failing, 0), "stopped gently")
-	expect.Equal(t, "a rank that hangs", steps(failing)[1].Status, report.Timeout)
+	expect.Equal(t, "a rank that hangs", steps(failing)[1].Status, record.Timeout)
 	expect.Contains(t, got.read(steps(failing)[1].Ranks[1].StacksLog), "<module>")
 
-	shards := got.log(got.job("py311/it/split@1", report.Passed), 0) + got.log(got.job("py311/it/split@2", report.Passed), 0)
+	shards := got.log(got.job("py311/it/split@1", record.Passed), 0) + got.log(got.job("py311/it/split@2", record.Passed), 0)
 	expect.Same(t, []int{strings.Count(shards, "first"), strings.Count(shards, "second")}, []int{1, 1})
 	r.awaitClean(t)
 }
@@ -187,10 +187,10 @@ func (r underContract) contendersBothFinish(t *testing.T) {
 	const suite = "[suites.all]\nnodes = 2\ngpus = 2\nrun = [" + timesItself + "]\n"
 	out := t.TempDir()
 	first := r.project(t, suite).begin(func() bool { return true }, "run", "artifacts", "export", "--path", out)
-	second := r.project(t, suite).run(report.Passed, "run")
+	second := r.project(t, suite).run(record.Passed, "run")
 	expect.NoError(t, first.Wait())
 	other := readRun(t, out)
-	expect.Equal(t, "they overlap", overlap(second.log(second.Jobs[0], 0), other.log(other.job("py311/it/all", report.Passed), 0)), false)
+	expect.Equal(t, "they overlap", overlap(second.log(second.Jobs[0], 0), other.log(other.job("py311/it/all", record.Passed), 0)), false)
 	r.awaitClean(t)
 }
 
@@ -202,7 +202,7 @@ func (r underContract) lostNodeIsAnError(t *testing.T) {
 	mend := func() { output(t, "ip", "link", "set", "node2", "master", "eth0") }
 	defer mend()
 	expect.NoError(t, call.Wait())
-	lost := readRun(t, out).job("py311/it/sleep", report.Error, "lost")
+	lost := readRun(t, out).job("py311/it/sleep", record.Error, "lost")
 	expect.Contains(t, lost.Reason, lost.Ranks[1].Host)
 	mend()
 	r.awaitClean(t)

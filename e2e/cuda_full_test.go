@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // cudaLane has NVIDIA's own nvcc, from its wheels, laid out as a toolkit is.
@@ -57,19 +57,19 @@ shared_library('kernel', 'kernel.cu', install: true, install_dir: python.get_ins
 	} {
 		t.Run(c.requires, func(t *testing.T) {
 			p := withKernel(t, c.requires, c.backend, c.file, c.text)
-			r := p.run(report.Passed, "run")
+			r := p.run(record.Passed, "run")
 			expect.Contains(t, r.log(r.Jobs[0], 0), "devices: 0")
 			expect.Lacks(t, r.read("summary.md"), "compiler cache")
 
 			p.nextDay()
-			r = p.run(report.Passed, "--build-only", "run")
-			expect.Same(t, r.Builds[0].Compiles, report.Compiles{CacheHits: 1, GPUHits: 1})
+			r = p.run(record.Passed, "--build-only", "run")
+			expect.Same(t, r.Builds[0].Compiles, record.Compiles{CacheHits: 1, GPUHits: 1})
 			expect.Contains(t, r.read("summary.md"), "for the GPU 1 of 1")
 
 			// nvcc -E does not show this pass.
 			p.nextDay()
 			p.commit("kernel.cu", strings.Replace(readFile(t, p.dir+"/kernel.cu"), "count : 0", "count : -7", 1))
-			r = p.run(report.Passed, "run")
+			r = p.run(record.Passed, "run")
 			expect.Contains(t, r.log(r.Jobs[0], 0), "devices: -7")
 		})
 	}
@@ -78,7 +78,7 @@ shared_library('kernel', 'kernel.cu', install: true, install_dir: python.get_ins
 func TestKernelsThatPassTheCacheByAreAWarning(t *testing.T) {
 	shareLab(t)
 	p := withKernel(t, "setuptools", "setuptools.build_meta", "setup.py", startsNvcc("echo 'int x;' >x.c && cc -c x.c && env -i PATH=$PATH nvcc"))
-	expect.Contains(t, p.run(report.Passed, "--build-only", "run").read("summary.md"), "holds GPU code, but the compiler cache saw no GPU compiler")
+	expect.Contains(t, p.run(record.Passed, "--build-only", "run").read("summary.md"), "holds GPU code, but the compiler cache saw no GPU compiler")
 }
 
 func TestPyTorchFindsNinjaAndRefusesAnotherToolkit(t *testing.T) {
@@ -102,15 +102,15 @@ from setuptools import setup
 from torch.utils.cpp_extension import BuildExtension, CUDAExtension
 setup(name="twice", version="1", packages=[], cmdclass={"build_ext": BuildExtension},
       ext_modules=[CUDAExtension("twice", ["module.c", "twice.cu", "other.cu"])])`)...)
-	p.run(report.Passed, "--build-only", "run")
+	p.run(record.Passed, "--build-only", "run")
 	edit := p.editKernel("twice.cu", line, "__CUDA_ARCH__ == 900")
-	r := p.run(report.Passed, "--build-only", "run")
+	r := p.run(record.Passed, "--build-only", "run")
 	expect.Contains(t, r.read(r.Builds[0].Log), "[3/3]")
-	expect.Same(t, r.Builds[0].Compiles, report.Compiles{CacheHits: 2, CacheMisses: 1, GPUHits: 1, GPUMisses: 1})
+	expect.Same(t, r.Builds[0].Compiles, record.Compiles{CacheHits: 2, CacheMisses: 1, GPUHits: 1, GPUMisses: 1})
 	expect.Equal(t, "the edit is in the wheel", strings.Contains(cubins(t, r.unpacked("twice*.so"))["sm_90"], edit), true)
 
 	p.configure(lane + `before = ["bash portable.sh /tmp/old cuda-nvcc-tools=12.8.93", "ln -sf /tmp/old/bin/nvcc /usr/local/cuda/bin"]`)
-	r = p.run(report.Failed, "--build-only", "run")
+	r = p.run(record.Failed, "--build-only", "run")
 	expect.Contains(t, r.Builds[0].Reason, "is built for CUDA 13.0, but the lane has CUDA 12.8", "the lane's pip")
 	expect.Lacks(t, r.read(r.Builds[0].Log), "build_ext")
 }

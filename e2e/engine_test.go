@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // opensDevice opens a real, harmless device of the machine.
@@ -44,18 +44,18 @@ run = [
 ]
 `, "tests/ring.py", standIn(t, "ring.py"))
 	p.secret("TOKEN", secret)
-	r := p.run(report.Failed, "run")
+	r := p.run(record.Failed, "run")
 
-	listed := r.log(r.job("py311/listed/device", report.Passed), 0)
-	plain := r.log(r.job("py311/plain/device", report.Failed), 0)
+	listed := r.log(r.job("py311/listed/device", record.Passed), 0)
+	plain := r.log(r.job("py311/plain/device", record.Failed), 0)
 	expect.Contains(t, plain, "CapEff:\t00000000a80425fb")
 	expect.Lacks(t, listed, "CapEff:\t00000000a80425fb")
-	expect.Contains(t, r.log(r.job("py311/plain/settings", report.Passed), 0), " 200 ", "777", "["+awkward+"]", "***")
+	expect.Contains(t, r.log(r.job("py311/plain/settings", record.Passed), 0), " 200 ", "777", "["+awkward+"]", "***")
 	r.keepsSecret(secret)
 	layers, _ := filepath.Glob(lab + "/engine/worker/snapshots/snapshots/*/fs/saved-token")
 	expect.List(t, layers)
 
-	ring := r.job("py311/plain/ring", report.Failed, "rank 1", "exit code 7")
+	ring := r.job("py311/plain/ring", record.Failed, "rank 1", "exit code 7")
 	expect.Contains(t, r.log(ring, 0), "heard from "+ring.Ranks[1].Address, "b 128 "+ring.Ranks[0].Address+":2", "rank 0 is here")
 	expect.Contains(t, r.log(ring, 1), "rank 1 is here")
 	expect.Equal(t, "results", len(steps(ring)), 5)
@@ -93,18 +93,18 @@ ENV NIGHTWHEEL_SYSFS=/stand-in
 RUN mkdir -p /stand-in/module/nvidia && for name in kfd dri/renderD128; do \
   mkdir -p /stand-in/dev/char/${#name} && printf 'MAJOR=1\nMINOR=3\nDEVNAME=%s\n' $name >/stand-in/dev/char/${#name}/uevent; done
 `)
-	r := p.run(report.Error, "run")
-	amd, nvidia := r.job("gpu/amd/one", report.Passed), r.job("gpu/nvidia/one", report.Passed)
+	r := p.run(record.Error, "run")
+	amd, nvidia := r.job("gpu/amd/one", record.Passed), r.job("gpu/nvidia/one", record.Passed)
 	expect.Contains(t, r.log(amd, 0), "/dev/kfd", "/dev/dri/renderD128", "visible: , count: 2")
 	expect.Contains(t, strings.Join(amd.Warnings, ""), "VRAM")
 	expect.Contains(t, r.log(nvidia, 0), "visible: all, count: 8")
 	expect.Lacks(t, r.log(nvidia, 0), "/dev/kfd")
 	expect.Equal(t, "jobs on the engine's GPUs overlap", overlap(r.log(amd, 0), r.log(nvidia, 0)), false)
-	r.job("gpu/amd/four", report.Skipped, "2 of the 4")
-	r.job("gpu/silent/one", report.Error, "the driver is not ready")
+	r.job("gpu/amd/four", record.Skipped, "2 of the 4")
+	r.job("gpu/silent/one", record.Error, "the driver is not ready")
 
-	r = p.run(report.Passed, "--platforms=nvidia", "--env-file="+tempFile(t, "env", "CUDA_VISIBLE_DEVICES=3,5\n"), "run")
-	expect.Contains(t, r.log(r.job("gpu/nvidia/one", report.Passed), 0), "visible: 3,5, count: 2")
+	r = p.run(record.Passed, "--platforms=nvidia", "--env-file="+tempFile(t, "env", "CUDA_VISIBLE_DEVICES=3,5\n"), "run")
+	expect.Contains(t, r.log(r.job("gpu/nvidia/one", record.Passed), 0), "visible: 3,5, count: 2")
 }
 
 // overlap compares logs that end with the times at which they started and ended.
@@ -124,7 +124,7 @@ func TestWhatTheEngineCannotHonourIsRefused(t *testing.T) {
 	expect.Contains(t, p.fails("plan"), "network", "mounts", "--docker /var/run/docker.sock", "nodes")
 
 	p.configure(py311 + "[platforms.box]\ndevices = [\"/dev/infiniband\"]\n")
-	r := p.run(report.Error, "run")
+	r := p.run(record.Error, "run")
 	expect.Contains(t, strings.Join(r.Errors, ""), "no /dev/infiniband")
 	expect.Equal(t, "compiled", r.has("dist/*.whl"), false)
 }
@@ -135,8 +135,8 @@ func TestLocalRunsAConfigWrittenForHosts(t *testing.T) {
 	p.secrets = nil
 	expect.Contains(t, p.fails("nightly"), "SSH_KEY", "--local")
 
-	r := p.run(report.Passed, "--local", "run")
-	r.job("py311/local/ring", report.Passed)
+	r := p.run(record.Passed, "--local", "run")
+	r.job("py311/local/ring", record.Passed)
 	expect.Equal(t, "promoted", r.Promoted, false)
 	expect.Contains(t, strings.Join(r.Withheld, ""), "--local")
 }

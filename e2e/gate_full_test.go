@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestARemoteThatStallsIsNamedInBoundedTime(t *testing.T) {
@@ -57,19 +57,19 @@ func TestWhatPyPIWouldRefuseIsFoundBeforeAnyUpload(t *testing.T) {
 
 	// Only the second lane's wheel shows it.
 	p := sample(t, py311+py313+`before = ['''sed -i '/^\[project\]/a `+private+`' pyproject.toml''']`+"\n"+warehouse(t, name)).logIn(password)
-	r := p.run(report.Failed, "run", "--publish")
+	r := p.run(record.Failed, "run", "--publish")
 	expect.Contains(t, r.Publishes[0].Reason, "PyPI would refuse", "cp313", "Private :: Do Not Upload")
 	expect.Equal(t, "files", files(), 0)
 
 	p.commit("pyproject.toml", strings.Replace(readFile(t, p.dir+"/pyproject.toml"), "[project]\n", "[project]\n"+private+"\n", 1))
 	p.configure(py311 + warehouse(t, name))
-	r = p.run(report.Error, "run", "--publish")
+	r = p.run(record.Error, "run", "--publish")
 	expect.Contains(t, strings.Join(r.Errors, "\n"), "PyPI would refuse", "pyproject.toml")
 	expect.Equal(t, "compiled", r.has("dist/*.whl"), false)
 
 	// A private index takes it, as it always has.
 	p.configure(py311 + indexTarget(name))
-	expect.Contains(t, p.run(report.Passed, "run", "--publish").read("summary.md"), "PyPI would refuse")
+	expect.Contains(t, p.run(record.Passed, "run", "--publish").read("summary.md"), "PyPI would refuse")
 	expect.Equal(t, "files", files(), 1)
 }
 
@@ -79,7 +79,7 @@ func TestADockerfileShowsNoFormOfASecret(t *testing.T) {
 	p := newProject(t, "[lanes.own]\nwheel = false\ndockerfile = \"Dockerfile\"\nsecrets = [\"KEY\"]\n", ".dockerignore", ".git\n", "Dockerfile",
 		"FROM debian:12\nCOPY Dockerfile /\nRUN ! grep -q nightwhee[l] /Dockerfile\nRUN --mount=type=secret,id=KEY echo "+unique()+" encoded: $(base64 /run/secrets/KEY); exit 3\n")
 	p.secret("KEY", secret)
-	r := p.run(report.Failed, "run")
+	r := p.run(record.Failed, "run")
 	expect.Contains(t, r.progress, "encoded: ***")
 	r.keepsSecret(base64.StdEncoding.EncodeToString([]byte(secret)))
 }
@@ -88,13 +88,13 @@ func TestAnOptionalLaneThatFailsIsLeftOutEverywhere(t *testing.T) {
 	shareLab(t)
 	b := newBucket(t)
 	p := sample(t, py311+py313+"variant = \"next\"\nrequired = false\n"+b.target()+"[suites.unit]\nrun = ['[ $NIGHTWHEEL_LANE = py311 ]']\n").logIn(password)
-	r := p.run(report.Passed, "run", "--publish")
+	r := p.run(record.Passed, "run", "--publish")
 	expect.Contains(t, r.read("summary.md"), "promoted without 1 optional lane", "py313/local/unit did not pass")
 	expect.Same(t, []bool{r.Publishes[0].Promoted, r.has("site/nightly/latest"), r.has("site/nightly/next/latest"), r.has("site/nightly/next/" + today)}, []bool{true, true, false, true})
 	expect.Contains(t, r.read("site/nightly/index.html"), "left out: Python 3.13, next")
 	expect.Lacks(t, strings.Join(r.Install, "\n"), "next")
 
 	// The same holds for runs that were made apart.
-	apart := p.run(report.Passed, "publish", "--runs="+r.dir)
+	apart := p.run(record.Passed, "publish", "--runs="+r.dir)
 	expect.Same(t, []any{apart.Promoted, len(apart.Gaps)}, []any{true, 1})
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // named is a pure project of that name, whose module is flat.
@@ -21,24 +21,24 @@ func TestProjectsAndBranchesShareASiteWithoutHarm(t *testing.T) {
 	store := newBucket(t)
 	latest := func() string { return get(t, store.url+"/nightly/latest/") }
 	first := named(t, "first", py311+store.target()).logIn(password)
-	wheel := first.run(report.Passed, "run", "--publish").Builds[0].Wheels[0]
+	wheel := first.run(record.Passed, "run", "--publish").Builds[0].Wheels[0]
 	kept := func() bool {
 		return strings.HasPrefix(get(t, store.url+"/nightly/files/"+wheel.SHA256+"/"+url.QueryEscape(wheel.File)), "PK")
 	}
 
 	second := named(t, "second", py311+store.target()).logIn(password)
 	second.date = "2027-02-09"
-	second.run(report.Passed, "run", "--publish")
+	second.run(record.Passed, "run", "--publish")
 	expect.Contains(t, latest(), "first-"+first.version(), "second-"+second.version())
 	expect.Equal(t, "the first project's wheel", kept(), true)
 	expect.Contains(t, second.fails("yank", "--version", first.version(), "--reason", "not ours"), "no such build")
 
 	first.date = "2026-12-28"
-	first.run(report.Passed, "run", "--publish")
+	first.run(record.Passed, "run", "--publish")
 	first.git("switch", "--quiet", "--create", "topic")
 	first.configure(py311 + "[site]\nkeep-days = 1\n" + store.target())
 	first.date = "2026-12-31"
-	first.run(report.Passed, "run", "--publish")
+	first.run(record.Passed, "run", "--publish")
 	expect.Equal(t, "main's promoted wheel after a branch's run", kept(), true)
 }
 
@@ -46,13 +46,13 @@ func TestAYankOnOneTargetHoldsOnAll(t *testing.T) {
 	shareLab(t)
 	branch, store, name := newPages(t), newBucket(t), unique()
 	p := named(t, "flat", py311+store.target()).logIn(password)
-	p.run(report.Passed, "run", "--publish")
+	p.run(record.Passed, "run", "--publish")
 	p.succeeds("yank", "--version", p.version(), "--reason", "hangs <often>")
 	expect.Contains(t, get(t, store.url+"/nightly/latest/"), "hangs &lt;often&gt;")
 
 	// The branch has its turn before the bucket, and has never heard of the yank.
 	p.configure(py311 + store.target() + branch.target() + registryTarget(name))
-	r := p.run(report.Passed, "run", "--publish")
+	r := p.run(record.Passed, "run", "--publish")
 	expect.Equal(t, "promoted", r.Promoted, false)
 	expect.Contains(t, r.read("summary.md"), "bucket has this version as yanked")
 	expect.Lacks(t, branch.read("nightly/latest/index.html")+branch.read("nightly/ref/main/index.html"), ".whl")
@@ -66,7 +66,7 @@ func TestPublishTakesOnlyARecordOfTheSameJob(t *testing.T) {
 	const suite = py311 + "[suites.unit]\n"
 	p := newProject(t, suite, "pyproject.toml", pure, "flat/__init__.py", "", "flat/__main__.py", "")
 	stored := module + "/testdata/runs/format1"
-	hollow := p.run(report.Passed, "test", "--wheels", stored)
+	hollow := p.run(record.Passed, "test", "--wheels", stored)
 
 	p.configure(suite + `run = ["python -m flat"]`)
 	expect.Contains(t, p.fails("publish", "--runs", hollow.dir, "check"), "py311/local/unit ran under a config that differs from this one in its commands")
@@ -87,7 +87,7 @@ seq 100000; echo "last words"; exit 3
 ''']
 `)
 	p.secret("LICENCE", secret)
-	r := p.run(report.Failed, "run")
+	r := p.run(record.Failed, "run")
 	log := r.read(r.Builds[0].Log)
 	expect.Contains(t, log, "\nfirst words\n***\n", "\n50000\n", "\nlast words\n")
 	expect.Contains(t, r.progress, "***")
@@ -100,7 +100,7 @@ func TestLanesThatFailSideBySideKeepTheirOwnLogs(t *testing.T) {
 	shareLab(t)
 	p := sample(t, "[build]\nbefore = ['echo I am $NIGHTWHEEL_LANE; seq 100000; exit 3']\n"+py311+py313)
 	for range 2 { // the second time, both builds start at the same moment
-		r := p.run(report.Failed, "run")
+		r := p.run(record.Failed, "run")
 		for _, build := range r.Builds {
 			expect.Contains(t, r.read(build.Log), "\nI am "+build.Lane+"\n")
 		}
@@ -116,7 +116,7 @@ run = ["echo 42 >12:30.json"]
 [hooks.report]
 run = 'cp $NIGHTWHEEL_KEPT/py311/local/unit/rank0/12:30.json $NIGHTWHEEL_SUMMARY'
 `)
-	r := p.run(report.Passed, "run", "--publish")
+	r := p.run(record.Passed, "run", "--publish")
 	expect.Equal(t, "the kept file", r.read("kept/py311/local/unit/rank0/12%3A30.json"), r.Hooks[0].Summary)
 }
 
@@ -127,9 +127,9 @@ func TestProjectsNamedOnlyInSetupPyHaveCachesOfTheirOwn(t *testing.T) {
 			"setup.py", fmt.Sprintf("from setuptools import Extension, setup\nsetup(name=%q, ext_modules=[Extension('lib%[1]s', ['%[1]s.c'])])\n", name))
 	}
 	ours, theirs := project("ours"), project("theirs")
-	ours.run(report.Passed, "--clear-cache", "--build-only", "run")
-	theirs.run(report.Passed, "--clear-cache", "--build-only", "run")
+	ours.run(record.Passed, "--clear-cache", "--build-only", "run")
+	theirs.run(record.Passed, "--clear-cache", "--build-only", "run")
 	ours.date = "2026-12-26"
-	next := ours.run(report.Passed, "--build-only", "run").Builds[0]
+	next := ours.run(record.Passed, "--build-only", "run").Builds[0]
 	expect.Equal(t, "hits and misses after the other's --clear-cache", [2]int{next.CacheHits, next.CacheMisses}, [2]int{1, 0})
 }

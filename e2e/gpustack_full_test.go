@@ -5,8 +5,8 @@ package e2e
 import (
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestTorchrunAllReduceAcrossTwoNodes(t *testing.T) {
@@ -27,7 +27,7 @@ total = torch.tensor([dist.get_rank() + 20])
 dist.all_reduce(total)
 print("the sum is", total.item())
 `)
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	for rank := range 2 {
 		expect.Contains(t, r.log(r.Jobs[0], rank), "the sum is 41")
 	}
@@ -58,12 +58,12 @@ extern "C" int devices() {
     return hipGetDeviceCount(&count) == hipSuccess ? count : 0;
 }
 `)
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	expect.Contains(t, r.log(r.Jobs[0], 0), "devices: 0")
 	expect.Lacks(t, r.entries(0), "libamdhip64")
 
 	p.date = "2026-12-26"
 	p.commit("unique", unique())
-	next := p.run(report.Passed, "run").Builds[0]
-	expect.Equal(t, "the next night", next.Compiles, report.Compiles{CacheHits: 2, GPUHits: 1})
+	next := p.run(record.Passed, "run").Builds[0]
+	expect.Equal(t, "the next night", next.Compiles, record.Compiles{CacheHits: 2, GPUHits: 1})
 }

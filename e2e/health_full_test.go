@@ -12,13 +12,13 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/health"
-	"nightwheel/pipeline/health/healthtest"
-	"nightwheel/pipeline/metric"
+	"nightwheel/pipeline/history/health"
+	"nightwheel/pipeline/history/health/healthtest"
+	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/site"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/target/site"
 )
 
 // madeUpMonth has a flaky command, a build that fails, and at its end a regression.
@@ -28,19 +28,19 @@ func madeUpMonth(t *testing.T, book health.Book) {
 		earlier, err := book.Recent(t.Context(), 0)
 		expect.NoError(t, err)
 		date := healthtest.Today.AddDate(0, 0, day)
-		run := &report.Run{ID: fmt.Sprint("run", -day), Project: "kern", Version: "1.2.dev" + date.Format("20060102") + "+g1a2b3c4", Date: date.Format(time.DateOnly), Commit: "1a2b3c4"}
-		build := report.Build{Lane: "py312", Outcome: report.Outcome{Status: report.Passed, Seconds: 600 + 20*random.NormFloat64()}, Wheels: []report.Wheel{{Size: 48e6 + int64(day)*3e4}}}
+		run := &record.Run{ID: fmt.Sprint("run", -day), Project: "kern", Version: "1.2.dev" + date.Format("20060102") + "+g1a2b3c4", Date: date.Format(time.DateOnly), Commit: "1a2b3c4"}
+		build := record.Build{Lane: "py312", Outcome: record.Outcome{Status: record.Passed, Seconds: 600 + 20*random.NormFloat64()}, Wheels: []record.Wheel{{Size: 48e6 + int64(day)*3e4}}}
 		if day == -11 {
-			build.Status, build.Cause = report.Failed, "src/ring.hip:88:7: error: use of undeclared identifier 'peer'"
+			build.Status, build.Cause = record.Failed, "src/ring.hip:88:7: error: use of undeclared identifier 'peer'"
 		}
 		baselines, _ := earlier.Baselines(build.Lane)
 		for _, suite := range []string{"unit", "internode", "bench"} {
-			j := report.Job{JobID: plan.JobID{Lane: build.Lane, Platform: "mi300", Suite: suite}, Required: true, Outcome: report.Outcome{Status: report.Passed}}
+			j := record.Job{JobID: plan.JobID{Lane: build.Lane, Platform: "mi300", Suite: suite}, Required: true, Outcome: record.Outcome{Status: record.Passed}}
 			switch {
-			case build.Status != report.Passed:
-				j.Status = report.Skipped
+			case build.Status != record.Passed:
+				j.Status = record.Skipped
 			case suite == "internode" && day%7 == -3:
-				j.Flaky, j.Commands = true, []report.Command{{Name: "pytest tests/test_rdma.py", Flaky: true}}
+				j.Flaky, j.Commands = true, []record.Command{{Name: "pytest tests/test_rdma.py", Flaky: true}}
 			case suite == "bench":
 				measure := func() (points []metric.Point) {
 					for i, name := range []string{"ring", "dispatch", "combine"} {
@@ -53,15 +53,15 @@ func madeUpMonth(t *testing.T, book health.Book) {
 					return points
 				}
 				j.Metrics = metric.Judge{Expected: baselines["mi300/bench"], Limit: 0.1}.Measure(measure(), measure)
-				if j.Reason = report.Regression(j.Metrics); j.Reason != "" {
-					j.Status = report.Failed
+				if j.Reason = record.Regression(j.Metrics); j.Reason != "" {
+					j.Status = record.Failed
 				}
 			}
 			run.Jobs = append(run.Jobs, j)
 		}
-		run.Builds = []report.Build{build}
+		run.Builds = []record.Build{build}
 		run.Judge()
-		run.Promoted = run.Status == report.Passed
+		run.Promoted = run.Status == record.Passed
 		subjects := []string{"1a2b3c4 Copy each chunk once more", `5d6e7f8 Show <img src="x"><script>document.title = "run"</script> as ` + strings.Repeat("text", 30)}
 		_, err = book.Add(t.Context(), health.Of(run, "https://git.example.com/team/kern/actions/runs/1", date).With(subjects))
 		expect.NoError(t, err)
@@ -103,7 +103,7 @@ func TestAPrivateSiteHasTheHealthPageAndThePublicOneNothingOfIt(t *testing.T) {
 	p := onNodes(t, py311+"[site]\nhealth = false\n"+public.target()+private.target()+"health = true\n[platforms.box]\ngpu = 'nvidia'\ndevices = []\nmounts = ["+gpuTools(t)+"]\n"+onPodman+firstNode+
 		"[suites.bench]\nmetrics = ['m.json']\nrun = [{ run = 'python tests/bench.py', sweep = { SIZE = ['1', '2'] } }]\n", noisy(100)...).logIn(password)
 	p.secret("AWS_ACCESS_KEY_ID", "lab-access-key")
-	r := p.run(report.Passed, "run", "--publish")
+	r := p.run(record.Passed, "run", "--publish")
 	expect.Contains(t, get(t, private.url+"/nightly/health/sample-ext/index.html"), "ring [SIZE=2] on NVIDIA H100")
 	expect.Equal(t, "the run's own site has it", r.has("site/nightly/health"), false)
 	expect.Lacks(t, output(t, "git", "-C", public.dir, "log", "--patch", "gh-pages"), "health", "GB/s")

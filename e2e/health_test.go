@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/health"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/history/health"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // noisy reports a bandwidth that differs by up to 4% from one run to the next.
@@ -42,7 +42,7 @@ run = ["true", "python tests/bench.py"]
 	p.git("commit", "--all", "--message=Copy twice <!channel> <b>")
 	culprit := p.head()
 	p.commit()
-	red := p.run(report.Failed, "run", "--publish")
+	red := p.run(record.Failed, "run", "--publish")
 	red.keepsSecret("a-secret-path")
 	expect.Contains(t, red.read("summary.md"), "% worse", "measured 2 times", "regression")
 	expect.Lacks(t, branch.read("nightly/latest/index.html"), p.version())

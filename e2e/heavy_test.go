@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 const units = 24

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // GPAW's setup.py starts hipcc by itself, once for each kernel.
@@ -20,7 +20,7 @@ func TestGPAWCompilesOnlyTheKernelThatWasEdited(t *testing.T) {
 	expect.Lacks(t, first, "compiler cache")
 
 	edit := p.editKernel("c/gpu/kernels/elementwise.cpp", "z[tid] = a * x[tid] + b;", "defined(__gfx90a__)")
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	t.Log(r.read("summary.md"))
 	build := r.Builds[0]
 	expect.Same(t, []any{r.Promoted, build.GPUHits, build.GPUMisses, build.CacheMisses}, []any{true, 12, 1, 1})

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // receiver keeps what is posted to it.
@@ -71,10 +71,10 @@ run = 'cat $NIGHTWHEEL_KEPT/py311/local/good/rank0/bench.txt >$NIGHTWHEEL_SUMMAR
 	p.secret("DB_PASSWORD", password)
 	p.secret("CALLBACK_TOKEN", "callback-token-77e1")
 
-	expect.Equal(t, "hooks without --publish", len(p.run(report.Failed, "run").Hooks), 0)
-	r := p.run(report.Failed, "run", "--publish")
+	expect.Equal(t, "hooks without --publish", len(p.run(record.Failed, "run").Hooks), 0)
+	r := p.run(record.Failed, "run", "--publish")
 	for _, hook := range r.Hooks {
-		expect.Equal(t, hook.Name+" passed: "+hook.Reason+hook.Tail, hook.Status == report.Passed, hook.Required)
+		expect.Equal(t, hook.Name+" passed: "+hook.Reason+hook.Tail, hook.Status == record.Passed, hook.Required)
 	}
 	var rows []string
 	for row := range strings.Lines(query(t, "SELECT * FROM nightwheel_jobs")) {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // lookAlike gives the files with which a project builds an image of testdata/look-alikes, under the name Dockerfile.
@@ -60,9 +60,9 @@ func TestTwoNightsOnLookAlikesOfVendorsImages(t *testing.T) {
 			t.Parallel()
 			config := fmt.Sprintf("[lanes.%s]\ndockerfile = \"Dockerfile\"\n%s\n[suites.unit]\nrequires = [\"pytest\"]\nrun = [\"pytest -q tests\", %q]\n", unique(), image.lane, image.look)
 			for _, p := range []*project{sample(t, config, lookAlike(t, image.name)...), withCMake(t, config, lookAlike(t, image.name)...)} {
-				p.run(report.Passed, "run")
+				p.run(record.Passed, "run")
 				p.date = "2026-12-26"
-				r := p.run(report.Passed, "run")
+				r := p.run(record.Passed, "run")
 				expect.Equal(t, "promoted", r.Promoted, true)
 				expect.Contains(t, r.log(r.Jobs[0], 0), " passed", image.seen)
 				expect.Equal(t, "the second night comes from the compiler cache", r.Builds[0].CacheHits > 0, true)
@@ -83,14 +83,14 @@ func TestTheImagesTorchIsNeverReplaced(t *testing.T) {
 		"pyproject.toml", project("torch>=2.4"),
 		"setup.py", "import torch\nprint('compiled against', torch.__version__)\n" + readFile(t, module+"/testdata/sample/setup.py"),
 	})...)
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	expect.Contains(t, r.read(r.Builds[0].Log), "compiled against 2.8.0a0+5228986c39.nv25.6")
 	expect.Contains(t, r.read("summary.md"), "without its image's PIP_CONSTRAINT")
-	r.job("ngc/local/newer", report.Error, "own torch 2.8.0a0+5228986c39.nv25.6 is never replaced")
+	r.job("ngc/local/newer", record.Error, "own torch 2.8.0a0+5228986c39.nv25.6 is never replaced")
 
 	// A pre-release is older than its release.
 	p.commit("pyproject.toml", project("torch>=2.8"))
-	expect.Contains(t, p.run(report.Failed, "run").read("summary.md"), "is never replaced")
+	expect.Contains(t, p.run(record.Failed, "run").read("summary.md"), "is never replaced")
 
 	p.configure(strings.Replace(lane, "3.11", "3.12", 1))
 	expect.Contains(t, p.succeeds("doctor").stdout, "does not see the torch that its image has for Python 3.11")
@@ -109,7 +109,7 @@ python = ["3.9", "3.12", "3.14t"]
 requires = ["pytest"]
 run = ["pytest -q tests", 'grep -c nightwheel/python/lib $(python -c "import sample_ext._native as n; print(n.__file__)") || echo no path of ours']
 `+strings.Replace(indexTarget(unique()), "manylinux =", "lanes = [\"py39\"]\nmanylinux =", 1), "pyproject.toml", older).logIn(password)
-	r := p.run(report.Passed, "run", "--publish")
+	r := p.run(record.Passed, "run", "--publish")
 	for i, tag := range []string{"-cp39-cp39-", "-cp312-cp312-", "-cp314-cp314t-"} {
 		expect.Contains(t, r.Builds[i].Wheels[0].File, tag)
 		expect.Contains(t, r.log(r.Jobs[i], 0), "3 passed", "no path of ours")
@@ -124,22 +124,22 @@ func TestSystemPackageComesFromDnf(t *testing.T) {
 	shareLab(t)
 	const lane = "[lanes.dnf]\ndockerfile = \"Dockerfile\"\nwheel = false\n"
 	p := newProject(t, lane+"apt = [\"greeter\"]\ndnf = [\"lab-greeter\"]\n[suites.unit]\nrun = [\"grep hello /opt/greeting\"]\n", lookAlike(t, "dnf")...)
-	p.run(report.Passed, "run")
+	p.run(record.Passed, "run")
 
 	p.configure(lane + "apt = [\"greeter\"]\n")
-	expect.Contains(t, p.run(report.Failed, "run").read("summary.md"), "has dnf and not apt")
+	expect.Contains(t, p.run(record.Failed, "run").read("summary.md"), "has dnf and not apt")
 }
 
 func TestCompileThatTheCacheDoesNotSeeIsAWarning(t *testing.T) {
 	shareLab(t)
 	p := sample(t, py311+"env = { CC = \"/usr/bin/gcc\", SALT = \""+unique()+"\" }\n")
-	expect.Contains(t, p.run(report.Passed, "run").read("summary.md"), "the compiler cache saw nothing")
+	expect.Contains(t, p.run(record.Passed, "run").read("summary.md"), "the compiler cache saw nothing")
 }
 
 func TestAReleaseCandidateOfPythonIsPassedOver(t *testing.T) {
 	shareLab(t)
 	p := newProject(t, "[lanes.py311]\ndockerfile = \"Dockerfile\"\npython = \"3.11\"\nwheel = false\n"+
 		"[suites.unit]\nrun = [\"python -c 'import sys; print(sys.version_info)'\"]\n", lookAlike(t, "candidate")...)
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	expect.Contains(t, r.log(r.Jobs[0], 0), "minor=11", "final")
 }

@@ -3,8 +3,8 @@ package e2e
 import (
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // debian:12 has no Python 3.12, so that lane gets a portable one.
@@ -15,10 +15,10 @@ from setuptools import Extension, setup
 native = Extension("sample_ext._native", ["src/sample_ext/native.c"], py_limited_api=True, define_macros=[("Py_LIMITED_API", "0x030B0000")])
 setup(ext_modules=[native], options={"bdist_wheel": {"py_limited_api": "cp311"}})
 `)
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	expect.Contains(t, r.Builds[0].Wheels[0].File, "-cp311-abi3-")
 	expect.Same(t, r.Builds[0].Wheels, r.Builds[1].Wheels)
 	expect.Equal(t, "the newer Python compiled", r.has("logs/py312/build.log"), false)
-	expect.Contains(t, r.log(r.job("py312/local/unit", report.Passed), 0), "Python 3.12.")
+	expect.Contains(t, r.log(r.job("py312/local/unit", record.Passed), 0), "Python 3.12.")
 	expect.Equal(t, "promoted", r.Promoted, true)
 }

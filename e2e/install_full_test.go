@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestModuleRunsFromAGitURLAndFromAnArchive(t *testing.T) {
@@ -45,6 +45,6 @@ func TestEngineKilledInTheMiddleOfARun(t *testing.T) {
 
 	eventually(t, 5*time.Minute, "the engine is back", func() bool { return finish(t, p.command("version")).code == 0 })
 	p.configure(py311 + "[platforms.pair]\n" + onPodman + bothNodes + branch.target())
-	p.run(report.Passed, "run", "--publish")
+	p.run(record.Passed, "run", "--publish")
 	expect.Contains(t, branch.read("nightly/latest/index.html"), p.version())
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // copyModule copies the module as a commit of the working tree would hold it.

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // project has one platform on the cluster; keys go into its kubernetes table.
@@ -74,24 +74,24 @@ run = ['python -c "b = bytes(1) * (1 << 30)"']
 	expect.NoError(t, call.Wait())
 
 	r := readRun(t, out)
-	evicted := r.job("py311/it/evicted", report.Passed)
+	evicted := r.job("py311/it/evicted", record.Passed)
 	expect.Contains(t, evicted.Tries[0].Reason, "on node2 was evicted")
 	expect.Lacks(t, r.log(evicted, 0), " 65536 ")
-	r.job("py311/it/greedy", report.Failed, "ran out of memory", "300Mi")
+	r.job("py311/it/greedy", record.Failed, "ran out of memory", "300Mi")
 }
 
 func (k kube) saysWhyAPodDoesNotStart(t *testing.T) {
 	p := k.open(k.project(t, `, queue-timeout = "8s"`, ""), "", "imagePullPolicy: Always")
 	pod := readFile(t, p.dir+"/pod.yaml")
 	p.commit("pod.yaml", strings.Replace(pod, "name: registry", "name: none", 1))
-	p.run(report.Error, "run").job("py311/it/imports", report.Error, "cannot pull its image", "imagePullSecrets", "401")
+	p.run(record.Error, "run").job("py311/it/imports", record.Error, "cannot pull its image", "imagePullSecrets", "401")
 
 	p.commit("pod.yaml", strings.Replace(pod, "volumes: [", "volumes: [{name: absent, hostPath: {path: /absent, type: Directory}}, ", 1)+"    - {name: side, image: "+hub+":5000/pause, volumeMounts: [{name: absent, mountPath: /a}]}\n")
-	p.run(report.Failed, "run").job("py311/it/imports", report.Timeout, "queue-timeout", "/absent is not a directory")
+	p.run(record.Failed, "run").job("py311/it/imports", record.Timeout, "queue-timeout", "/absent is not a directory")
 
 	p.commit("pod.yaml", pod)
 	p.configure(readFile(t, p.config) + "gpus = 3\n")
-	p.run(report.Failed, "run").job("py311/it/imports", report.Timeout, "queue-timeout", "2 Insufficient amd.com/gpu")
+	p.run(record.Failed, "run").job("py311/it/imports", record.Timeout, "queue-timeout", "2 Insufficient amd.com/gpu")
 }
 
 func (k kube) givesWay(t *testing.T) {
@@ -103,7 +103,7 @@ func (k kube) givesWay(t *testing.T) {
 kubectl wait --namespace default --for condition=Ready --timeout 1m pod/rival; kubectl delete --namespace default pod/rival`)
 	free()
 	expect.NoError(t, call.Wait())
-	readRun(t, out).job("py311/it/all", report.Passed)
+	readRun(t, out).job("py311/it/all", record.Passed)
 	expect.Contains(t, call.said.String(), "Insufficient amd.com/gpu", "gives way")
 }
 

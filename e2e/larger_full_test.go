@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // The lab builds for aarch64 in a test of its own, as emulation is slow.
@@ -44,7 +44,7 @@ func TestFlashInferPipeline(t *testing.T) {
 	p.git("tag", "--delete", "v1.1.1")
 	p.secret("GITHUB_TOKEN", password)
 
-	r := p.run(report.Passed, "run", "--publish")
+	r := p.run(record.Passed, "run", "--publish")
 	expect.Same(t, []any{r.Version, len(r.Builds), len(r.Jobs), len(r.Jobs[0].Tested)}, []any{"0.6.1.dev20261225", 4, 4, 3})
 	expect.Contains(t, strings.Join(g.Shown(), ","), "nightly-2026-12-25-", " 5")
 	expect.Contains(t, get(t, g.pages()+"/nightly/cu129/latest/"), name+"-0.6.1.dev20261225.tar.gz", "_cubin-0.6.1.dev20261225-py3", "_jit_cache-0.6.1.dev20261225+cu129-cp310-abi3")
@@ -60,8 +60,8 @@ func TestAiterPipeline(t *testing.T) {
 	p.secret("AWS_ACCESS_KEY_ID", "lab-access-key")
 	p.secret("AWS_SECRET_ACCESS_KEY", password)
 
-	r := p.run(report.Passed, "run", "--publish")
-	expect.Same(t, []int{len(r.Jobs), len(steps(r.job("py313/mi355/ops", report.Passed)))}, []int{4, 2})
+	r := p.run(record.Passed, "run", "--publish")
+	expect.Same(t, []int{len(r.Jobs), len(steps(r.job("py313/mi355/ops", record.Passed)))}, []int{4, 2})
 	expect.Contains(t, get(t, store.url+"/nightly/latest/"), "cp311", "cp313")
 }
 
@@ -82,7 +82,7 @@ setup(name="flash_attn", version=flash_attn.__version__, packages=["flash_attn"]
 	p.git("push", "--quiet", "--tags", g.Git.Dir)
 	p.secret("GITHUB_TOKEN", password)
 
-	r := p.run(report.Passed, "release", "--publish")
+	r := p.run(record.Passed, "release", "--publish")
 	expect.Contains(t, r.read("summary.md"), "flash_attn 1.1.1: passed, promoted without 1 optional lane")
 	expect.List(t, g.Shown(), "v1.1.1 3")
 	expect.Contains(t, g.Releases[0].Assets[1].Name, "flash_attn-1.1.1+cu12torch2.9cxx11abitrue-cp311")
@@ -106,13 +106,13 @@ func TestTorchAOPipeline(t *testing.T) {
 		p.secret(secret, value)
 	}
 
-	p.run(report.Passed, "run", "--publish")
+	p.run(record.Passed, "run", "--publish")
 	expect.Contains(t, get(t, store.url+"/whl/nightly/cpu/latest/"), "0.16.0.dev20261225+cpu-cp310-abi3-manylinux_2_28")
 	expect.Contains(t, get(t, index+"/simple/"+name+"-nightly/"), "0.16.0.dev20261225-cp310-abi3")
 	expect.Equal(t, "messages", len(chat.got()), 0)
 
 	p.nextDay()
 	p.commit("packaging/pre_build_script.sh", "false")
-	p.run(report.Failed, "run", "--publish")
+	p.run(record.Failed, "run", "--publish")
 	expect.Contains(t, strings.Join(chat.got(), ""), "the night failed")
 }

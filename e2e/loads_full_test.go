@@ -5,8 +5,8 @@ package e2e
 import (
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestAWheelWithPartsThatDoNotLoadIsNotPromoted(t *testing.T) {
@@ -15,8 +15,8 @@ func TestAWheelWithPartsThatDoNotLoadIsNotPromoted(t *testing.T) {
 		"flat/__init__.py", "", "flat/model.py", "from .kernels import K\n",
 		"setup.py", "from setuptools import Extension, setup\nsetup(ext_modules=[Extension('flat._c', ['c.c'])])\n",
 		"c.c", "#include <Python.h>\nint nowhere(void);\nPyMODINIT_FUNC PyInit__c(void) { return PyLong_FromLong(nowhere()); }\n")
-	r := p.run(report.Failed, "run")
-	r.job("py311/@user/install", report.Failed)
+	r := p.run(record.Failed, "run")
+	r.job("py311/@user/install", record.Failed)
 	expect.Contains(t, r.read("summary.md"), "names flat.tools", "flat.model imports flat.kernels", "undefined symbol: nowhere")
 }
 
@@ -26,15 +26,15 @@ func TestAnImportThatNeedsAGPUMustPassInAJobWithAUsersPackages(t *testing.T) {
 	const pinned = "[suites.unit]\nrequires = [\"packaging<22\"]\nenv = { STAND_IN = 1 }\n"
 	p := newProject(t, py311+pinned, "pyproject.toml", declaring("dependencies = [\"packaging\"]\nscripts.flat = \"flat.cli:main\"", ""),
 		"flat/__init__.py", "", "flat/cli.py", needsGPU+"from packaging.version import LegacyVersion as main\n")
-	r := p.run(report.Failed, "run")
-	r.job("py311/local/unit", report.Failed, "imports")
+	r := p.run(record.Failed, "run")
+	r.job("py311/local/unit", record.Failed, "imports")
 	expect.Contains(t, r.read("summary.md"), "cannot import name 'LegacyVersion'")
 
 	p.commit("flat/cli.py", needsGPU+"from packaging.version import Version as main\n")
-	expect.Equal(t, "promoted", p.run(report.Passed, "run").Promoted, true)
+	expect.Equal(t, "promoted", p.run(record.Passed, "run").Promoted, true)
 
 	p.configure(py311)
-	p.run(report.Failed, "run").job("py311/@user/install", report.Failed, "no job has loaded entry point flat of console_scripts")
+	p.run(record.Failed, "run").job("py311/@user/install", record.Failed, "no job has loaded entry point flat of console_scripts")
 }
 
 func TestOtherPeoplesProjectsWithEntryPointsAndOptionalParts(t *testing.T) {
@@ -68,10 +68,10 @@ func TestOtherPeoplesProjectsWithEntryPointsAndOptionalParts(t *testing.T) {
 	} {
 		t.Run(c.kind, func(t *testing.T) {
 			t.Parallel()
-			r := published(t, c.requirement, py311+c.version+"[suites.unit]\n"+c.suite).run(report.Passed, "run")
+			r := published(t, c.requirement, py311+c.version+"[suites.unit]\n"+c.suite).run(record.Passed, "run")
 			expect.Equal(t, "promoted, and "+r.read("summary.md"), r.Promoted, true)
 			expect.List(t, r.Installs[0].Deferred)
-			if cases := r.job("py311/local/unit", report.Passed).Cases; cases.Total < 200 {
+			if cases := r.job("py311/local/unit", record.Passed).Cases; cases.Total < 200 {
 				t.Errorf("only %d test cases ran", cases.Total)
 			}
 		})

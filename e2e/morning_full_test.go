@@ -9,16 +9,16 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestBisectNamesOneOf32CommitsWithUnbuildableOnesAmongThem(t *testing.T) {
 	needLab(t)
 	p := heavy(t, strings.Replace(py311, "py311", unique(), 1)+suite)
-	p.run(report.Passed, "run")
+	p.run(record.Passed, "run")
 	culprit := p.busyWeek()
-	red := p.run(report.Failed, "run")
+	red := p.run(record.Failed, "run")
 
 	head := p.head()
 	// On the engine's memory alone, and then as on a machine that has only the artifacts.
@@ -41,7 +41,7 @@ func TestBisectTakesTheSitesWheelsAndFindsAPackage(t *testing.T) {
 			if kind == "folder" {
 				option, bisect = "--site="+folder, append(bisect, "--site="+folder)
 			}
-			output(t, "cp", "-r", p.run(report.Passed, "run", option).dir+"/site/.", folder)
+			output(t, "cp", "-r", p.run(record.Passed, "run", option).dir+"/site/.", folder)
 
 			x.change(func() { x.versions = append(x.versions, "2.0") })
 			p.nextDay()
@@ -85,7 +85,7 @@ func TestBisectFollowsSubmodulesOfAnotherRepositoryAndRepeats(t *testing.T) {
 func TestACompileErrorBeforeManyWarningsIsShownOnceForAllLanes(t *testing.T) {
 	shareLab(t)
 	p := sample(t, py311+py313, "src/sample_ext/native.c", "int ring(void) { return undeclared; }\n"+strings.Repeat("#warning later\n", 200))
-	summary := p.run(report.Failed, "run").read("summary.md")
+	summary := p.run(record.Failed, "run").read("summary.md")
 	expect.Contains(t, summary, "#### build py311, py313", "--lanes=py311")
 	expect.Equal(t, "errors shown in "+summary, strings.Count(summary, "native.c:1:25: error:"), 1)
 }
@@ -104,7 +104,7 @@ run = ["[ -e /shared/go ] || { touch /shared/running; sleep 600; }"]
 	call := p.begin(appears(shared+"/running"), "run", "artifacts", "export", "--path", out)
 	on(t, "node1", "sleep 2; touch "+shared+"/go; sbatch --output=/dev/null --partition=urgent --nodes=2 --exclusive --wrap true")
 	expect.NoError(t, call.Wait())
-	ring := readRun(t, out).job("py311/pair/ring", report.Passed)
+	ring := readRun(t, out).job("py311/pair/ring", record.Passed)
 	expect.Equal(t, "flaky", ring.Flaky, true)
 	expect.Contains(t, ring.Tries[0].Reason, "preempted")
 
@@ -121,7 +121,7 @@ def barrier(): os.read(os.pipe()[0], 1)
 `
 	platform := strings.Replace(py311, "py311", unique(), 1) + "[platforms.pair]\n" + onPodman + bothNodes + "[suites.ring]\nnodes = 2\ngrace = \"1s\"\n"
 	p := onNodes(t, platform+"timeout = \"3s\"\nrun = [\"python tests/stuck.py\"]\n", "tests/stuck.py", ring, "tests/rank1.sh", "true")
-	r := p.run(report.Failed, "run")
+	r := p.run(record.Failed, "run")
 	for rank, where := range []string{`1 +\| .*accept .*from all_reduce \(tests/stuck.py:2\)`, `2 +\| barrier \(tests/stuck.py:3\)`} {
 		expect.Equal(t, r.read("summary.md"), regexp.MustCompile(`Rank \d on 10.203.0.1`+where).MatchString(r.read("summary.md")), true)
 		expect.Contains(t, r.read(steps(r.Jobs[0])[0].Ranks[rank].StacksLog), "libc.so")

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/words"
 )
 
 // paste runs the command with which a summary says to repeat its first failure, as a shell reads it.
@@ -96,7 +96,7 @@ run = [{ run = "pytest -q tests", env = { OWN = "its own" } }]
 `).logIn(password)
 	p.config = p.dir + "/ci/night.toml"
 	p.git("remote", "add", "origin", "git@git.example.com:team/flat.git")
-	good := p.run(report.Passed, "run", "--publish")
+	good := p.run(record.Passed, "run", "--publish")
 	expect.Contains(t, good.read("summary.md"), "passed, promoted, with 1 flaky job", "rank0.try1.log")
 	expect.Contains(t, good.read("junit/"+lane+".local.flaky.xml"), "<flakyFailure")
 	expect.Contains(t, get(t, site.url+"/nightly/index.html"), `class="flaky"`)
@@ -104,7 +104,7 @@ run = [{ run = "pytest -q tests", env = { OWN = "its own" } }]
 	broken.Lock()
 	p.date = "2026-12-26"
 	p.commit("README", "Harmless")
-	red := p.run(report.Failed, "run", "--publish")
+	red := p.run(record.Failed, "run", "--publish")
 	summary := red.read("summary.md")
 	expect.Contains(t, summary, "**New.** It last passed on 2026-12-25.", "test_service: AssertionError: the service is down",
 		"1 commit, "+good.Commit[:7], "https://git.example.com/team/flat/compare/"+good.Commit[:12], "--config=ci/night.toml")
@@ -120,8 +120,8 @@ run = [{ run = "pytest -q tests", env = { OWN = "its own" } }]
 	p.date = "2026-12-27"
 	expect.Contains(t, p.fails("--suites=unit", "rerun", "--from="+red.dir, "check"), "all that is left")
 	p.git("checkout", "--quiet", "--detach")
-	rerun := p.run(report.Passed, "rerun", "--from="+red.dir, "--publish")
-	unit := rerun.job(lane+"/local/unit", report.Passed)
+	rerun := p.run(record.Passed, "rerun", "--from="+red.dir, "--publish")
+	unit := rerun.job(lane+"/local/unit", record.Passed)
 	expect.Same(t, []any{rerun.Promoted, rerun.Version, rerun.Builds[0].Wheels, unit.Flaky}, []any{true, red.Version, red.Builds[0].Wheels, true})
 	expect.Contains(t, rerun.read(unit.Tries[0].LastExit().Log), "1 failed")
 	expect.Contains(t, rerun.log(unit, 0), "1 passed")

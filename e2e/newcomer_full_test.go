@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // A mistake is one or more lines of a table, and what the summary has to say about them.
@@ -34,7 +34,7 @@ func wantRemedies(t *testing.T, summary string, mistakes []mistake) {
 
 func TestTheMistakesOfAFirstConfigNameTheirKeys(t *testing.T) {
 	shareLab(t)
-	night := func(status report.Status, table string, mistakes ...mistake) {
+	night := func(status record.Status, table string, mistakes ...mistake) {
 		config := "[build]\nimage = \"debian:12\"\npython = \"3.11\"\n"
 		for _, m := range mistakes {
 			config += fmt.Sprintf("[%s.%s]\n%s\n", table, m.name, m.lines)
@@ -45,7 +45,7 @@ func TestTheMistakesOfAFirstConfigNameTheirKeys(t *testing.T) {
 		p := sample(t, config, "Dockerfile", "FROM debian:12\nRUN false\n", "bench/ring.py", "")
 		wantRemedies(t, p.run(status, "run").read("summary.md"), mistakes)
 	}
-	night(report.Error, "lanes",
+	night(record.Error, "lanes",
 		mistake{"base", `image = "debian:0"`, "in the config's image"},
 		mistake{"recipe", `dockerfile = "Dockerfile"`, "the dockerfile"},
 		mistake{"system", `apt = ["libnone-dev"]`, "under apt"},
@@ -53,7 +53,7 @@ func TestTheMistakesOfAFirstConfigNameTheirKeys(t *testing.T) {
 		mistake{"program", `interpreter = "/opt/none"`, "the lane's interpreter"},
 		mistake{"activation", `shell-init = "false"`, "shell-init"},
 	)
-	night(report.Failed, "lanes",
+	night(record.Failed, "lanes",
 		mistake{"torch", `before = ["echo 'import torch' >setup.py"]`, "`isolation = false`"},
 		mistake{"generator", `before = ["python -c 'import jinja2'"]`, "`pip`"},
 		mistake{"header", `before = ["echo '#include <numa.h>' | cc -E -"]`, "`apt`"},
@@ -61,7 +61,7 @@ func TestTheMistakesOfAFirstConfigNameTheirKeys(t *testing.T) {
 		mistake{"slow", "before = [\"sleep 60\"]\ntimeout = \"1s\"", "`timeout`"},
 		mistake{"elsewhere", `command = "true"`, "`command`"},
 	)
-	night(report.Error, "suites",
+	night(record.Error, "suites",
 		mistake{"tool", `run = ["pytest tests"]`, "`requires`"},
 		mistake{"module", `run = ["python -m pytest tests"]`, "`requires`"},
 		mistake{"package", `requires = ["pytest==0.0"]`, "the suite's requires"},
@@ -85,7 +85,7 @@ func TestAnEnvironmentThatCannotBeMadeLeavesALog(t *testing.T) {
 		expect.Contains(t, r.read(log), want)
 		expect.Contains(t, r.read("summary.md"), log)
 	}
-	r := p.run(report.Error, "run")
+	r := p.run(record.Error, "run")
 	wantLog(r, "logs/recipe/image.log", "\nline 300\n")
 	wantLog(r, "logs/package/image.log", "six==0.1")
 	wantLog(r, "logs/tool/build.log", "build==0.0")
@@ -93,7 +93,7 @@ func TestAnEnvironmentThatCannotBeMadeLeavesALog(t *testing.T) {
 
 	p.configure(py311 + "[suites.unit]\nrequires = [\"six==0.3\"]\n")
 	p.commit("pyproject.toml", pure)
-	wantLog(p.run(report.Error, "run"), "logs/py311/local/unit/requires.log", "six==0.3")
+	wantLog(p.run(record.Error, "run"), "logs/py311/local/unit/requires.log", "six==0.3")
 }
 
 func TestTheLogOfAVeryFirstNightIsShortToo(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestBareNightlyFromABlueprint(t *testing.T) {
@@ -31,11 +31,11 @@ func TestFailingNightKeepsLatestOnTheBuildBefore(t *testing.T) {
 [suites.unit]
 run = ['echo "tonight is $NIGHTWHEEL_DATE"; test $NIGHTWHEEL_DATE != 2026-12-26']
 `)
-	good, first := p.version(), p.run(report.Passed, "run")
+	good, first := p.version(), p.run(record.Passed, "run")
 	expect.Equal(t, "promoted", first.Promoted, true)
 
 	p.date = "2026-12-26"
-	second := p.run(report.Failed, "run", "--site", first.dir+"/site")
+	second := p.run(record.Failed, "run", "--site", first.dir+"/site")
 	expect.Equal(t, "promoted", second.Promoted, false)
 	expect.Contains(t, second.read("site/nightly/2026-12-26/index.html"), p.version())
 	expect.Contains(t, second.read("site/nightly/latest/index.html"), good)
@@ -45,7 +45,7 @@ run = ['echo "tonight is $NIGHTWHEEL_DATE"; test $NIGHTWHEEL_DATE != 2026-12-26'
 	expect.Contains(t, p.fails("nightly"), "test $NIGHTWHEEL_DATE != 2026-12-26", "tonight is 2026-12-26")
 
 	p.date = "2027-02-01"
-	third := p.run(report.Passed, "run", "--site", second.dir+"/site")
+	third := p.run(record.Passed, "run", "--site", second.dir+"/site")
 	expect.Equal(t, "a folder past keep-days", third.has("site/nightly/2026-12-26"), false)
 	expect.Equal(t, "its wheel", third.has("site/nightly/files/"+second.Builds[0].Wheels[0].SHA256), false)
 	expect.Contains(t, third.read("site/nightly/latest/index.html"), p.version())
@@ -61,7 +61,7 @@ run = ["cat /proc/sys/kernel/random/uuid; false"]
 		r := finish(t, p.dagger("-m", module, "-c", `r=$(. --date `+today+` --config $(host | file `+p.config+`) | run); $r | artifacts | export out; $r | check`))
 		expect.Equal(t, "exit code", r.code, 1)
 		exported := readRun(t, p.dir+"/out")
-		token := strings.TrimSpace(exported.log(exported.job("py311/local/unit", report.Failed), 0))
+		token := strings.TrimSpace(exported.log(exported.job("py311/local/unit", record.Failed), 0))
 		// The summary in the error is that of the run whose log was exported.
 		expect.Contains(t, r.stderr[strings.LastIndex(r.stderr, "## sample-ext"):], token)
 		return exported, token
@@ -112,9 +112,9 @@ imports = []
 imports = ["sample_ext.nothing"]
 run = ["true"]
 `)
-	r := p.run(report.Failed, "run")
-	all := steps(r.job("py311/local/all", report.Failed, "crash", "segmentation fault"))
-	for i, want := range []report.Status{report.Passed, report.Failed, report.Timeout, report.Passed, report.Passed} {
+	r := p.run(record.Failed, "run")
+	all := steps(r.job("py311/local/all", record.Failed, "crash", "segmentation fault"))
+	for i, want := range []record.Status{record.Passed, record.Failed, record.Timeout, record.Passed, record.Passed} {
 		expect.Equal(t, all[i].Name, all[i].Status, want)
 		expect.Contains(t, r.progress, all[i].Name)
 	}
@@ -126,11 +126,11 @@ run = ["true"]
 	}
 	expect.Equal(t, "kept after a failure", r.read("kept/py311/local/all/rank0/note.txt"), "shared\n")
 
-	expect.Equal(t, "after fail-fast", steps(r.job("py311/local/hasty", report.Failed))[1].Status, report.Skipped)
-	r.job("py311/local/gated", report.Skipped, "hasty")
-	r.job("py311/local/gpu", report.Skipped, "no GPU")
-	r.job("py311/local/replaced", report.Failed, "imports")
-	r.job("py311/local/missing", report.Failed, "imports")
+	expect.Equal(t, "after fail-fast", steps(r.job("py311/local/hasty", record.Failed))[1].Status, record.Skipped)
+	r.job("py311/local/gated", record.Skipped, "hasty")
+	r.job("py311/local/gpu", record.Skipped, "no GPU")
+	r.job("py311/local/replaced", record.Failed, "imports")
+	r.job("py311/local/missing", record.Failed, "imports")
 	expect.Equal(t, "promoted", r.Promoted, false)
 	expect.Contains(t, r.read("junit/py311.local.all.xml"), `name="crash"`)
 }
@@ -139,9 +139,9 @@ func TestSkippedSuiteBlocksPromotionUnlessItIsOptional(t *testing.T) {
 	shareLab(t)
 	const suites = "[suites.cpu]\n[suites.gpu]\ngpus = 1\nrun = [\"true\"]\n"
 	p := sample(t, py311+suites)
-	expect.Equal(t, "promoted", p.run(report.Failed, "run").Promoted, false)
+	expect.Equal(t, "promoted", p.run(record.Failed, "run").Promoted, false)
 	p.configure(py311 + suites + "required = false\n")
-	expect.Equal(t, "promoted", p.run(report.Passed, "run").Promoted, true)
+	expect.Equal(t, "promoted", p.run(record.Passed, "run").Promoted, true)
 }
 
 func TestConfigErrorsComeTogetherBeforeAnyContainer(t *testing.T) {
@@ -189,10 +189,10 @@ func TestWheelsAndTestWorkApart(t *testing.T) {
 	built := p.version()
 
 	p.date = "2026-12-26"
-	r := p.run(report.Passed, "test", "--wheels", wheels)
+	r := p.run(record.Passed, "test", "--wheels", wheels)
 	expect.Equal(t, "version", r.Version, built)
 	expect.Equal(t, "promoted", r.Promoted, false)
-	expect.Equal(t, "test cases", r.job("py311/local/unit", report.Passed).Cases.Total, 3)
+	expect.Equal(t, "test cases", r.job("py311/local/unit", record.Passed).Cases.Total, 3)
 
 	expect.NoError(t, os.Remove(wheels+"/"+r.Builds[0].Wheels[0].File))
 	expect.Contains(t, p.fails("test", "--wheels", wheels, "check"), "not in the folder")

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // addPart gives the lab one of lab/parts for the length of a test.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // inLab is a reference pipeline's own config, with the lab's images, hosts and servers swapped in by pairs of
@@ -53,14 +53,14 @@ func TestMoriPipeline(t *testing.T) {
 		`name = "\{name\}_nightly"`, fmt.Sprintf(`name = %q, url = %q, user = "lab"`, name, index),
 		`python:3.12-slim`, "debian:12")
 
-	const record = "import os\nos.makedirs('_perf', exist_ok=True)\n" +
+	const measure = "import os\nos.makedirs('_perf', exist_ok=True)\n" +
 		"print('{}', file=open(os.environ['MORI_PERF_OUT'], 'a'))\n"
 	const countRecords = "import os, pathlib, sys\nos.makedirs(sys.argv[4])\n" +
 		"count = sum(f.read_text().count('{}') for f in pathlib.Path(sys.argv[2]).rglob('*.jsonl'))\n" +
 		"print(count, 'benchmark records', file=open(sys.argv[4] + '/report.md', 'w'))\n"
 	files := []string{
 		"docker/Dockerfile.dev", "ARG BASE_IMAGE\nFROM $BASE_IMAGE\n", "ci/nic-mounts.sh", "echo -v /etc/hosts:/nic:ro",
-		"tools/perf/build_report.py", countRecords, "tests/python/ops/bench_dispatch_combine.py", record,
+		"tools/perf/build_report.py", countRecords, "tests/python/ops/bench_dispatch_combine.py", measure,
 		"tools/run_internode_io_benchmark.sh", `echo "$@"`, "tests/cpp/bench.c", "int main() {}",
 		"tools/run_internode_test.sh",
 		`echo "$@" && python tests/ring.py && python tests/python/ops/bench_dispatch_combine.py`,
@@ -79,10 +79,10 @@ func TestMoriPipeline(t *testing.T) {
 	p.secret("GITHUB_TOKEN", password)
 	p.secret("PYPI_API_TOKEN", password)
 
-	r := p.run(report.Passed, "run", "--publish")
+	r := p.run(record.Passed, "run", "--publish")
 	expect.Equal(t, "version", r.Version, "1.1.2.dev20261225+"+p.head()[:7])
 	expect.Equal(t, "jobs", len(r.Jobs), 6)
-	internode := r.job("py312/mi325x-bnxt/internode", report.Passed)
+	internode := r.job("py312/mi325x-bnxt/internode", record.Passed)
 	expect.Equal(t, "the sweep", len(steps(internode)), 26)
 	expect.Contains(t, r.log(internode, 0), "--rank 0 --master-addr "+node2, "--ifname eth0",
 		"--cmd stress --kernel-type v1_ll --max-tokens 4096", "heard from "+node1)
@@ -110,9 +110,9 @@ func TestROCmJaxPipeline(t *testing.T) {
 		p.secret(secret, password)
 	}
 
-	r := p.run(report.Passed, "run", "--publish")
+	r := p.run(record.Passed, "run", "--publish")
 	expect.Equal(t, "jobs", len(r.Jobs), 4)
-	multi := r.job("rocm7.2.0-py311/four-gpus/multi-gpu", report.Passed)
+	multi := r.job("rocm7.2.0-py311/four-gpus/multi-gpu", record.Passed)
 	expect.Equal(t, "the first command, as the image has the wheel", multi.Commands[0].Name, "imports")
 	expect.Contains(t, r.read("kept/"+multi.String()+"/rank0/report.json"), "test_multi.py")
 	expect.Contains(t, registryTags(t, name), `"rocm7.1.1-nightly"`, `"rocm7.2.0-`+p.head())
@@ -135,7 +135,7 @@ func TestOneFlowPipeline(t *testing.T) {
 	p.secret("OSS_ACCESS_KEY_ID", "lab-access-key")
 	p.secret("OSS_ACCESS_KEY_SECRET", password)
 
-	r := p.run(report.Passed, "--env-file="+tempFile(t, "ci.env", "GITHUB_REPOSITORY=Oneflow-Inc/oneflow\n"), "run", "--publish")
+	r := p.run(record.Passed, "--env-file="+tempFile(t, "ci.env", "GITHUB_REPOSITORY=Oneflow-Inc/oneflow\n"), "run", "--publish")
 	expect.Contains(t, r.read(r.Builds[1].Log), "with cmake/caches/ci/profiler/cuda.cmake")
 	for _, page := range []string{"commit/" + p.head(), "ref/canary/new", "latest"} {
 		expect.Contains(t, get(t, store.url+"/canary/profiler.cu117/"+page+"/"), "1.1.2.dev1+profiler.cu117.g", "manylinux")
@@ -171,11 +171,11 @@ RUN --mount=type=secret,id=RHEL_ORG_ID test -s /run/secrets/RHEL_ORG_ID && mkdir
 	}
 	p.secret("ACTIONS_ID_TOKEN_REQUEST_URL", serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, `{"value": "the-id-token"}`) })+"/?api-version=2")
 
-	r := p.run(report.Failed, "run", "--publish")
-	expect.Contains(t, r.read(r.job("rhel9/rhel/cpu", report.Passed).Commands[0].Ranks[0].Log), wanted)
-	expect.Equal(t, "inductor's second command", steps(r.job("rhel9/rhel/inductor", report.Failed))[1].Status, report.Passed)
-	expect.Contains(t, r.log(r.job("rhel9/rhel/sgpu", report.Passed), 0), "test_cuda", "picked since "+previous)
-	r.job("rhel9/rhel/mgpu", report.Skipped, "1 of the 2")
+	r := p.run(record.Failed, "run", "--publish")
+	expect.Contains(t, r.read(r.job("rhel9/rhel/cpu", record.Passed).Commands[0].Ranks[0].Log), wanted)
+	expect.Equal(t, "inductor's second command", steps(r.job("rhel9/rhel/inductor", record.Failed))[1].Status, record.Passed)
+	expect.Contains(t, r.log(r.job("rhel9/rhel/sgpu", record.Passed), 0), "test_cuda", "picked since "+previous)
+	r.job("rhel9/rhel/mgpu", record.Skipped, "1 of the 2")
 	expect.Contains(t, registryTags(t, name), wanted[:7]+"-cuda12.8")
 	expect.Equal(t, "reports to the relay", len(relay.got()), 5)
 	expect.Contains(t, strings.Join(relay.got(), ""), "Bearer the-id-token")
@@ -193,8 +193,8 @@ func TestMilesPipeline(t *testing.T) {
 	p := onNodes(t, config, "scripts/none", "",
 		"tests/ci/run_suite.py", "print('pip show sample-ext; df -h /dev/shm; ls -d /root/models /dev/kfd; echo key: ${WANDB_API_KEY:-none}')")
 
-	r := p.run(report.Passed, "--pull-request-text="+tempFile(t, "body", "ci-sglang-pr: #123"), "run")
-	job := r.job("rocm/mi350/e2e", report.Passed)
+	r := p.run(record.Passed, "--pull-request-text="+tempFile(t, "body", "ci-sglang-pr: #123"), "run")
+	job := r.job("rocm/mi350/e2e", record.Passed)
 	expect.Contains(t, r.read(job.Commands[0].Ranks[0].Log), "Version: 123")
 	expect.Contains(t, r.log(job, 0), "Version: "+p.version(), "32G", "/root/models", "/dev/kfd", "key: none")
 	expect.Equal(t, "wheels", r.has("dist/*.whl"), false)

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 const today = "2026-12-25"
@@ -192,14 +192,14 @@ func (p *project) fails(args ...string) string {
 
 // run is the exported artifacts of a Run.
 type run struct {
-	*report.Run
+	*record.Run
 	t        *testing.T
 	dir      string
 	progress string
 }
 
 // run calls a function that gives a Run, and wants that status.
-func (p *project) run(want report.Status, args ...string) *run {
+func (p *project) run(want record.Status, args ...string) *run {
 	p.Helper()
 	dir := p.TempDir()
 	r := p.succeeds(append(args, "artifacts", "export", "--path", dir)...)
@@ -213,7 +213,7 @@ func (p *project) run(want report.Status, args ...string) *run {
 
 func readRun(t *testing.T, dir string) *run {
 	t.Helper()
-	record, err := report.Read([]byte(readFile(t, dir+"/run.json")))
+	record, err := record.Read([]byte(readFile(t, dir+"/run.json")))
 	expect.NoError(t, err)
 	return &run{Run: record, t: t, dir: dir}
 }
@@ -229,10 +229,10 @@ func (r *run) has(glob string) bool {
 }
 
 // job finds a job as LANE/PLATFORM/SUITE, and wants that status and those words in its reason.
-func (r *run) job(id string, want report.Status, reason ...string) report.Job {
+func (r *run) job(id string, want record.Status, reason ...string) record.Job {
 	r.t.Helper()
 	jobs := r.AllJobs()
-	i := slices.IndexFunc(jobs, func(j report.Job) bool { return j.String() == id })
+	i := slices.IndexFunc(jobs, func(j record.Job) bool { return j.String() == id })
 	if i < 0 || jobs[i].Status != want {
 		r.t.Fatalf("want job %s %s\n%s", id, want, r.read("summary.md"))
 	}
@@ -241,12 +241,12 @@ func (r *run) job(id string, want report.Status, reason ...string) report.Job {
 }
 
 // steps are a job's commands, less its set-up.
-func steps(j report.Job) []report.Command {
-	return slices.DeleteFunc(slices.Clone(j.Commands), func(c report.Command) bool { return c.Setup })
+func steps(j record.Job) []record.Command {
+	return slices.DeleteFunc(slices.Clone(j.Commands), func(c record.Command) bool { return c.Setup })
 }
 
 // log is what the steps of a job printed on a rank.
-func (r *run) log(j report.Job, rank int) (text string) {
+func (r *run) log(j record.Job, rank int) (text string) {
 	for _, step := range steps(j) {
 		if len(step.Ranks) > 0 {
 			text += r.read(step.Ranks[rank].Log)

@@ -5,8 +5,8 @@ package e2e
 import (
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestOtherPeoplesProjects(t *testing.T) {
@@ -48,13 +48,13 @@ func TestOtherPeoplesProjects(t *testing.T) {
 		t.Run(c.kind, func(t *testing.T) {
 			t.Parallel()
 			p := published(t, c.requirement, py311+c.config)
-			r := p.run(report.Passed, "run")
+			r := p.run(record.Passed, "run")
 			expect.Contains(t, r.Builds[0].Wheels[0].File, c.wheel)
 			expect.Equal(t, "promoted", r.Promoted, true)
 
 			p.date = "2026-12-26"
 			p.commit("unique", unique())
-			if next := p.run(report.Passed, "--build-only", "run").Builds[0]; next.CacheHits <= next.CacheMisses {
+			if next := p.run(record.Passed, "--build-only", "run").Builds[0]; next.CacheHits <= next.CacheMisses {
 				t.Errorf("the next night had %d cache hits and %d misses", next.CacheHits, next.CacheMisses)
 			}
 		})
@@ -73,7 +73,7 @@ func TestWhatInitProposesPassesWithNoEdit(t *testing.T) {
 			p.succeeds("init", "export", "--path", ".")
 			p.commit()
 			t.Log(readFile(t, p.dir+"/nightwheel.toml"))
-			p.run(report.Passed, "--lanes=py311", "run")
+			p.run(record.Passed, "--lanes=py311", "run")
 		})
 	}
 }

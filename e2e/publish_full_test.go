@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestIndexGetsAllOrNothingAndKeepsTheFirst(t *testing.T) {
@@ -23,7 +23,7 @@ func TestIndexGetsAllOrNothingAndKeepsTheFirst(t *testing.T) {
 	expect.Equal(t, "files after one was too large, and one did not import", files(), 0)
 
 	p.configure(py311 + py313 + indexTarget(name) + "lanes = [\"py311\"]\n")
-	p.run(report.Passed, "run", "--publish")
+	p.run(record.Passed, "run", "--publish")
 	p.configure(py311 + py313 + indexTarget(name))
 	expect.Contains(t, p.succeeds("nightly", "--publish").stdout, "was already there", "uploaded "+name+"-1.1.2.dev20261225-cp313")
 	expect.Equal(t, "files after the upload was finished", files(), 2)
@@ -43,13 +43,13 @@ func TestStoreThatIsFullPromotesNothingUntilItHasRoom(t *testing.T) {
 	backend := &cgi.Handler{Path: "/usr/bin/nsenter", Args: inHub, Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"}}
 	p := sample(t, py311+fmt.Sprintf("[publish.pages]\ntype = \"git\"\nrepo = %q\ntoken = \"PASSWORD\"\n", serve(t, backend.ServeHTTP))).logIn(password)
 
-	full := p.run(report.Error, "run", "--publish")
+	full := p.run(record.Error, "run", "--publish")
 	expect.Contains(t, full.Publishes[0].Reason, "No space left on device")
 	expect.Equal(t, "promoted", full.Promoted, false)
 	expect.Equal(t, "branches", on(t, "hub", "git -C "+dir+" branch"), "")
 
 	on(t, "hub", "mount -o remount,size=10m "+dir+"/objects")
-	p.run(report.Passed, "run", "--publish")
+	p.run(record.Passed, "run", "--publish")
 	expect.Contains(t, on(t, "hub", "git -C "+dir+" show gh-pages:nightly/latest/index.html"), p.version())
 }
 
@@ -58,11 +58,11 @@ func TestRerunLeavesAYankedVariantOut(t *testing.T) {
 	name := unique()
 	lanes := "[build]\nimage = \"debian:12\"\n[matrix]\npython = [\"3.11\"]\nvariant = [\"good\", \"bad\"]\n" + newBucket(t).target()
 	p := newProject(t, lanes, "pyproject.toml", pure, "flat/__init__.py", "").logIn(password)
-	p.succeeds("yank", "--version", p.run(report.Passed, "run", "--publish").Builds[1].Version, "--reason", "wrong results")
+	p.succeeds("yank", "--version", p.run(record.Passed, "run", "--publish").Builds[1].Version, "--reason", "wrong results")
 
 	images := strings.NewReplacer("{python}", "{variant}", `"nightly"`, `"nightly-{variant}"`).Replace(registryTarget(name))
 	p.configure(lanes + indexTarget(name+"-{variant}") + images)
-	r := p.run(report.Passed, "run", "--publish")
+	r := p.run(record.Passed, "run", "--publish")
 	expect.Contains(t, registryTags(t, name)+get(t, index+"/simple/"), "nightly-good", name+"-good")
 	expect.Lacks(t, registryTags(t, name)+get(t, index+"/simple/"), "nightly-bad", name+"-bad")
 	expect.Contains(t, r.read("summary.md"), "/good/latest/", "/bad/2026-12-25/")

@@ -7,8 +7,8 @@ import (
 
 	"dagger.io/dagger"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // badOn27th fails on one night only.
@@ -19,11 +19,11 @@ func TestPublishToEveryKindOfTarget(t *testing.T) {
 	branch, store, name := newPages(t), newBucket(t), unique()
 	p := sample(t, py311+badOn27th+"[site]\npause = \"1s\"\n"+branch.target()+store.target()+indexTarget(name+"_nightly")+registryTarget(name)).logIn(password)
 
-	p.run(report.Passed, "run")
+	p.run(record.Passed, "run")
 	expect.Equal(t, "written without --publish", branch.read("nightly/index.html"), "")
 
 	branch.lag.Store(2)
-	first, good := p.run(report.Passed, "run", "--publish"), p.version()
+	first, good := p.run(record.Passed, "run", "--publish"), p.version()
 	expect.Equal(t, "promoted", first.Promoted, true)
 	first.keepsSecret(password)
 	expect.Contains(t, branch.read("nightly/latest/index.html"), good)
@@ -46,14 +46,14 @@ func TestPublishToEveryKindOfTarget(t *testing.T) {
 
 	p.date = "2026-12-27"
 	branch.lag.Store(2) // now that the branch is known to be served, pip waits for it
-	p.run(report.Failed, "run", "--publish")
+	p.run(record.Failed, "run", "--publish")
 	expect.Contains(t, branch.read("nightly/2026-12-27/index.html"), p.version())
 	expect.Lacks(t, branch.read("nightly/latest/index.html")+get(t, store.url+"/nightly/latest/")+get(t, index+"/simple/"+name+"-nightly/"), "20261227")
 	expect.Contains(t, registryTags(t, name), `"20261227-py3.11"`)
 	expect.List(t, []string{imageStatus(t, name, "20261225-py3.11"), imageStatus(t, name, "20261227-py3.11")}, "promoted", "failed")
 
 	p.date = "2026-12-24"
-	older := p.run(report.Passed, "run", "--publish")
+	older := p.run(record.Passed, "run", "--publish")
 	expect.Contains(t, older.read("summary.md"), "stays on a newer build")
 	expect.Contains(t, older.Install[0], "/2026-12-24/")
 	expect.Contains(t, branch.read("nightly/latest/index.html"), good)
@@ -64,7 +64,7 @@ func TestPublishToEveryKindOfTarget(t *testing.T) {
 		expect.Lacks(t, latest, good)
 	}
 	p.date = today
-	expect.Equal(t, "a yanked version is promoted again", p.run(report.Passed, "run", "--publish").Promoted, false)
+	expect.Equal(t, "a yanked version is promoted again", p.run(record.Passed, "run", "--publish").Promoted, false)
 }
 
 func TestWrongCredentialsStopTheRunBeforeTheCompile(t *testing.T) {
@@ -73,13 +73,13 @@ func TestWrongCredentialsStopTheRunBeforeTheCompile(t *testing.T) {
 	p := sample(t, py311+newPages(t).target()+newBucket(t).target()+indexTarget(unique())+registryTarget(unique()))
 	expect.Contains(t, p.fails("nightly", "--publish"), "PASSWORD", "with-secret")
 
-	r := p.logIn(wrong).run(report.Error, "run", "--publish")
+	r := p.logIn(wrong).run(record.Error, "run", "--publish")
 	expect.Contains(t, strings.Join(r.Errors, "\n"), "target pages", "target bucket", "target index", "target images")
 	expect.Equal(t, "compiled", r.has("dist/*.whl"), false)
 	r.keepsSecret(wrong)
 
 	p.configure(py311 + registryTarget(unique()) + "required = false\n")
-	expect.Equal(t, "an optional target", p.run(report.Passed, "run", "--publish").Publishes[0].Status, report.Error)
+	expect.Equal(t, "an optional target", p.run(record.Passed, "run", "--publish").Publishes[0].Status, record.Error)
 }
 
 func TestOnlyTheRightRefsPromote(t *testing.T) {
@@ -87,7 +87,7 @@ func TestOnlyTheRightRefsPromote(t *testing.T) {
 	branch := newPages(t)
 	p := sample(t, py311+branch.target()+"repository = \"team/library\"\n").logIn(password)
 	publish := func(env string) *run {
-		return p.run(report.Passed, "--env-file="+tempFile(t, "ci.env", env), "run", "--publish")
+		return p.run(record.Passed, "--env-file="+tempFile(t, "ci.env", env), "run", "--publish")
 	}
 	publish("GITHUB_REPOSITORY=team/library\nGITHUB_REF=refs/pull/7/merge\nGITHUB_EVENT_NAME=pull_request\n")
 	publish("GITHUB_REPOSITORY=fork/library\nGITHUB_REF=refs/heads/main\n")
@@ -109,13 +109,13 @@ func TestPublishRunsMadeApart(t *testing.T) {
 	p := sample(t, py311+"[suites.intranode]\n[suites.internode]\nnodes = 2\n[hooks.each]\nafter = \"job\"\nrun = \"true\"\n"+store.target()).logIn(password)
 	wheels := t.TempDir()
 	p.succeeds("wheels", "export", "--path", wheels)
-	a := p.run(report.Passed, "--suites=intranode", "test", "--wheels", wheels)
-	b := p.run(report.Passed, "--suites=internode", "test", "--wheels", wheels)
+	a := p.run(record.Passed, "--suites=intranode", "test", "--wheels", wheels)
+	b := p.run(record.Passed, "--suites=internode", "test", "--wheels", wheels)
 
 	expect.Contains(t, p.fails("publish", "--runs", a.dir, "check"), "py311/local/internode")
 	expect.Lacks(t, get(t, store.url+"/nightly/index.html"), p.version())
 
-	both := p.run(report.Passed, "publish", "--runs", a.dir+","+b.dir)
+	both := p.run(record.Passed, "publish", "--runs", a.dir+","+b.dir)
 	expect.Equal(t, "promoted", both.Promoted, true)
 	expect.Equal(t, "hooks", len(both.Hooks), 2)
 	expect.Contains(t, get(t, store.url+"/nightly/latest/"), a.Builds[0].Wheels[0].SHA256)
@@ -128,7 +128,7 @@ func TestPublishThatIsKilledOrRefusedIsMendedByTheNextRun(t *testing.T) {
 	hook := branch.dir + "/hooks/pre-receive"
 
 	expect.NoError(t, os.WriteFile(hook, []byte("#!/bin/sh\necho 'the disk is full' >&2; exit 1\n"), 0o755))
-	refused := p.run(report.Error, "run", "--publish")
+	refused := p.run(record.Error, "run", "--publish")
 	expect.Contains(t, refused.Publishes[0].Reason, "the disk is full")
 	expect.Equal(t, "promoted", refused.Promoted, false)
 
@@ -144,16 +144,16 @@ touch promoting; while [ -e promoting ]; do sleep 0.1; done; exit 1
 	expect.Contains(t, branch.read("nightly/2026-12-25/index.html"), p.version())
 	expect.Lacks(t, branch.read("nightly/latest/index.html"), p.version())
 
-	p.run(report.Passed, "run", "--publish")
+	p.run(record.Passed, "run", "--publish")
 	expect.Contains(t, branch.read("nightly/latest/index.html"), p.version())
 }
 
 func TestYankFromAFolderAndRerunWithOtherBytes(t *testing.T) {
 	shareLab(t)
 	p := sample(t, py311)
-	first := p.run(report.Passed, "run")
+	first := p.run(record.Passed, "run")
 	p.configure(py311 + `before = ["echo other >src/sample_ext/greeting.txt"]`)
-	again := p.run(report.Passed, "run", "--site", first.dir+"/site")
+	again := p.run(record.Passed, "run", "--site", first.dir+"/site")
 	expect.Contains(t, again.read("site/nightly/latest/index.html"), first.Builds[0].Wheels[0].SHA256)
 	expect.Lacks(t, again.read("site/nightly/latest/index.html"), again.Builds[0].Wheels[0].SHA256)
 

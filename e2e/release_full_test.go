@@ -8,24 +8,24 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func (r *run) compiled() bool {
-	return slices.ContainsFunc(r.Stages, func(s report.Stage) bool { return s.Name == "build" })
+	return slices.ContainsFunc(r.Stages, func(s record.Stage) bool { return s.Name == "build" })
 }
 
 func TestWhatIsNotTheTagsOwnIsNotReleased(t *testing.T) {
 	shareLab(t)
 	p := newProject(t, "[version]\nrestamp = true\n"+py311, "kern.py", "",
 		"setup.py", "from setuptools import setup\nsetup(name='kern', version='1.2.0rc1', py_modules=['kern'])\n")
-	r := p.run(report.Error, "release")
+	r := p.run(record.Error, "release")
 	expect.Contains(t, r.read("summary.md"), "the tag is v1.1.1, but kern calls itself 1.2.0rc1")
 	expect.Equal(t, "compiled", r.compiled(), false)
 
 	p.git("tag", "v1.2.0-rc1")
-	first := p.run(report.Passed, "release")
+	first := p.run(record.Passed, "release")
 	expect.Same(t, []any{first.Version, first.Promoted}, []any{"1.2.0rc1", true})
 	expect.Contains(t, p.succeeds("--env-file="+tempFile(t, "ci.env", "GITHUB_REF=refs/tags/v1.1.1"), "--release", "plan").stdout, "of the tag v1.1.1")
 
@@ -34,7 +34,7 @@ func TestWhatIsNotTheTagsOwnIsNotReleased(t *testing.T) {
 	p.commit()
 	p.git("tag", "--force", "v1.2.0-rc1")
 	expect.Contains(t, p.fails("--ref="+first.Commit, "rerun", "--from", first.dir, "status"), "the tag v1.2.0-rc1 has moved since")
-	moved := p.run(report.Error, "release", "--site", first.dir+"/site")
+	moved := p.run(record.Error, "release", "--site", first.dir+"/site")
 	expect.Contains(t, moved.read("summary.md"), "a release is never replaced")
 	expect.Equal(t, "compiled", moved.compiled(), false)
 }
@@ -43,16 +43,16 @@ func TestAnSdistThatLacksSomethingIsNotPromoted(t *testing.T) {
 	shareLab(t)
 	p := sample(t, "[build]\nsdist = true\n"+py311, "native.h", "", "MANIFEST.in", "exclude native.h\n")
 	p.commit("src/sample_ext/native.c", "#include \"../../native.h\"\n"+readFile(t, p.dir+"/src/sample_ext/native.c"))
-	expect.Contains(t, p.run(report.Failed, "run").read("summary.md"), "no wheel can be built from sample_ext-", "native.h: No such file", "from-sdist.log")
+	expect.Contains(t, p.run(record.Failed, "run").read("summary.md"), "no wheel can be built from sample_ext-", "native.h: No such file", "from-sdist.log")
 
 	expect.NoError(t, os.Remove(p.dir+"/MANIFEST.in"))
 	p.commit()
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	expect.Contains(t, r.read("site/nightly/latest/index.html"), p.version()+".tar.gz")
 
 	p.configure("[build]\nsdist = true\nbefore = ['echo made = 1 > src/sample_ext/made.py']\n" + py311)
 	p.commit("setup.py", strings.Replace(readFile(t, p.dir+"/setup.py"), "setup(", "import os\nos.system('echo exclude src/sample_ext/made.py > MANIFEST.in')\nsetup(", 1))
-	expect.Contains(t, p.run(report.Failed, "run").read("summary.md"), "alone lacks sample_ext/made.py")
+	expect.Contains(t, p.run(record.Failed, "run").read("summary.md"), "alone lacks sample_ext/made.py")
 }
 
 func TestAnAarch64LaneByEmulation(t *testing.T) {
@@ -60,9 +60,9 @@ func TestAnAarch64LaneByEmulation(t *testing.T) {
 	addPart(t, "aarch64")
 	const arm = "[lanes.arm]\nimage = 'debian:12-arm64'\npython = '3.11'\narch = 'aarch64'\nmanylinux = 'manylinux_2_28'\n"
 	p := onNodes(t, py311+arm+suite+"[suites.machine]\nrun = ['uname -m']\n")
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	expect.Contains(t, r.read("site/nightly/latest/index.html"), "manylinux_2_28_aarch64.whl", "linux_x86_64.whl")
-	expect.Contains(t, r.log(r.job("arm/local/machine", report.Passed), 0), "aarch64")
+	expect.Contains(t, r.log(r.job("arm/local/machine", record.Passed), 0), "aarch64")
 	expect.Contains(t, r.read("summary.md"), "the engine emulates aarch64 for lane arm")
 
 	for config, want := range map[string]string{
@@ -70,7 +70,7 @@ func TestAnAarch64LaneByEmulation(t *testing.T) {
 		arm + "[platforms.box]\ngpu = 'nvidia'\n":        "which so gets no GPU",
 	} {
 		p.configure(config)
-		refused := p.run(report.Error, "run")
+		refused := p.run(record.Error, "run")
 		expect.Contains(t, refused.read("summary.md"), want)
 		expect.Equal(t, "compiled", refused.compiled(), false)
 	}

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/github/githubtest"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/github/githubtest"
 )
 
 // gitHub is a repository on a stand-in for GitHub.
@@ -45,9 +45,9 @@ func TestABackportIsReleasedWithItsSdist(t *testing.T) {
 	p.git("push", "--quiet", "--tags", g.Git.Dir)
 	p.git("checkout", "--quiet", "v1.1.2")
 
-	p.run(report.Passed, "--build-only", "run") // a night leaves the same object in the cache
-	r := p.run(report.Passed, "release", "--publish")
-	expect.Equal(t, "the release's compiles", r.Builds[0].Compiles, report.Compiles{CacheMisses: 1})
+	p.run(record.Passed, "--build-only", "run") // a night leaves the same object in the cache
+	r := p.run(record.Passed, "release", "--publish")
+	expect.Equal(t, "the release's compiles", r.Builds[0].Compiles, record.Compiles{CacheMisses: 1})
 	expect.Same(t, []any{r.Version, r.Tag, r.Promoted, r.has("dist/" + name + "-1.1.2.tar.gz"), r.has("site/release/latest")}, []any{"1.1.2", "v1.1.2", true, true, true})
 	expect.List(t, g.Shown(), "v1.1.2 2")
 	expect.Contains(t, get(t, g.pages()+"/release/simple/"+name+"/"), g.url+githubtest.Path+"/releases/download/v1.1.2/"+name+"-1.1.2.tar.gz#sha256=")

@@ -5,8 +5,8 @@ package e2e
 import (
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestRepairSeesWhatTheBuildMadeAndInstalled(t *testing.T) {
@@ -23,7 +23,7 @@ run = ['''python -c "import ctypes, flat, glob; print('sum', ctypes.CDLL(glob.gl
 		"pyproject.toml", pure, "flat/__init__.py", "", "sum.c", "int installed(), made();\nint sum() { return installed() + made(); }\n",
 		"setup.py", "from setuptools import Extension, setup\n"+
 			"setup(ext_modules=[Extension('flat.libsum', ['sum.c'], libraries=['installed', 'made'], library_dirs=['build/native'])])\n")
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	expect.Contains(t, r.entries(0), "flat.libs/libinstalled-", "flat.libs/libmade-")
 	expect.Contains(t, r.log(r.Jobs[0], 0), "sum 21")
 }

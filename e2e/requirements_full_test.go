@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // dependency serves a wheel named dep, with new code each time, which requires the six that the function names.
@@ -29,7 +29,7 @@ func TestHostGetsANewImageWhenPipResolvesAnew(t *testing.T) {
 		release.Store(six)
 		p := onNodes(t, strings.Replace(py311, "py311", unique(), 1)+"wheel = false\npip = [\""+requirement+"\"]\n"+
 			"[platforms.host]\n"+onPodman+firstNode+"[suites.unit]\nrun = [\"python -m dep\"]\n")
-		r := p.run(report.Passed, "run")
+		r := p.run(record.Passed, "run")
 		expect.Contains(t, r.log(r.Jobs[0], 0), six)
 	}
 }
@@ -39,7 +39,7 @@ func TestClearCacheRenewsTheEnvironments(t *testing.T) {
 	p := sample(t, strings.Replace(py311, "py311", "renewed", 1)+"wheel = false\n[suites.unit]\n"+
 		"requires = [\""+dependency(t, func() string { return "1.17.0" })+"\"]\nrun = [\"python -m dep\"]\n")
 	installed := func(args ...string) string {
-		r := p.run(report.Passed, append(args, "run")...)
+		r := p.run(record.Passed, append(args, "run")...)
 		return r.log(r.Jobs[0], 0)
 	}
 	first := installed()
@@ -60,7 +60,7 @@ run = ["python -m tests.check"]
 		"flat/__init__.py", "import os, six\nos.environ['NEEDED']\n",
 		"tests/__init__.py", "", "tests/check.py", "import six\nprint(six.__version__)\n",
 		"ci/tests.txt", "-c pins.txt  # shared\r\nsix\r\n", "ci/pins.txt", "six==1.16.0\n").logIn(password)
-	r := p.run(report.Passed, "run", "--publish")
+	r := p.run(record.Passed, "run", "--publish")
 	expect.Equal(t, "the constrained version", r.log(r.Jobs[0], 0), "1.16.0\n")
 	expect.Equal(t, "promoted", r.Promoted, true)
 }
@@ -69,7 +69,7 @@ func TestPipsDownloadsAreKept(t *testing.T) {
 	shareLab(t)
 	download := "pip download --no-deps --dest /tmp --trusted-host " + hub + " '" + dependency(t, func() string { return "1.17.0" }) + "'"
 	p := sample(t, strings.Replace(py311, "py311", "kept", 1)+"wheel = false\nbefore = [\""+download+"\"]\n")
-	log := func() string { return p.run(report.Passed, "run").read("logs/kept/build.log") }
+	log := func() string { return p.run(record.Passed, "run").read("logs/kept/build.log") }
 	expect.Contains(t, log(), "Downloading")
 	p.date = "2026-12-26"
 	expect.Contains(t, log(), "Using cached")

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // asUser has a platform log in as the nodes' ordinary user.
@@ -26,9 +26,9 @@ gpu = "amd"
 run = ['cat /proc/self/uid_map; for device in /dev/kfd /dev/dri/*; do echo >$device; done; echo "count: $NIGHTWHEEL_GPUS"']
 `)
 	p.secret("REGISTRY_TOKEN", password)
-	r := p.run(report.Passed, "run")
-	expect.Contains(t, r.log(r.job("py311/host/open", report.Passed), 0), " 1500 ", "count: 2")
-	expect.Contains(t, r.log(r.job("py311/cluster/open", report.Passed), 0), " 1500 ", "count: 1")
+	r := p.run(record.Passed, "run")
+	expect.Contains(t, r.log(r.job("py311/host/open", record.Passed), 0), " 1500 ", "count: 2")
+	expect.Contains(t, r.log(r.job("py311/cluster/open", record.Passed), 0), " 1500 ", "count: 1")
 }
 
 func TestDoctorSaysWhatKeepsAGPUFromAContainer(t *testing.T) {
@@ -53,5 +53,5 @@ func TestDockerContextSurvivesAPullWithALogin(t *testing.T) {
 		"[suites.pulled]\nrequires = [\"iniconfig\"]\n")
 	p.secret("REGISTRY_TOKEN", password)
 	on(t, "node2", "docker images --quiet 'localhost/nightwheel/*/pulled' | xargs --no-run-if-empty docker rmi --force")
-	expect.Contains(t, p.run(report.Passed, "run").progress, "send the image")
+	expect.Contains(t, p.run(record.Passed, "run").progress, "send the image")
 }

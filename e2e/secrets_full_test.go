@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 const apiKey = "5f2c9a7be41d08c36f9b12a4d7e8c0b3"
@@ -17,7 +17,7 @@ func TestAWheelThatRecordsASecretIsNeitherStagedNorKept(t *testing.T) {
 	branch := newPages(t)
 	config := py311 + "secrets = ['PASSWORD']\nbefore = [\"env | sed 's/^/# /' >flat/info.py\"]\n" + branch.target()
 	p := newProject(t, config, "pyproject.toml", pure, "flat/__init__.py", "").logIn(password)
-	r := p.run(report.Failed, "run", "--publish")
+	r := p.run(record.Failed, "run", "--publish")
 	expect.Contains(t, r.Builds[0].Reason, "the secret PASSWORD is in flat/info.py")
 	expect.Same(t, []bool{r.has("dist/*.whl"), r.has("site/nightly/files")}, []bool{false, false})
 	expect.Lacks(t, output(t, "git", "-C", branch.dir, "log", "--name-only", "gh-pages"), ".whl")
@@ -34,7 +34,7 @@ func TestAnImageThatHoldsASecretIsNotPushed(t *testing.T) {
 		config := lane + "wheel = false\nsecrets = ['API_KEY']\n[suites.unit]\nrun = ['true']\n" + registryTarget(name)
 		p := sample(t, config, "Dockerfile", dockerfile).logIn(password)
 		p.secret("API_KEY", apiKey)
-		r := p.run(report.Failed, "run", "--publish")
+		r := p.run(record.Failed, "run", "--publish")
 		expect.Contains(t, r.Publishes[0].Reason, "the secret API_KEY is in", want)
 		expect.Lacks(t, r.read("summary.md"), "pushed "+registry)
 	}
@@ -56,7 +56,7 @@ run = ["env | gzip >env.gz", { list = "git log -1 >&2 && ! grep extraheader .git
 	p.secret("API_KEY", apiKey)
 	p.secret("FLAG", "true")
 	p.secret("WEBHOOK_URL", chat.url)
-	r := p.run(report.Failed, "run", "--publish")
+	r := p.run(record.Failed, "run", "--publish")
 	page := branch.read("nightly/health/sample-ext/index.html")
 	expect.Contains(t, page, "test_key failed")
 	expect.Lacks(t, page, "assert")

@@ -4,11 +4,11 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
-func names(commands []report.Command) (list []string) {
+func names(commands []record.Command) (list []string) {
 	for _, c := range commands {
 		list = append(list, c.Name)
 	}
@@ -52,15 +52,15 @@ run = [{ list = "echo no such module >&2; exit 1" }]
 required = false
 run = [{ list = "head -c 1G /dev/zero" }]
 `, "pick.sh", "#!/bin/sh\necho 'echo critical'\ngit diff --name-only $NIGHTWHEEL_PREVIOUS_COMMIT $NIGHTWHEEL_COMMIT | sed 's/^/ls /'\n")
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	expect.Equal(t, "commit", r.Commit, wanted)
-	expect.Equal(t, "commands", names(steps(r.job("py311/local/picked", report.Passed))), []string{"echo critical", "ls tests/test_new.py"})
-	expect.Equal(t, "machines for an empty list", len(r.job("py311/local/empty", report.Skipped, "empty").Ranks), 0)
-	r.job("py311/local/broken", report.Error, "no such module")
-	r.job("py311/local/endless", report.Error, "more than 8 MiB")
+	expect.Equal(t, "commands", names(steps(r.job("py311/local/picked", record.Passed))), []string{"echo critical", "ls tests/test_new.py"})
+	expect.Equal(t, "machines for an empty list", len(r.job("py311/local/empty", record.Skipped, "empty").Ranks), 0)
+	r.job("py311/local/broken", record.Error, "no such module")
+	r.job("py311/local/endless", record.Error, "more than 8 MiB")
 	expect.Equal(t, "promoted", r.Promoted, true)
 
-	critical := p.run(report.Passed, "--tier=critical", "--suites=picked", "--ref="+previous, "run")
+	critical := p.run(record.Passed, "--tier=critical", "--suites=picked", "--ref="+previous, "run")
 	expect.Equal(t, "commit", critical.Commit, previous)
 	expect.Equal(t, "commands", names(steps(critical.Jobs[0])), []string{"echo critical"})
 	expect.Equal(t, "promoted", critical.Promoted, false)
@@ -69,10 +69,10 @@ run = [{ list = "head -c 1G /dev/zero" }]
 func TestListsGetTheLastPromotedCommit(t *testing.T) {
 	shareLab(t)
 	p := sample(t, py311+newBucket(t).target()+"[suites.picked]\nrun = [{ list = 'echo echo since $NIGHTWHEEL_PREVIOUS_COMMIT.' }]\n").logIn(password)
-	p.run(report.Passed, "run", "--publish")
+	p.run(record.Passed, "run", "--publish")
 	promoted := p.head()
 	p.commit()
-	expect.Equal(t, "commands", names(steps(p.run(report.Passed, "run").Jobs[0])), []string{"echo since " + promoted + "."})
+	expect.Equal(t, "commands", names(steps(p.run(record.Passed, "run").Jobs[0])), []string{"echo since " + promoted + "."})
 }
 
 func TestBuildOnlyOfAnotherRefWithTheProjectsOwnCommand(t *testing.T) {
@@ -83,7 +83,7 @@ func TestBuildOnlyOfAnotherRefWithTheProjectsOwnCommand(t *testing.T) {
 	version := p.version()
 	p.git("switch", "--quiet", "main")
 
-	r := p.run(report.Passed, "--ref=topic", "--build-only", "run")
+	r := p.run(record.Passed, "--ref=topic", "--build-only", "run")
 	expect.Equal(t, "version", r.Version, version)
 	expect.Equal(t, "jobs", len(r.Jobs), 0)
 	expect.Equal(t, "promoted", r.Promoted, false)
@@ -106,11 +106,11 @@ line = "ci-engine-pr"
 run = ["cat /answer"]
 `)
 	text := "--pull-request-text=" + tempFile(t, "body", "Mend it\r\nci-other: main\r\nci-engine-pr: $(id)\r\nci-engine-pr: #123\r\n")
-	r := p.run(report.Passed, text, "run")
+	r := p.run(record.Passed, text, "run")
 	expect.Equal(t, "installed", r.log(r.Jobs[0], 0), "from the pull request")
 	expect.Equal(t, "promoted", r.Promoted, false)
 	expect.Contains(t, strings.Join(r.Warnings, ""), "line 3")
 
-	r = p.run(report.Passed, text, "--swap=engine=main", "run")
+	r = p.run(record.Passed, text, "--swap=engine=main", "run")
 	expect.Equal(t, "installed when the option is given too", r.log(r.Jobs[0], 0), "from main")
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestShardsShareAPoolAndAreBalancedOnTheNextNight(t *testing.T) {
@@ -33,11 +33,11 @@ run = [`+meet("a", "b")+meet("b", "a")+`{ name = "c", run = "sleep 20" }, { name
 		}
 		return shares
 	}
-	first := p.run(report.Passed, "run")
+	first := p.run(record.Passed, "run")
 	expect.List(t, split(first), "ac", "bd")
 	expect.Equal(t, "one host had both", first.Jobs[0].Ranks[0].Host == first.Jobs[1].Ranks[0].Host, false)
 	expect.Contains(t, first.read("summary.md"), node1+" is passed over")
 
 	p.nextDay()
-	expect.List(t, split(p.run(report.Passed, "run")), "c", "abd")
+	expect.List(t, split(p.run(record.Passed, "run")), "c", "abd")
 }

@@ -6,20 +6,20 @@ import (
 	"syscall"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestSlurmSaysWhyItEndedAJob(t *testing.T) {
 	needLab(t)
 	for _, c := range []struct {
 		name, command, undo string
-		status              report.Status
+		status              record.Status
 		reason              string
 	}{
-		{"dead node", "scontrol update nodename=node2 state=down reason=test", "scontrol update nodename=node2 state=resume || true", report.Error, "a node of Slurm job"},
-		{"time limit", "scontrol update jobid=$(squeue -h -o %i) timelimit=1", "true", report.Timeout, "time limit"},
-		{"preemption", "sbatch --output=/dev/null --partition=urgent --nodes=2 --exclusive --wrap true", "true", report.Error, "preempted"},
+		{"dead node", "scontrol update nodename=node2 state=down reason=test", "scontrol update nodename=node2 state=resume || true", record.Error, "a node of Slurm job"},
+		{"time limit", "scontrol update jobid=$(squeue -h -o %i) timelimit=1", "true", record.Timeout, "time limit"},
+		{"preemption", "sbatch --output=/dev/null --partition=urgent --nodes=2 --exclusive --wrap true", "true", record.Error, "preempted"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			p, _, asleep := sleeper(t, onSlurm(""))

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // onSlurm is the lab's cluster; more goes into the slurm table.
@@ -62,16 +62,16 @@ nodes = 3
 	expect.NoError(t, call.Wait())
 
 	r := readRun(t, out)
-	ring := r.job("py311/cluster/ring", report.Passed)
+	ring := r.job("py311/cluster/ring", record.Passed)
 	expect.Contains(t, r.log(ring, 0), "heard from "+node2, "/dev/kfd", "renderD129")
 	expect.Lacks(t, r.log(ring, 0), "renderD128")
 	expect.Contains(t, r.log(ring, 1), "renderD128")
 	expect.Lacks(t, r.log(ring, 1), "renderD129")
 
 	expect.Contains(t, call.said.String(), "wait in Slurm's queue", "PENDING: Resources")
-	expect.Contains(t, r.log(r.job("py311/cluster/failing", report.Failed, "rank 1 on node2", "exit code 7"), 0), "renderD128\nrenderD129")
-	r.job("py311/cluster/too-many-gpus", report.Error, "Requested node configuration is not available")
-	r.job("py311/cluster/too-many-nodes", report.Error, "the cluster refuses the request")
+	expect.Contains(t, r.log(r.job("py311/cluster/failing", record.Failed, "rank 1 on node2", "exit code 7"), 0), "renderD128\nrenderD129")
+	r.job("py311/cluster/too-many-gpus", record.Error, "Requested node configuration is not available")
+	r.job("py311/cluster/too-many-nodes", record.Error, "the cluster refuses the request")
 	awaitQuietCluster(t)
 }
 
@@ -79,7 +79,7 @@ func TestSlurmQueueWaitIsBoundedAndDoctorCoversIt(t *testing.T) {
 	needLab(t)
 	p := onNodes(t, py311+"[platforms.cluster]\n"+onSlurm(`, queue-timeout = "2s", options = ["--begin=now+1hour"]`))
 	p.secret("REGISTRY_TOKEN", password)
-	p.run(report.Failed, "run").job("py311/cluster/imports", report.Timeout, "BeginTime", "queue-timeout")
+	p.run(record.Failed, "run").job("py311/cluster/imports", record.Timeout, "BeginTime", "queue-timeout")
 	awaitQuietCluster(t)
 
 	p.configure(py311 + "[platforms.cluster]\n" + onSlurm(`, constraint = "mi355x"`))

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // bySocket is the option that makes node1's podman, or node2's docker, the caller's own.
@@ -53,17 +53,17 @@ run = ['ls /dev; readlink /proc/self/ns/{net,ipc}; echo "visible: $NVIDIA_VISIBL
 `
 			p := onNodes(t, config, "args.sh", `echo "--env 'FROM_SCRIPT=on $(hostname)'"`)
 			share := "--env-file=" + tempFile(t, "env", "HIP_VISIBLE_DEVICES=1\nCUDA_VISIBLE_DEVICES=0\n")
-			r := p.run(report.Passed, bySocket(runtime), share, "run")
+			r := p.run(record.Passed, bySocket(runtime), share, "run")
 
 			namespaces := strings.Fields(on(t, node, "readlink /proc/1/ns/net /proc/1/ns/ipc"))
-			ring := r.job("py311/amd/ring", report.Passed)
+			ring := r.job("py311/amd/ring", record.Passed)
 			expect.Contains(t, r.log(ring, 0), append(namespaces, "heard from", "renderD129", "777", "["+awkward+"] [on "+node+"]")...)
 			expect.Lacks(t, r.log(ring, 0), "renderD128")
 			expect.Equal(t, "rank 1 wrote to the box", appears(mounted+"/1")(), true)
-			nvidia := r.log(r.job("py311/nvidia/look", report.Passed), 0)
+			nvidia := r.log(r.job("py311/nvidia/look", record.Passed), 0)
 			expect.Contains(t, nvidia, map[string]string{"docker": "visible: 0,", "podman": "nvidia0"}[runtime], "count: 1")
 			expect.Equal(t, "jobs on the GPUs overlap", overlap(r.log(ring, 0), nvidia), false)
-			expect.Lacks(t, r.log(r.job("py311/plain/look", report.Passed), 0), append(namespaces, "kfd")...)
+			expect.Lacks(t, r.log(r.job("py311/plain/look", record.Passed), 0), append(namespaces, "kfd")...)
 			expect.Equal(t, "promoted", r.Promoted, true)
 			eventually(t, 30*time.Second, "the containers are gone", func() bool { return on(t, node, runtime+" ps --all --quiet") == "" })
 
@@ -78,7 +78,7 @@ needs = ["new1"]
 requires = ["six", "iniconfig"]
 `)
 			on(t, node, runtime+" images --format '{{.Repository}}:{{.Tag}}' | grep '/new[12]:' | xargs --no-run-if-empty "+runtime+" rmi")
-			sent := megabytesSent(p.run(report.Passed, bySocket(runtime), "run").progress)
+			sent := megabytesSent(p.run(record.Passed, bySocket(runtime), "run").progress)
 			if len(sent) == 0 || sent[len(sent)-1] > 5 {
 				t.Errorf("an image with one small new layer took %v MB", sent)
 			}

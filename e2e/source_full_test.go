@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestACheckoutOfManyFilesArrivesWholeAsOneStream(t *testing.T) {
@@ -19,7 +19,7 @@ func TestACheckoutOfManyFilesArrivesWholeAsOneStream(t *testing.T) {
 		p.write(fmt.Sprint("many/", n), fmt.Sprint(n))
 	}
 	p.commit()
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	expect.Equal(t, "dirty", r.Dirty, false)
 	expect.Contains(t, r.progress, "/program haul")
 	expect.Lacks(t, r.progress, "/source DONE")

@@ -14,9 +14,9 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/spread"
+	"nightwheel/pipeline/plan/spread"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // github runs a project's workflow under act. Its folder holds what GitHub's servers would.
@@ -133,7 +133,7 @@ run = ["true", """python -c 'import urllib.request as u; exit(int(u.urlopen("`+s
 		expect.NoError(t, os.WriteFile(flag, []byte("1"), 0o644))
 		expect.Equal(t, "exit code", g.act("schedule", "cpu", "gpu").code, 1)
 		red := g.uploaded("publish")
-		failed := slices.IndexFunc(red.Jobs, func(j report.Job) bool { return j.Status == report.Failed })
+		failed := slices.IndexFunc(red.Jobs, func(j record.Job) bool { return j.Status == record.Failed })
 		expect.Contains(t, red.read(steps(red.Jobs[failed])[0].Ranks[0].Log)+red.read("summary.md"), "urlopen")
 		expect.Lacks(t, branch.read("nightly/latest/index.html"), g.version())
 
@@ -141,14 +141,14 @@ run = ["true", """python -c 'import urllib.request as u; exit(int(u.urlopen("`+s
 		retried, green := g.again("test1", failed), g.again("publish", 0)
 		expect.Contains(t, green.read("summary.md"), "passed, promoted, with 1 flaky job")
 		expect.Same(t, green.Builds[0].Wheels, red.Builds[0].Wheels)
-		expect.Equal(t, "a second compile", slices.ContainsFunc(append(retried.Stages, green.Stages...), func(s report.Stage) bool { return s.Name == "build" }), false)
+		expect.Equal(t, "a second compile", slices.ContainsFunc(append(retried.Stages, green.Stages...), func(s record.Stage) bool { return s.Name == "build" }), false)
 		expect.Contains(t, branch.read("nightly/latest/index.html"), g.version())
 	})
 	step("a lost job", func(t *testing.T) {
 		g.nextDay()
 		r := g.act("workflow_dispatch", "cpu")
 		expect.Equal(t, "exit code: "+r.String(), r.code, 1)
-		g.uploaded("publish").job(lane+"/box/unit@1", report.Skipped, "did not run")
+		g.uploaded("publish").job(lane+"/box/unit@1", record.Skipped, "did not run")
 		expect.Lacks(t, branch.read("nightly/latest/index.html"), g.version())
 	})
 	step("a pull request", func(t *testing.T) {
@@ -189,13 +189,13 @@ registry = { image = "`+registry+`/`+unique()+`", user = "lab", token = "PASSWOR
 run = ["grep `+today+` /made"]
 `+registryTarget(name)).logIn(password)
 	var parts spread.Parts
-	expect.NoError(t, json.Unmarshal([]byte(p.run(report.Passed, "part", "--part=plan", "--publish").read("parts.json")), &parts))
+	expect.NoError(t, json.Unmarshal([]byte(p.run(record.Passed, "part", "--part=plan", "--publish").read("parts.json")), &parts))
 	var last *run
 	for _, job := range []string{"build", "test1", "publish"} {
 		part, _ := json.Marshal(parts[job][0])
-		last = p.run(report.Passed, "part", "--part="+string(part), "--runs="+runs, "--publish")
+		last = p.run(record.Passed, "part", "--part="+string(part), "--runs="+runs, "--publish")
 		expect.NoError(t, os.CopyFS(runs+"/"+job, os.DirFS(last.dir)))
-		expect.Equal(t, job+" compiled", slices.ContainsFunc(last.Stages, func(s report.Stage) bool { return s.Name == "build" }), job == "build")
+		expect.Equal(t, job+" compiled", slices.ContainsFunc(last.Stages, func(s record.Stage) bool { return s.Name == "build" }), job == "build")
 	}
 	expect.Equal(t, "promoted", last.Promoted, true)
 	expect.Contains(t, registryTags(t, name), "nightly")

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestSSHRunsTakeTurnsAndRemoveOnlyTheirOwnLeftovers(t *testing.T) {
@@ -23,10 +23,10 @@ func TestSSHRunsTakeTurnsAndRemoveOnlyTheirOwnLeftovers(t *testing.T) {
 
 	out := t.TempDir()
 	first := a.begin(func() bool { return true }, "run", "artifacts", "export", "--path", out)
-	second := b.run(report.Passed, "run")
+	second := b.run(record.Passed, "run")
 	expect.NoError(t, first.Wait())
 	other := readRun(t, out)
-	expect.Equal(t, "two runs overlap on a host", overlap(second.log(second.Jobs[0], 0), other.log(other.job("py311/one/timed", report.Passed), 0)), false)
+	expect.Equal(t, "two runs overlap on a host", overlap(second.log(second.Jobs[0], 0), other.log(other.job("py311/one/timed", record.Passed), 0)), false)
 	expect.Equal(t, "containers left", containers(t), "foreign")
 }
 
@@ -41,7 +41,7 @@ func TestSSHJobsOnDifferentHostsRunSideBySide(t *testing.T) {
 timeout = "2m"
 run = ['touch /shared/$NIGHTWHEEL_PLATFORM; until [ -e /shared/a -a -e /shared/b ]; do sleep 0.1; done']
 `
-	onNodes(t, strings.ReplaceAll(config, "DIR", sharedDir(t))).run(report.Passed, "run")
+	onNodes(t, strings.ReplaceAll(config, "DIR", sharedDir(t))).run(record.Passed, "run")
 }
 
 // To the engine, the hub is what a developer's machine is to an engine in Docker: its gateway, where the CLI runs.
@@ -62,7 +62,7 @@ ssh = { user = "root", check-host-keys = false }
 [suites.unit]
 run = ['''python -c "import urllib.request as u; print(u.urlopen('`+loopback.URL+`').read())"''']
 `)
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	expect.Contains(t, r.log(r.Jobs[0], 0), "the caller's loopback")
 }
 
@@ -99,8 +99,8 @@ run = [`+opensDevice+`]
 `)
 	p.secret("REGISTRY_TOKEN", password)
 	on(t, "node2", "docker images --quiet | xargs --no-run-if-empty docker rmi --force")
-	r := p.run(report.Passed, "run")
-	look := func(platform string) string { return r.log(r.job("py311/"+platform+"/look", report.Passed), 0) }
+	r := p.run(record.Passed, "run")
+	look := func(platform string) string { return r.log(r.job("py311/"+platform+"/look", record.Passed), 0) }
 	for _, platform := range []string{"podman-amd", "docker-amd"} {
 		expect.Contains(t, look(platform), "kfd", "renderD129", "Seccomp:\t0", "init")
 		expect.Lacks(t, look(platform), "nvidia0")
@@ -109,8 +109,8 @@ run = [`+opensDevice+`]
 	expect.Lacks(t, look("podman-nvidia"), "kfd")
 	expect.Contains(t, look("docker-nvidia"), "visible: all")
 	expect.Equal(t, "jobs on one host overlap", overlap(look("podman-amd"), look("podman-nvidia")), false)
-	r.job("py311/podman-amd/unlisted", report.Failed)
-	expect.Equal(t, "GPUs by the kernel's files", r.job("py311/no-tool/unlisted", report.Failed).Ranks[0].GPUs, 2)
+	r.job("py311/podman-amd/unlisted", record.Failed)
+	expect.Equal(t, "GPUs by the kernel's files", r.job("py311/no-tool/unlisted", record.Failed).Ranks[0].GPUs, 2)
 	r.keepsSecret(password)
 	expect.Equal(t, "containers left", containers(t), "")
 }
@@ -128,7 +128,7 @@ func TestSSHLostLinkIsAnErrorInBoundedTime(t *testing.T) {
 	if waited := time.Since(cut); waited > time.Minute {
 		t.Errorf("the run took %s to give up", waited)
 	}
-	readRun(t, out).job("py311/pair/sleep", report.Error, "rank 1", "lost the connection")
+	readRun(t, out).job("py311/pair/sleep", record.Error, "rank 1", "lost the connection")
 	eventually(t, 30*time.Second, "the containers are gone", func() bool { return containers(t) == "" })
 	expect.Equal(t, "the rank that was cut off stopped gently", appears(dir+"/interrupted1")(), true)
 }

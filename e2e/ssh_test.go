@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 const timesItself = `'date +%s%N; sleep 3; date +%s%N'`
@@ -58,21 +58,21 @@ run = [
 
 	r := readRun(t, out)
 	r.progress = call.said.String()
-	ring := r.job("py311/pair/ring", report.Passed)
+	ring := r.job("py311/pair/ring", record.Passed)
 	expect.Contains(t, r.log(ring, 0), "heard from "+node2)
 	expect.Contains(t, r.log(ring, 1), "["+awkward+"] ["+awkward+"] [on node2] eth0 eth0 ***")
 	expect.Equal(t, "kept from rank 1", r.read("kept/py311/pair/ring/rank1/rank.txt"), "1\n")
 	r.keepsSecret(secret)
 	r.keepsSecret(strings.Split(readFile(t, lab+"/keys/client"), "\n")[2])
 
-	failing := r.job("py311/pair/failing", report.Failed, "rank 1 on "+node2, "exit code 7")
+	failing := r.job("py311/pair/failing", record.Failed, "rank 1 on "+node2, "exit code 7")
 	expect.Contains(t, r.log(failing, 0), "stopped gently")
-	expect.Equal(t, "a rank that hangs", steps(failing)[1].Status, report.Timeout)
+	expect.Equal(t, "a rank that hangs", steps(failing)[1].Status, record.Timeout)
 	expect.Equal(t, "promoted", r.Promoted, true)
 	expect.Equal(t, "containers left", containers(t), "")
 
 	p.date = "2026-12-26"
-	expect.Lacks(t, p.run(report.Passed, "--suites=ring", "run").progress, "send the image")
+	expect.Lacks(t, p.run(record.Passed, "--suites=ring", "run").progress, "send the image")
 }
 
 // sleeper is a project whose two ranks sleep, and a condition that holds once they do.
@@ -140,7 +140,7 @@ ssh = { user = "nobody", check-host-keys = false }
 	expect.Lacks(t, said, "but lane py313", "build.sh")
 
 	p.configure(py311 + py313 + nic)
-	r := p.run(report.Error, "run")
+	r := p.run(record.Error, "run")
 	expect.Contains(t, strings.Join(r.Errors, ""), "glibc 2.38")
 	expect.Equal(t, "compiled", r.has("dist/*.whl"), false)
 

@@ -8,14 +8,14 @@ import (
 	"sync"
 	"testing"
 
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
 )
 
 // An engine whose cache is full sweeps it once a minute. Here it never rests.
 func TestNightsPassWhileTheEngineSweepsItsCache(t *testing.T) {
 	needLab(t)
 	p := sample(t, py311+suite)
-	p.run(report.Passed, "run")
+	p.run(record.Passed, "run")
 
 	var sweeper sync.WaitGroup
 	t.Cleanup(sweeper.Wait)
@@ -28,7 +28,7 @@ func TestNightsPassWhileTheEngineSweepsItsCache(t *testing.T) {
 		}
 	})
 	for range 10 {
-		p.run(report.Passed, "run")
+		p.run(record.Passed, "run")
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // pages is a branch on the lab's git server, behind a server that lags as GitHub Pages does.

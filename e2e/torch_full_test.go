@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // byInit is someone else's project with the config that init proposes, and a look-alike in place of each image.
@@ -71,10 +71,10 @@ func TestTorchScatterCompilesOnlyTheKernelThatWasEdited(t *testing.T) {
 	expect.Lacks(t, first, "compiler cache")
 
 	edit := p.editKernel("csrc/cuda/scatter_cuda.cu", "int thread_idx = blockIdx.x * blockDim.x + threadIdx.x;", "__CUDA_ARCH__ == 900")
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	t.Log(r.read("summary.md"))
 	expect.Equal(t, "promoted", r.Promoted, true)
-	expect.Same(t, r.Builds[0].Compiles, report.Compiles{CacheHits: 16, CacheMisses: 1, GPUHits: 2, GPUMisses: 1})
+	expect.Same(t, r.Builds[0].Compiles, record.Compiles{CacheHits: 16, CacheMisses: 1, GPUHits: 2, GPUMisses: 1})
 	code := cubins(t, r.unpacked("torch_scatter/_scatter_cuda.so"))
 	expect.Same(t, []bool{code["sm_80"] != "", strings.Contains(code["sm_80"], edit), strings.Contains(code["sm_90"], edit)}, []bool{true, false, true})
 }

@@ -26,8 +26,8 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 const mintedToken = "pypi-minted-for-fifteen-minutes"
@@ -212,16 +212,16 @@ func TestTrustedPublishingWithAttestations(t *testing.T) {
 	x := newTrust(t)
 	target := fmt.Sprintf("[publish.pypi]\ntype = 'pypi'\nurl = '%s/legacy/'\ntrusted = true\ntakes = 'releases'\nmanylinux = 'manylinux_2_28'\n", x.url)
 	p := sample(t, py311+target)
-	expect.Contains(t, p.run(report.Error, "release", "--publish").read("summary.md"), "id-token: write")
+	expect.Contains(t, p.run(record.Error, "release", "--publish").read("summary.md"), "id-token: write")
 
 	p.configure(py311 + x.open(p) + target)
 	x.unknown = true
-	refused := p.run(report.Error, "release", "--publish")
+	refused := p.run(record.Error, "release", "--publish")
 	expect.Contains(t, refused.read("summary.md"), "does not trust this job", "no corresponding publisher")
 	expect.Equal(t, "compiled", refused.compiled(), false)
 
 	x.unknown = false
-	r := p.run(report.Passed, "release", "--publish")
+	r := p.run(record.Passed, "release", "--publish")
 	expect.List(t, x.uploads, "sample_ext-1.1.1-cp311-cp311-manylinux_2_28_x86_64.whl: attested", "sample_ext-1.1.1.tar.gz: attested")
 	r.keepsSecret(mintedToken)
 	r.keepsSecret(password)

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestTheTutorialsCommands(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // published is the source distribution of NAME==VERSION in a git repository, tagged with that version.
@@ -31,11 +31,11 @@ requires = ["pytest"]
 junit = ["report.xml"]
 run = ["pytest -q tests --junit-xml report.xml"]
 `)
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	expect.Equal(t, "version", r.Version, "6.1.1.dev20261225+g"+p.head()[:7])
 	expect.Equal(t, "promoted", r.Promoted, true)
 	for _, lane := range []string{"py311", "py313"} {
-		if cases := r.job(lane+"/local/unit", report.Passed).Cases; cases.Total < 200 {
+		if cases := r.job(lane+"/local/unit", record.Passed).Cases; cases.Total < 200 {
 			t.Errorf("%s ran only %d test cases", lane, cases.Total)
 		}
 	}

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // declaring is the pure project with more keys in its [project] table, and more tables.
@@ -19,14 +19,14 @@ func TestAnUndeclaredImportIsNotPromoted(t *testing.T) {
 	shareLab(t)
 	const suite = "[suites.unit]\nrequires = [\"pytest\"]\nrun = [\"pytest tests\"]\n"
 	p := newProject(t, py311+suite, "pyproject.toml", pure, "flat/__init__.py", "import packaging\n", "tests/test_it.py", importingTest)
-	r := p.run(report.Failed, "run")
-	r.job("py311/@user/install", report.Failed)
+	r := p.run(record.Failed, "run")
+	r.job("py311/@user/install", record.Failed)
 	expect.Equal(t, "promoted", r.Promoted, false)
 	expect.Contains(t, r.read("summary.md"), "install py311", "flat imports packaging", "declare it")
-	r.job("py311/local/unit", report.Skipped, "do not install for a user")
+	r.job("py311/local/unit", record.Skipped, "do not install for a user")
 
 	p.configure(py311 + "assumes = [\"packaging>=20\"]\n" + suite)
-	r = p.run(report.Passed, "run")
+	r = p.run(record.Passed, "run")
 	expect.Equal(t, "promoted once it is assumed", r.Promoted, true)
 	expect.Contains(t, r.read("summary.md"), "What a user must have first", "packaging")
 	expect.Contains(t, r.read("site/nightly/index.html"), "You must have first: packaging&gt;=20")

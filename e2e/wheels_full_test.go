@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestEachLaneFailsByItself(t *testing.T) {
@@ -42,19 +42,19 @@ before = ["echo first words; head -c 2G /dev/zero; echo last words; sleep 600 &"
 variant = "wrong"
 interpreter = "/bin/sh"
 `)
-	r := p.run(report.Error, "run")
+	r := p.run(record.Error, "run")
 	for i, want := range []struct {
-		status report.Status
+		status record.Status
 		words  string
 	}{
-		{report.Passed, "+rocm7.1.g"},
-		{report.Passed, "+rocm7.2.g"},
-		{report.Failed, "lanes rocm72 and clash both give"},
-		{report.Failed, "no such compiler"},
-		{report.Timeout, "timed out"},
-		{report.Passed, "+flaky.g"},
-		{report.Passed, "+loud.g"},
-		{report.Error, "the lane asks for 3.11"},
+		{record.Passed, "+rocm7.1.g"},
+		{record.Passed, "+rocm7.2.g"},
+		{record.Failed, "lanes rocm72 and clash both give"},
+		{record.Failed, "no such compiler"},
+		{record.Timeout, "timed out"},
+		{record.Passed, "+flaky.g"},
+		{record.Passed, "+loud.g"},
+		{record.Error, "the lane asks for 3.11"},
 	} {
 		build := r.Builds[i]
 		expect.Equal(t, build.Lane, build.Status, want.status)
@@ -64,8 +64,8 @@ interpreter = "/bin/sh"
 	loud := r.read("logs/loud/build.log")
 	expect.Contains(t, loud, "first words\n", "bytes left out", "last words\n")
 	expect.Equal(t, "the log of 2 GiB is under 11 MiB", len(loud) < 11<<20, true)
-	r.job("rocm71/local/imports", report.Passed)
-	r.job("broken/local/imports", report.Skipped, "not built")
+	r.job("rocm71/local/imports", record.Passed)
+	r.job("broken/local/imports", record.Skipped, "not built")
 	expect.Contains(t, r.read("site/nightly/rocm7.1/2026-12-25/index.html"), "+rocm7.1.g")
 	expect.Equal(t, "promoted", r.Promoted, false)
 }
@@ -96,13 +96,13 @@ manylinux = "manylinux_2_39"
 variant = "new"
 before = ["echo 'int newer(void) { return arc4random(); }' >>src/sample_ext/native.c"]
 `)
-	r := p.run(report.Error, "run")
+	r := p.run(record.Error, "run")
 	expect.Contains(t, r.Builds[0].Wheels[0].File, "-cp311-cp311-manylinux_2_28_x86_64.whl")
 	expect.Lacks(t, r.entries(0), "libhelper", "libamdhip64")
 	expect.Contains(t, r.Builds[1].Wheels[0].File, "manylinux_2_28_x86_64")
 	expect.Contains(t, r.entries(1), "libhelper")
 	expect.Lacks(t, r.entries(1), "libamdhip64")
-	expect.Equal(t, "tested", r.job("repaired/local/imports", report.Passed).Tested, []string{r.Builds[1].Wheels[0].SHA256})
+	expect.Equal(t, "tested", r.job("repaired/local/imports", record.Passed).Tested, []string{r.Builds[1].Wheels[0].SHA256})
 	expect.Contains(t, r.Builds[2].Reason, "glibc 2.36", "lower manylinux")
 	expect.Contains(t, r.Builds[3].Reason, "GLIBC_2.36", "manylinux_2_28")
 }
@@ -129,14 +129,14 @@ ENV PATH=/opt/venv/bin:$PATH
 RUN --mount=type=secret,id=LICENCE wc -c </run/secrets/LICENCE >/licence-size && cat /proc/sys/kernel/random/uuid >/image-id
 `)
 	p.secret("LICENCE", secret)
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	log := r.log(r.Jobs[0], 0)
 	expect.Contains(t, log, fmt.Sprintln(len(secret)), "/opt/venv/bin/python", "activated: yes")
 	r.keepsSecret(secret)
 
 	p.date = "2026-12-26"
 	p.commit("src/sample_ext/more.py", "")
-	next := p.run(report.Passed, "run")
+	next := p.run(record.Passed, "run")
 	expect.Equal(t, "the image after a change of source and date", next.log(next.Jobs[0], 0), log)
 	expect.Equal(t, "the compiler cache's misses", next.Builds[0].CacheMisses, 0)
 }
@@ -157,18 +157,18 @@ func TestLaneIsTestedWhileAnotherStillCompiles(t *testing.T) {
 		return `['''python -c "import urllib.request as u; u.urlopen('` + server + path + `')"''']` + "\n"
 	}
 	p := sample(t, "[build]\nparallel = 2\n"+py311+py313+"timeout = \"5m\"\nbefore = "+call("/compiling")+"[suites.unit]\nrun = "+call("/tested/$NIGHTWHEEL_LANE"))
-	p.run(report.Passed, "run")
+	p.run(record.Passed, "run")
 }
 
 func TestClearCacheAndVerify(t *testing.T) {
 	shareLab(t)
 	const lane = "[lanes.cleared]\nimage = \"debian:12\"\npython = \"3.11\"\n"
 	p := sample(t, lane)
-	cleared := p.run(report.Passed, "--clear-cache", "run").Builds[0]
+	cleared := p.run(record.Passed, "--clear-cache", "run").Builds[0]
 	expect.Equal(t, "hits and misses after clearing", [2]int{cleared.CacheHits, cleared.CacheMisses}, [2]int{0, 1})
 
 	p.date = "2026-12-26"
-	next := p.run(report.Passed, "run")
+	next := p.run(record.Passed, "run")
 	expect.Equal(t, "hits and misses the next night", [2]int{next.Builds[0].CacheHits, next.Builds[0].CacheMisses}, [2]int{1, 0})
 	expect.Contains(t, next.read("summary.md"), "cache hits 100%", "Time: ")
 	expect.Contains(t, p.succeeds("--clear-cache", "verify").stdout, "the same files as a cached one\n")

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // pure is the pyproject.toml of a pure project named flat. Its license needs a current setuptools, and it does not say so.
@@ -59,7 +59,7 @@ run = ['cd "$(python -c "import flat; print(flat.__path__[0])")"; cat described.
 	p.git("gc", "--quiet")
 	p.write("py thön/build/lib/flat/stale.py", "", "py thön/dist/flat-0.1-py3-none-any.whl", "old", "py thön/flat/untracked.py", "")
 
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	expect.Equal(t, "version", r.Version, p.version())
 	expect.Contains(t, r.log(r.Jobs[0], 0), "v1.1.1-1-g", "ANSWER 42", "1796126400 lane py311 costs $5", "tracked all the same")
 	expect.Lacks(t, r.entries(0), "stale", "untracked")
@@ -67,7 +67,7 @@ run = ['cd "$(python -c "import flat; print(flat.__path__[0])")"; cat described.
 	expect.Contains(t, strings.Join(r.Warnings, "\n"), "untracked.py")
 
 	p.write("py thön/flat/__init__.py", "# edited\n")
-	dirty := p.run(report.Passed, "run", "--site", r.dir+"/site")
+	dirty := p.run(record.Passed, "run", "--site", r.dir+"/site")
 	expect.Equal(t, "version", dirty.Version, p.version()+".dirty")
 	expect.Equal(t, "promoted", dirty.Promoted, false)
 	expect.Equal(t, "the dirty wheel on the site", dirty.has("site/nightly/files/*/*dirty*"), false)
@@ -85,13 +85,13 @@ run = ["test -e pyproject.toml; python -c 'import flat; print(flat.__file__)'"]
 sources = ["flat"]
 required = false
 `, "pyproject.toml", pure, "flat/__init__.py", "")
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	expect.Equal(t, "the lanes' wheels", r.Builds[1].Wheels, r.Builds[0].Wheels)
 	for _, lane := range []string{"py311", "py313"} {
-		whole := r.job(lane+"/local/whole", report.Passed)
+		whole := r.job(lane+"/local/whole", record.Passed)
 		expect.Equal(t, "tested", whole.Tested, []string{r.Builds[0].Wheels[0].SHA256})
 		expect.Contains(t, r.log(whole, 0), "site-packages/flat/__init__.py")
-		r.job(lane+"/local/shadowed", report.Failed, "imports")
+		r.job(lane+"/local/shadowed", record.Failed, "imports")
 	}
 	expect.Contains(t, r.read("summary.md"), "comes from the checkout")
 }
@@ -103,7 +103,7 @@ func TestProjectThatIgnoresThePretendVersion(t *testing.T) {
 	expect.Contains(t, p.fails("wheels"), "0.5", p.version(), "version.restamp = true")
 
 	p.configure(py311 + "[version]\nrestamp = true\n[suites.unit]\nrun = [\"pip show flat\"]\n")
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	expect.Contains(t, r.log(r.Jobs[0], 0), "Version: "+p.version())
 	expect.Contains(t, r.read("summary.md"), "flat.__version__ is 0.5", "importlib.metadata")
 
@@ -121,7 +121,7 @@ before = ['echo "__version__ = \"$NIGHTWHEEL_VERSION\"; torch = $NIGHTWHEEL_MATR
 [suites.unit]
 run = ['python -c "import flat; assert flat.torch == $NIGHTWHEEL_MATRIX_TORCH == 2.9"']
 `)
-	r = p.run(report.Passed, "run")
+	r = p.run(record.Passed, "run")
 	expect.Equal(t, "the wheel has the file's version and the axis", r.has("dist/flat-2.0.dev20261225+torch2.9.g*.whl"), true)
 	expect.Lacks(t, r.read("summary.md"), "__version__ is")
 }
@@ -135,7 +135,7 @@ config-settings = { "--build-option" = "--build-number=7" }
 before = ["pip install --no-build-isolation ./dependency", "pip show flat"]
 `, "dependency/pyproject.toml", strings.Replace(pure, "[tool.setuptools_scm]", "[tool.setuptools_scm]\nfallback_version = \"9.9\"", 1),
 		"dependency/flat/__init__.py", "")
-	r := p.run(report.Passed, "run")
+	r := p.run(record.Passed, "run")
 	expect.Contains(t, r.read(r.Builds[0].Log), "Version: 9.9\n")
 	expect.Contains(t, r.Builds[0].Wheels[0].File, p.version()+"-7-")
 }

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strings"
 
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/inventory"
-	"nightwheel/pipeline/progress"
+	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/progress"
 )
 
 const (
@@ -30,13 +30,13 @@ type Cache struct {
 	// Generation changes when the cache is cleared. Layers that name it are then made anew.
 	Generation string
 	// Nights and Answers are what the last full run has left for this one. The nights outlast a clearing.
-	Nights  inventory.History
+	Nights  inventory.Lanes
 	Answers *Answers
 }
 
 // Memo is those two as they are kept.
 type Memo struct {
-	Nights  inventory.History
+	Nights  inventory.Lanes
 	Answers map[string]Answer
 }
 

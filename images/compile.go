@@ -3,7 +3,7 @@ package images
 import (
 	"strings"
 
-	"nightwheel/pipeline/container"
+	"nightwheel/pipeline/sys/container"
 )
 
 const (

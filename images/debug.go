@@ -4,7 +4,7 @@ import (
 	"context"
 	"os"
 
-	"nightwheel/pipeline/container"
+	"nightwheel/pipeline/sys/container"
 )
 
 var terminal = script("terminal.py")

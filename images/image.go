@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/progress"
-	"nightwheel/pipeline/wheel"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/progress"
+	"nightwheel/pipeline/sys/words"
 )
 
 // Recipe says how to get an image with a given Python.

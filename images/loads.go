@@ -1,6 +1,6 @@
 package images
 
-import "nightwheel/pipeline/container"
+import "nightwheel/pipeline/sys/container"
 
 var (
 	loadPackages = script("load_packages.py")

@@ -13,9 +13,9 @@ import (
 	"strconv"
 	"strings"
 
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/progress"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/progress"
 )
 
 // BuildPython is that of the isolated build environment.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // masking is an engine on which an index's token is "1", and whose resolver ends with that code.

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/progress"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/progress"
 )
 
 // withPortable lends a command the scripts that fetch from conda-forge.

@@ -4,7 +4,7 @@ import (
 	"embed"
 	"strconv"
 
-	"nightwheel/pipeline/container"
+	"nightwheel/pipeline/sys/container"
 )
 
 //go:embed scripts/*.sh scripts/*.py

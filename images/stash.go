@@ -9,7 +9,7 @@ import (
 	"net"
 	"strings"
 
-	"nightwheel/pipeline/container"
+	"nightwheel/pipeline/sys/container"
 )
 
 // Stash is a part of a lane's cache as it travels: the last used files of some folders, in a tar file.

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // onHost runs stash.py here, with a local folder for the cache's volume.

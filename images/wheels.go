@@ -5,8 +5,8 @@ import (
 	"net/url"
 	"strings"
 
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/sys/container"
 )
 
 // WheelDir is where a container finds the wheels that it is given.

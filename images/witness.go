@@ -1,6 +1,6 @@
 package images
 
-import "nightwheel/pipeline/container"
+import "nightwheel/pipeline/sys/container"
 
 // JobScripts lie beside the supervisor. They find a command's processes and the files to keep,
 // tell what a job's Pythons import and test, and show where they hang.

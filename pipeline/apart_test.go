@@ -7,10 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/site/sitetest"
-	"nightwheel/pipeline/stored"
+	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/summary"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/target/site/sitetest"
 )
 
 func wheels(t *testing.T) string {
@@ -32,7 +33,7 @@ func (w *world) test(wheels string, suites ...string) string {
 	return dir
 }
 
-func (w *world) publish(runs ...string) report.Run {
+func (w *world) publish(runs ...string) record.Run {
 	var err error
 	w.stored, err = stored.ReadRuns(runs)
 	expect.NoError(w.t, err)
@@ -49,7 +50,7 @@ func TestRunsMadeApartArePublishedTogether(t *testing.T) {
 
 	w = newWorld(t, publishing)
 	run := w.publish(unit, ring)
-	expect.Same(t, []any{run.Status, len(run.Jobs)}, []any{report.Passed, 4})
+	expect.Same(t, []any{run.Status, len(run.Jobs)}, []any{record.Passed, 4})
 	expect.List(t, w.called("promote"), everywhere...)
 	expect.List(t, w.called("hook record a"), "hook record a", "hook record a/local/unit", "hook record a/local/ring")
 	expect.List(t, slices.Concat(w.called("build"), w.called("test")))
@@ -67,8 +68,8 @@ func TestARunUnderAnotherConfigIsNotPublished(t *testing.T) {
 	hollow := newWorld(t, strings.Replace(publishing, `run = ["pytest"]`, "", 1)).test(wheels(t))
 	w := newWorld(t, publishing)
 	run := w.publish(hollow)
-	expect.Same(t, run.Status, report.Error)
-	expect.Contains(t, run.Summary(), "a/local/unit ran under a config that differs from this one in its commands")
+	expect.Same(t, run.Status, record.Error)
+	expect.Contains(t, summary.Of(&run), "a/local/unit ran under a config that differs from this one in its commands")
 	expect.List(t, w.called("stage"))
 }
 

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"nightwheel/pipeline/build"
-	"nightwheel/pipeline/health"
-	"nightwheel/pipeline/metric"
+	"nightwheel/pipeline/history/health"
+	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
 )
 
 // measured gives a lane's jobs that have metrics.
@@ -48,7 +48,7 @@ func (p Pipeline) withBaselines(ctx context.Context, lane builtLane, targets []o
 
 // rememberedBaselines rest on the nights that were published. Only a run that publishes nothing may make do with the others of its branch.
 func (p Pipeline) rememberedBaselines(lane build.Lane) metric.Baselines {
-	var published, own []metric.Night
+	var published, own []metric.BySuite
 	for _, night := range lane.Cache.Nights {
 		if night.Published {
 			published = append(published, night.Metrics)
@@ -67,14 +67,14 @@ func (p Pipeline) withMetricsReviewed(r results) results {
 	r.jobs = slices.Clone(r.jobs)
 	for _, built := range r.built {
 		for _, planned := range p.measured(built.Name) {
-			i := slices.IndexFunc(r.jobs, func(j report.Job) bool { return j.JobID == planned.ID && j.Status == report.Passed })
+			i := slices.IndexFunc(r.jobs, func(j record.Job) bool { return j.JobID == planned.ID && j.Status == record.Passed })
 			if i < 0 {
 				continue
 			}
 			job := &r.jobs[i]
 			job.Metrics = planned.Judge(built.Baselines).Review(job.Metrics)
-			if reason := report.Regression(job.Metrics); reason != "" {
-				job.Status, job.Flaky, job.Reason = report.Failed, false, reason+"; it ran without this baseline, so rerun it to have it measured again"
+			if reason := record.Regression(job.Metrics); reason != "" {
+				job.Status, job.Flaky, job.Reason = record.Failed, false, reason+"; it ran without this baseline, so rerun it to have it measured again"
 			}
 		}
 	}

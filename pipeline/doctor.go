@@ -9,7 +9,7 @@ import (
 	"nightwheel/images"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/runner"
 )
 
@@ -21,8 +21,8 @@ func (p Pipeline) Doctor(ctx context.Context) (string, error) {
 		fmt.Fprintf(&text, "%-8s %s: %s\n", finding.Level, subject, finding.Text)
 		healthy = healthy && finding.Level != runner.Problem
 	}
-	judge := func(subject string, outcome report.Outcome, fine string) {
-		if outcome.Status == report.Passed {
+	judge := func(subject string, outcome record.Outcome, fine string) {
+		if outcome.Status == record.Passed {
 			say(subject, runner.OK.Says("%s", fine))
 		} else {
 			say(subject, runner.Problem.Says("%s", outcome.Reason))
@@ -33,7 +33,7 @@ func (p Pipeline) Doctor(ctx context.Context) (string, error) {
 	judge("suites", outcomeOf(p.missingFiles()), "their sources and requirements files are there")
 	lanes := p.prepare(ctx, nil, true)
 	for _, lane := range lanes {
-		if lane.outcome.Status != report.Passed || lane.Runtime.Exists() {
+		if lane.outcome.Status != record.Passed || lane.Runtime.Exists() {
 			judge("lane "+lane.Name, lane.outcome, "Python "+lane.Python+", glibc "+lane.Runtime.Glibc)
 		}
 		for _, caution := range lane.Cautions {
@@ -77,7 +77,7 @@ const keptFree = 20
 func (p Pipeline) checkCaches(ctx context.Context, lanes []preparedLane) []runner.Finding {
 	var all images.Room
 	for _, lane := range lanes {
-		if lane.outcome.Status != report.Passed || !lane.Wheel {
+		if lane.outcome.Status != record.Passed || !lane.Wheel {
 			continue
 		}
 		room, err := p.Builder.Measure(ctx, lane.Lane)

@@ -11,28 +11,29 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline"
-	"nightwheel/pipeline/artifacts"
 	"nightwheel/pipeline/build"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/gate"
-	"nightwheel/pipeline/health"
-	"nightwheel/pipeline/hook"
-	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/history/health"
+	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/job"
-	"nightwheel/pipeline/metric"
+	"nightwheel/pipeline/job/hook"
+	"nightwheel/pipeline/job/suite"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/plan/plantest"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/artifacts"
+	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/runner"
-	"nightwheel/pipeline/site"
-	"nightwheel/pipeline/site/sitetest"
-	"nightwheel/pipeline/stored"
-	"nightwheel/pipeline/suite"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/secret"
+	"nightwheel/pipeline/sys/words"
 	"nightwheel/pipeline/target"
-	"nightwheel/pipeline/wheel"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/target/site"
+	"nightwheel/pipeline/target/site/sitetest"
 )
 
 // world stands in for every stage. It notes each call by a name such as "build a", and answers as on says.
@@ -48,16 +49,16 @@ type world struct {
 	room   images.Room
 	// packages and cases are tonight's, and last is the nights that the sites hold.
 	packages map[string]string
-	cases    *report.Cases
-	ranks    []report.Rank
-	commands []report.Command
-	last     inventory.History
+	cases    *record.Cases
+	ranks    []record.Rank
+	commands []record.Command
+	last     inventory.Lanes
 	// book is where the site called pages remembers nights, points are what jobs measure, and heard is what listeners were told.
 	book   *health.Book
 	points []metric.Point
 	heard  []health.News
 	// remembered is what the lanes' caches hold at the start, and left what the run has put there.
-	remembered, left inventory.History
+	remembered, left inventory.Lanes
 
 	mu     sync.Mutex
 	calls  []string
@@ -91,16 +92,16 @@ func (w *world) failing(err error, calls ...string) *world {
 
 func (w *world) pipeline() pipeline.Pipeline {
 	return pipeline.Pipeline{
-		ID: "run", Plan: w.Plan(w.t), Stored: w.stored, Steps: &pipeline.Steps{Redactor: report.NewRedactor()},
+		ID: "run", Plan: w.Plan(w.t), Stored: w.stored, Steps: &pipeline.Steps{Redactor: secret.NewRedactor()},
 		Artifacts: artifacts.Folder{Dir: w.t.TempDir()}, Source: w, Builder: w, Tester: tester{w}, Hooks: hooks{w}, Targets: w, Site: ownSite{fakeSite{fakeTarget{w, "own"}}},
 	}
 }
 
-func (w *world) run() report.Run { return w.pipeline().Run(w.t.Context()).Record }
+func (w *world) run() record.Run { return w.pipeline().Run(w.t.Context()).Record }
 
 // save writes a night's artifacts, and gives their folder.
 func (w *world) save(night pipeline.Result) string {
-	folder := artifacts.Folder{Dir: w.t.TempDir(), Redactor: report.NewRedactor()}
+	folder := artifacts.Folder{Dir: w.t.TempDir(), Redactor: secret.NewRedactor()}
 	_, err := folder.Finish(night.Record, night.Wheels, night.Sdists...)
 	expect.NoError(w.t, err)
 	return folder.Dir
@@ -157,17 +158,17 @@ func (w *world) CheckPlatform(_ context.Context, jobs []plan.Job, _ []build.Lane
 	return []runner.Finding{runner.OK.Says("fine")}
 }
 
-func (w *world) Install(_ context.Context, built build.Result, _ string, _ []config.Suite) (report.Job, error) {
+func (w *world) Install(_ context.Context, built build.Result, _ string, _ []config.Suite) (record.Job, error) {
 	e := inventory.Environment{Name: "install", Packages: w.packages}
-	return report.Job{Tested: built.Record(report.Outcome{}).Products(), Environments: []inventory.Environment{e}}, w.call("install", built.Name)
+	return record.Job{Tested: built.Record(record.Outcome{}).Products(), Environments: []inventory.Environment{e}}, w.call("install", built.Name)
 }
 
-func (w *world) Test(_ context.Context, j plan.Job, built build.Result) (report.Job, error) {
-	ran := report.Job{Tested: built.Record(report.Outcome{}).Products(), Cases: w.cases, Ranks: w.ranks, Commands: w.commands}
+func (w *world) Test(_ context.Context, j plan.Job, built build.Result) (record.Job, error) {
+	ran := record.Job{Tested: built.Record(record.Outcome{}).Products(), Cases: w.cases, Ranks: w.ranks, Commands: w.commands}
 	if len(j.Suite.Metrics) > 0 {
 		ran.Metrics = j.Judge(built.Baselines).Measure(w.points, func() []metric.Point { return w.points })
 	}
-	if reason := report.Regression(ran.Metrics); reason != "" {
+	if reason := record.Regression(ran.Metrics); reason != "" {
 		return ran, job.Failed("%s", reason)
 	}
 	return ran, w.call("test", j.ID.String())
@@ -175,14 +176,14 @@ func (w *world) Test(_ context.Context, j plan.Job, built build.Result) (report.
 
 func (*world) Warm(context.Context, plan.Job, build.Result) {}
 
-func (w *world) Remember(_ context.Context, lane build.Lane, nights inventory.History) error {
+func (w *world) Remember(_ context.Context, lane build.Lane, nights inventory.Lanes) error {
 	w.mu.Lock()
 	w.left = append(w.left, nights[0])
 	w.mu.Unlock()
 	return w.call("remember", lane.Name+words.When(!nights[0].Promoted, " as unpromoted"))
 }
 
-func (w *world) Recall(context.Context, string) inventory.History { return w.remembered }
+func (w *world) Recall(context.Context, string) inventory.Lanes { return w.remembered }
 
 func (*world) Stash(context.Context, build.Lane) []string { return nil }
 
@@ -207,11 +208,11 @@ func (t tester) Shell(_ context.Context, j plan.Job, _ build.Result, seat suite.
 
 type hooks struct{ *world }
 
-func (h hooks) Call(_ context.Context, planned config.Hook, e hook.Event) (report.Hook, error) {
+func (h hooks) Call(_ context.Context, planned config.Hook, e hook.Event) (record.Hook, error) {
 	h.mu.Lock()
 	h.events = append(h.events, e)
 	h.mu.Unlock()
-	return report.Hook{}, h.call("hook", planned.Name, e.After())
+	return record.Hook{}, h.call("hook", planned.Name, e.After())
 }
 
 func (w *world) Open(t plan.Target, _ []build.Lane) (target.Target, error) {

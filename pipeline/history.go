@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"nightwheel/pipeline/build"
-	"nightwheel/pipeline/inventory"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/target"
 )
 
@@ -17,8 +17,8 @@ func (p Pipeline) tonight() inventory.Occasion {
 }
 
 // history is what the sites know of earlier nights, and what the engine remembers.
-func (p Pipeline) history(onSites inventory.History, lanes ...build.Lane) inventory.History {
-	var remembered inventory.History
+func (p Pipeline) history(onSites inventory.Lanes, lanes ...build.Lane) inventory.Lanes {
+	var remembered inventory.Lanes
 	for _, lane := range lanes {
 		remembered = append(remembered, lane.Cache.Nights...)
 	}
@@ -26,13 +26,13 @@ func (p Pipeline) history(onSites inventory.History, lanes ...build.Lane) invent
 }
 
 // compare says what has moved since the last promoted night, and if something broke, all else that has changed.
-func (p Pipeline) compare(ctx context.Context, tested results, onSites inventory.History) results {
+func (p Pipeline) compare(ctx context.Context, tested results, onSites inventory.Lanes) results {
 	history := p.history(onSites, tested.lanes()...)
 	tonight, good := tested.inventory(), history.Good()
 	r := results{history: history, moved: tonight.MovedSince(good)}
 	for _, lane := range tonight {
 		if last, known := good.Find(lane.Name); known && lane.Broke() && r.changes == nil {
-			r.changes = &report.Changes{Date: last.Date, Commit: last.Commit, Others: tonight.ChangedSince(good)}
+			r.changes = &record.Changes{Date: last.Date, Commit: last.Commit, Others: tonight.ChangedSince(good)}
 			r.changes.Commits, r.changes.Link = p.Source.Since(ctx, last.Commit)
 		}
 	}
@@ -40,12 +40,12 @@ func (p Pipeline) compare(ctx context.Context, tested results, onSites inventory
 }
 
 // course says of a build or a job that broke since when it has, and how to repeat it.
-func (p Pipeline) course(history inventory.History, id plan.JobID, step string, outcome report.Outcome) report.Course {
+func (p Pipeline) course(history inventory.Lanes, id plan.JobID, step string, outcome record.Outcome) record.Course {
 	if !outcome.Status.Broke() {
-		return report.Course{}
+		return record.Course{}
 	}
 	passed, broke := history.Course(id.Lane, step)
-	return report.Course{LastPassed: passed.Date, LastPassedCommit: passed.Commit, FailingSince: broke.Date, Repeat: p.Plan.Repeat(id)}
+	return record.Course{LastPassed: passed.Date, LastPassedCommit: passed.Commit, FailingSince: broke.Date, Repeat: p.Plan.Repeat(id)}
 }
 
 // remember has the engine keep a full run for the next comparison.
@@ -53,11 +53,11 @@ func (p Pipeline) remember(ctx context.Context, tested results) results {
 	tonight := tested.inventory()
 	return sum(each(tested.built, func(built build.Result) (r results) {
 		lane, _ := tonight.Find(built.Name)
-		lane.Occasion, lane.Metrics = p.tonight(), (&report.Run{Jobs: tested.jobs}).Metrics(built.Name)
+		lane.Occasion, lane.Metrics = p.tonight(), (&record.Run{Jobs: tested.jobs}).Metrics(built.Name)
 		lane.Promoted = tested.promoted && tested.gaps[built.Name] == ""
 		lane.Published, lane.Heard = lane.Promoted && p.Plan.Publishes(), tested.heard
 		if slices.ContainsFunc(tested.visits, func(v visit) bool { return v.Status.Broke() }) ||
-			slices.ContainsFunc(tested.hooks, func(h report.Hook) bool { return h.Required && h.Status.Broke() }) {
+			slices.ContainsFunc(tested.hooks, func(h record.Hook) bool { return h.Required && h.Status.Broke() }) {
 			lane.Settings = "" // that target or hook is still owed this night
 		}
 		if err := p.Builder.Remember(ctx, built.Lane, built.Cache.Nights.With(lane)); err != nil {
@@ -67,8 +67,8 @@ func (p Pipeline) remember(ctx context.Context, tested results) results {
 	})...)
 }
 
-func (r results) inventory() inventory.Night {
-	return (&report.Run{Builds: r.builds, Installs: r.installs, Jobs: r.jobs}).Inventory()
+func (r results) inventory() inventory.Lanes {
+	return (&record.Run{Builds: r.builds, Installs: r.installs, Jobs: r.jobs}).Inventory()
 }
 
 // brief gives a build what its jobs need to know of earlier nights. That travels with the wheels, since a job may run where no site can be read.
@@ -91,11 +91,11 @@ func (p Pipeline) balance(ctx context.Context, lane builtLane, targets []openTar
 }
 
 // nightsOn gives what the run's own site and those among the targets hold. The gate's turn reports one that cannot be read.
-func (p Pipeline) nightsOn(ctx context.Context, targets []openTarget) inventory.History {
+func (p Pipeline) nightsOn(ctx context.Context, targets []openTarget) inventory.Lanes {
 	held, _ := p.Site.Holdings(ctx)
 	nights := held.History
 	for _, t := range targets {
-		if site, isSite := t.Target.(target.Site); isSite && t.checked.Status == report.Passed {
+		if site, isSite := t.Target.(target.Site); isSite && t.checked.Status == record.Passed {
 			held, _ = site.Holdings(ctx)
 			nights = append(nights, held.History...)
 		}

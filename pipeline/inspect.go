@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/container"
 )
 
 // Verify builds each lane with its compiler cache and without, and names the files that differ.
@@ -19,8 +19,8 @@ func (p Pipeline) Verify(ctx context.Context) (string, error) {
 		return "", errors.New(strings.Join(pre.errors, "\n"))
 	}
 	free := make(slots, p.Plan.Config.Parallel)
-	outcomes := each(pre.lanes, func(lane preparedLane) report.Outcome {
-		if lane.outcome.Status != report.Passed {
+	outcomes := each(pre.lanes, func(lane preparedLane) record.Outcome {
+		if lane.outcome.Status != record.Passed {
 			return lane.outcome
 		}
 		defer free.take()()
@@ -36,7 +36,7 @@ func (p Pipeline) Verify(ctx context.Context) (string, error) {
 	text, verified := "", true
 	for i, outcome := range outcomes {
 		text += pre.lanes[i].Name + ": " + outcome.Reason + "\n"
-		verified = verified && outcome.Status == report.Passed
+		verified = verified && outcome.Status == record.Passed
 	}
 	if !verified {
 		return "", errors.New("not every lane is verified\n\n" + text)

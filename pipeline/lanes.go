@@ -7,27 +7,27 @@ import (
 	"sync"
 
 	"nightwheel/pipeline/build"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/record"
 )
 
 // preparedLane is a lane with its images, and builtLane one with its build. Each says how all has gone so far.
 type (
 	preparedLane struct {
 		build.Lane
-		outcome report.Outcome
+		outcome record.Outcome
 	}
 	builtLane struct {
 		build.Result
-		outcome report.Outcome
+		outcome record.Outcome
 	}
 )
 
-func (l builtLane) ok() bool { return l.outcome.Status == report.Passed }
+func (l builtLane) ok() bool { return l.outcome.Status == record.Passed }
 
 func (l builtLane) results() results {
-	return results{builds: []report.Build{l.Record(l.outcome)}, built: []build.Result{l.Result}, warnings: slices.Concat(l.Cautions, l.Warnings)}
+	return results{builds: []record.Build{l.Record(l.outcome)}, built: []build.Result{l.Result}, warnings: slices.Concat(l.Cautions, l.Warnings)}
 }
 
 func imagesOf(prepared []preparedLane) []build.Lane {
@@ -82,7 +82,7 @@ func (p Pipeline) compile(ctx context.Context, lanes []preparedLane) []func() bu
 	for i, prepared := range lanes {
 		built[i] = sync.OnceValue(func() builtLane {
 			j := prepared.Elder(p.Plan.Lanes)
-			if j >= 0 && prepared.outcome.Status == report.Passed && !p.Stored.Settles(prepared.Planned()) && built[j]().ok() {
+			if j >= 0 && prepared.outcome.Status == record.Passed && !p.Stored.Settles(prepared.Planned()) && built[j]().ok() {
 				if taken, serves := prepared.Take(built[j]().Result); serves {
 					return builtLane{taken, prepared.outcome}
 				}
@@ -112,7 +112,7 @@ func (p Pipeline) compile(ctx context.Context, lanes []preparedLane) []func() bu
 
 // joinedBy leaves the lane no wheel unless it has those of every package.
 func (l builtLane) joinedBy(companion builtLane) builtLane {
-	outcome := report.Outcome{Status: report.Skipped, Reason: "it goes with the wheels of lane " + companion.Name + ", which was not built"}
+	outcome := record.Outcome{Status: record.Skipped, Reason: "it goes with the wheels of lane " + companion.Name + ", which was not built"}
 	if companion.ok() {
 		var err error
 		l.Result, err = l.Join(companion.Result)
@@ -154,7 +154,7 @@ func (p Pipeline) storedBuild(prepared preparedLane) builtLane {
 		result, outcome := p.Stored.Reported(prepared.Lane)
 		return builtLane{result, outcome}
 	}
-	if prepared.outcome.Status != report.Passed {
+	if prepared.outcome.Status != record.Passed {
 		return builtLane{build.Result{Lane: prepared.Lane}, prepared.outcome}
 	}
 	result, took, err := p.Stored.Build(prepared.Lane)
@@ -172,7 +172,7 @@ func (p Pipeline) stage(ctx context.Context, lane builtLane, targets []openTarge
 	}
 	served := false
 	for _, t := range targets {
-		if t.checked.Status != report.Passed {
+		if t.checked.Status != record.Passed {
 			continue
 		}
 		v := visit{target: t.planned.Name}
@@ -182,7 +182,7 @@ func (p Pipeline) stage(ctx context.Context, lane builtLane, targets []openTarge
 			return err
 		})
 		switch {
-		case v.Status == report.Passed || lane.Required:
+		case v.Status == record.Passed || lane.Required:
 			r.visits = append(r.visits, v)
 		case t.planned.Required:
 			v.Reason = "on " + v.target + ": " + v.Reason
@@ -200,7 +200,7 @@ func (p Pipeline) stage(ctx context.Context, lane builtLane, targets []openTarge
 		return err
 	})
 	if lane.outcome = inSequence(lane.outcome, outcome); lane.ok() && !p.Plan.Options.BuildOnly {
-		r.installs = []report.Job{p.install(ctx, lane, command)}
+		r.installs = []record.Job{p.install(ctx, lane, command)}
 	}
 	return lane, r
 }

@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"nightwheel/pipeline"
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/secret"
-	"nightwheel/pipeline/stored"
+	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/secret"
 )
 
 // leaky is the name of a lane, which the fake build writes into its wheel.
@@ -20,7 +20,7 @@ const leaky = "x7kp2mq9vl4n"
 
 func (w *world) withSecrets(secrets map[string]string) pipeline.Pipeline {
 	p := w.pipeline()
-	p.Steps.Redactor = report.NewNamedRedactor(secrets)
+	p.Steps.Redactor = secret.NewNamedRedactor(secrets)
 	p.Artifacts.Redactor, p.Artifacts.Scanner = p.Steps.Redactor.ForData(), secret.NewScanner(secrets, w.t.TempDir())
 	return p
 }
@@ -47,7 +47,7 @@ func TestAWheelWithASecretReachesNoTargetAndNoArtifact(t *testing.T) {
 		}
 		p := w.withSecrets(map[string]string{"API_KEY": leaky})
 		night := order(p)
-		expect.Same(t, []any{name, night.Record.Status, night.Record.Promoted}, []any{name, report.Failed, false})
+		expect.Same(t, []any{name, night.Record.Status, night.Record.Promoted}, []any{name, record.Failed, false})
 		expect.Lacks(t, strings.Join(append(w.called("stage"), w.called("test")...), "\n"), leaky)
 		summary, err := p.Artifacts.Finish(night.Record, night.Wheels)
 		expect.NoError(t, err)
@@ -59,7 +59,7 @@ func TestAWheelWithASecretReachesNoTargetAndNoArtifact(t *testing.T) {
 
 func TestCommonValuesChangeNoVerdictAndNoRecordOfAHook(t *testing.T) {
 	w := newWorld(t, publishing)
-	w.commands = []report.Command{{Name: "true", Run: "true", Outcome: report.Outcome{Status: report.Passed, Reason: "is true"}}}
+	w.commands = []record.Command{{Name: "true", Run: "true", Outcome: record.Outcome{Status: record.Passed, Reason: "is true"}}}
 	run := w.withSecrets(map[string]string{"A_TOKEN": "true", "USER": "kern", "B": "1", "C": "Metadata"}).Run(t.Context()).Record
 	expect.Equal(t, "promoted", run.Promoted, true)
 	told := w.events[len(w.events)-1].Results

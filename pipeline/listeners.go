@@ -3,10 +3,10 @@ package pipeline
 import (
 	"context"
 
-	"nightwheel/pipeline/health"
-	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/history/health"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/target"
 )
 
@@ -37,10 +37,10 @@ func (p Pipeline) lastHeard(earlier health.Nights, all results) inventory.Heard 
 func (p Pipeline) tellAll(ctx context.Context, night health.Night, before inventory.Heard) results {
 	r := results{heard: inventory.Heard{}}
 	for _, planned := range p.Plan.Listeners {
-		v, state := visit{target: planned.Name, Outcome: report.Outcome{Status: report.Skipped, Reason: planned.Reason}}, before[planned.Name]
+		v, state := visit{target: planned.Name, Outcome: record.Outcome{Status: record.Skipped, Reason: planned.Reason}}, before[planned.Name]
 		if planned.Promotes {
 			v = p.tell(ctx, planned, health.News{Night: p.withCommits(ctx, night, state.Commit), WasRed: state.Red, Release: p.Plan.Facts.IsRelease()})
-			if v.Status == report.Passed {
+			if v.Status == record.Passed {
 				state = inventory.State{Red: night.Red(), Commit: night.Commit, At: night.Ended}
 			}
 			r.heard[planned.Name], r.memorable = state, !p.Plan.Facts.IsRelease()

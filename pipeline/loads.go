@@ -2,11 +2,11 @@ package pipeline
 
 import (
 	"nightwheel/pipeline/gate"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
 )
 
 // deferredBy names what a lane's install has left for its jobs to load. It is nil only if there was no install.
-func deferredBy(installs []report.Job) []string {
+func deferredBy(installs []record.Job) []string {
 	if len(installs) == 0 {
 		return nil
 	}

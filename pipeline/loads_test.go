@@ -8,9 +8,10 @@ import (
 	"nightwheel/pipeline"
 	"nightwheel/pipeline/build"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/summary"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // deferring is a tester whose install of lane b cannot load kern._gpu. Only the jobs in loaders can.
@@ -19,7 +20,7 @@ type deferring struct {
 	loaders []string
 }
 
-func (d deferring) Install(ctx context.Context, built build.Result, command string, suites []config.Suite) (report.Job, error) {
+func (d deferring) Install(ctx context.Context, built build.Result, command string, suites []config.Suite) (record.Job, error) {
 	result, err := d.Tester.Install(ctx, built, command, suites)
 	if built.Name == "b" {
 		result.Deferred = []string{"kern._gpu"}
@@ -27,7 +28,7 @@ func (d deferring) Install(ctx context.Context, built build.Result, command stri
 	return result, err
 }
 
-func (d deferring) Test(ctx context.Context, j plan.Job, built build.Result) (report.Job, error) {
+func (d deferring) Test(ctx context.Context, j plan.Job, built build.Result) (record.Job, error) {
 	result, err := d.Tester.Test(ctx, j, built)
 	if slices.Contains(d.loaders, j.ID.String()) {
 		result.Loaded = j.Deferred
@@ -46,9 +47,9 @@ func TestWhatTheInstallCannotLoadMustLoadInAJobOfItsLane(t *testing.T) {
 		w := newWorld(t, twoLanes)
 		night := w.loadingIn(loader).Run(t.Context())
 		run := night.Record
-		expect.Equal(t, loader, []bool{run.Promoted, run.Status == report.Passed}, []bool{promoted, promoted})
+		expect.Equal(t, loader, []bool{run.Promoted, run.Status == record.Passed}, []bool{promoted, promoted})
 		if !promoted {
-			expect.Contains(t, run.Summary(), "no job has loaded kern._gpu")
+			expect.Contains(t, summary.Of(&run), "no job has loaded kern._gpu")
 		}
 		again := newWorld(t, twoLanes).from(w.save(night))
 		expect.Equal(t, "the rerun after "+loader, again.loadingIn().Rerun(t.Context()).Record.Promoted, promoted)
@@ -63,7 +64,7 @@ func TestAJobThatFailsProvesNoLoad(t *testing.T) {
 
 func TestALoadThatIsNotProvenCostsOnlyAnOptionalLane(t *testing.T) {
 	w := newWorld(t, optional(twoLanes, "b"))
-	expect.Same(t, w.loadingIn().Run(t.Context()).Record.Status, report.Passed)
+	expect.Same(t, w.loadingIn().Run(t.Context()).Record.Status, record.Passed)
 	expect.List(t, w.called("promote"), "promote own a")
 }
 
@@ -71,5 +72,5 @@ func TestAPartOfTheSuitesNeedNotLoadAll(t *testing.T) {
 	w := newWorld(t, twoLanes)
 	w.Options.Suites = []string{"unit"}
 	run := w.loadingIn().Run(t.Context()).Record
-	expect.Same(t, []any{run.Status, run.Promoted}, []any{report.Passed, false})
+	expect.Same(t, []any{run.Status, run.Promoted}, []any{record.Passed, false})
 }

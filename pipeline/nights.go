@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"nightwheel/pipeline/health"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/history/health"
+	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/target"
 )
 
@@ -36,7 +36,7 @@ func (p Pipeline) books(open []openTarget) (books []book) {
 		}
 		t, err := p.reopen(planned, open)
 		b := book{name: planned.Name, writes: planned.Promotes, needed: planned.Promotes && planned.Required, fault: cmp.Or(p.Plan.Opens(planned), err)}
-		if slices.ContainsFunc(open, func(t openTarget) bool { return t.planned.Name == b.name && t.checked.Status != report.Passed }) {
+		if slices.ContainsFunc(open, func(t openTarget) bool { return t.planned.Name == b.name && t.checked.Status != record.Passed }) {
 			b.fault = errors.New("it has failed its check")
 		}
 		b.Keeper, _ = t.(target.Keeper)
@@ -90,7 +90,7 @@ func (p Pipeline) chronicle(ctx context.Context, all results) results {
 	night.Heard, r.warnings = r.heard, unread
 	for _, b := range books {
 		outcome := p.Steps.do(ctx, "promote", "record the night on "+b.name, func(ctx context.Context) error { return b.AddNight(ctx, night) })
-		if outcome.Status != report.Passed {
+		if outcome.Status != record.Passed {
 			r.warnings = append(r.warnings, fmt.Sprintf("the health page on %s lacks this night: %s", b.name, outcome.Reason))
 		}
 	}

@@ -6,13 +6,14 @@ import (
 	"testing"
 
 	"nightwheel/pipeline"
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/health"
-	"nightwheel/pipeline/inventory"
-	"nightwheel/pipeline/metric"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/site"
-	"nightwheel/pipeline/stored"
+	"nightwheel/pipeline/history/health"
+	"nightwheel/pipeline/history/metric"
+	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/record/summary"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/target/site"
 )
 
 const benchmarked = `
@@ -27,7 +28,7 @@ type week struct {
 	t      *testing.T
 	config string
 	book   *health.Book
-	memory inventory.History
+	memory inventory.Lanes
 	// forgets is set if each night has a new engine.
 	forgets bool
 	nights  int
@@ -56,7 +57,7 @@ func (k *week) call(w *world) pipeline.Pipeline {
 	return p
 }
 
-func (k *week) run(w *world) report.Run {
+func (k *week) run(w *world) record.Run {
 	run := k.call(w).Run(k.t.Context()).Record
 	if !k.forgets && len(w.left) > 0 {
 		k.memory = k.memory.With(w.left[0])
@@ -77,17 +78,17 @@ func TestARegressionBlocksPromotionUntilItIsAccepted(t *testing.T) {
 		}
 		for _, value := range steady {
 			run := k.run(k.next(value))
-			expect.Contains(t, run.Summary(), "passed, promoted", "too little history")
+			expect.Contains(t, summary.Of(&run), "passed, promoted", "too little history")
 		}
 		for range 2 {
 			red := k.run(k.next(67))
-			expect.Same(t, []any{red.Status, red.Promoted}, []any{report.Failed, false})
-			expect.Contains(t, red.Summary(), "| a/local/bench | ring   | 67 GB/s | 100 GB/s | 33.0% worse |", "--accept-regression")
+			expect.Same(t, []any{red.Status, red.Promoted}, []any{record.Failed, false})
+			expect.Contains(t, summary.Of(&red), "| a/local/bench | ring   | 67 GB/s | 100 GB/s | 33.0% worse |", "--accept-regression")
 		}
 		w := k.next(67)
 		w.Options.AcceptRegression = "checksums are on"
 		accepted := k.run(w)
-		expect.Contains(t, accepted.Summary(), "passed, promoted", "accepted: checksums are on")
+		expect.Contains(t, summary.Of(&accepted), "passed, promoted", "accepted: checksums are on")
 		expect.Equal(t, "the next night is promoted", k.run(k.next(66)).Promoted, true)
 		expect.List(t, k.events[4:], "passed", "failed", "still-failing", "recovered", "passed")
 	}
@@ -96,8 +97,8 @@ func TestARegressionBlocksPromotionUntilItIsAccepted(t *testing.T) {
 func TestNoiseExcusesNoCollapse(t *testing.T) {
 	k := newWeek(t, 40, 60, 90, 130, 190)
 	collapsed, dipped := k.run(k.next(0)), k.run(k.next(70))
-	expect.Contains(t, collapsed.Summary(), "failed", "regression; too noisy to judge")
-	expect.Contains(t, dipped.Summary(), "passed, promoted", "too noisy to judge by max-regression: ring")
+	expect.Contains(t, summary.Of(&collapsed), "failed", "regression; too noisy to judge")
+	expect.Contains(t, summary.Of(&dipped), "passed, promoted", "too noisy to judge by max-regression: ring")
 }
 
 func TestANightThatCouldNotBeBuiltIsRecordedAndTold(t *testing.T) {
@@ -126,7 +127,7 @@ func TestALostMessageFailsTheRunAndIsSentOnTheNextNight(t *testing.T) {
 	lost := k.run(k.next(100).failing(errProject, "tell"))
 	k.run(k.next(100))
 	expect.List(t, k.events, "passed", "failed", "failed", "recovered", "recovered")
-	expect.Same(t, []any{lost.Status, lost.Promoted}, []any{report.Failed, true})
+	expect.Same(t, []any{lost.Status, lost.Promoted}, []any{record.Failed, true})
 }
 
 func TestOnlyAFullNightOfTheMainBranchIsRecordedOrTold(t *testing.T) {
@@ -139,7 +140,7 @@ func TestOnlyAFullNightOfTheMainBranchIsRecordedOrTold(t *testing.T) {
 		change(w)
 		run := k.run(w)
 		nights, _ := k.book.Recent(t.Context(), 9)
-		expect.Same(t, []any{name, len(nights), len(w.heard), run.Status == report.Failed}, []any{name, 5, 0, !w.Options.BuildOnly})
+		expect.Same(t, []any{name, len(nights), len(w.heard), run.Status == record.Failed}, []any{name, 5, 0, !w.Options.BuildOnly})
 	}
 }
 
@@ -172,9 +173,9 @@ func TestRunsMadeWithNoSiteInSightAreJudgedWhenTheyArePublished(t *testing.T) {
 	k := newWeek(t, steady...)
 	w := k.next(50)
 	w.book, w.Facts.Publish, w.remembered = nil, false, k.memory[:1]
-	w.remembered[0].Metrics = metric.Night{"local/bench": w.points} // too thin to judge by
+	w.remembered[0].Metrics = metric.BySuite{"local/bench": w.points} // too thin to judge by
 	blind := k.call(w).Run(t.Context())
-	expect.Equal(t, "status", blind.Record.Status, report.Passed)
+	expect.Equal(t, "status", blind.Record.Status, record.Passed)
 
 	var err error
 	w.book, w.Facts.Publish = k.book, true
@@ -182,7 +183,7 @@ func TestRunsMadeWithNoSiteInSightAreJudgedWhenTheyArePublished(t *testing.T) {
 	expect.NoError(t, err)
 	run := k.call(w).Publish(t.Context()).Record
 	expect.Equal(t, "promoted", run.Promoted, false)
-	expect.Contains(t, run.Cause(), "ring is 50.0% worse")
+	expect.Contains(t, summary.Cause(&run), "ring is 50.0% worse")
 }
 
 func TestASiteThatIsDownIsToldOnceAndSoIsItsReturn(t *testing.T) {
@@ -209,7 +210,7 @@ func TestTheEnginesBaselineOutlastsALongRegressionAndRunsThatPublishNothing(t *t
 	for range 20 {
 		trial := k.next(67)
 		trial.Facts.Publish, trial.Options.AcceptRegression = false, "only a trial"
-		expect.Equal(t, "the trial", k.run(trial).Status, report.Passed)
+		expect.Equal(t, "the trial", k.run(trial).Status, record.Passed)
 		k.nights--
 		expect.Equal(t, "promoted", k.run(k.next(67)).Promoted, false)
 	}
@@ -219,7 +220,7 @@ func TestTheEnginesBaselineOutlastsALongRegressionAndRunsThatPublishNothing(t *t
 func TestARedNightThatBuiltNothingIsNotLeftAsTheLastWord(t *testing.T) {
 	k := newWeek(t)
 	first := k.run(k.next(100))
-	night := func(w *world) report.Run {
+	night := func(w *world) record.Run {
 		w.Facts.Commit, w.last, w.Options.SkipUnchanged = first.Commit, first.History(), true
 		return k.run(w)
 	}

@@ -3,8 +3,8 @@ package pipeline_test
 import (
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/site"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/target/site"
 )
 
 func TestAYankGoesOntoEverySiteAlsoOneThatLacksTheBuild(t *testing.T) {

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/stored"
+	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // twoPackages has kern in the lanes a and b, and a pure package that goes with both.
@@ -21,7 +21,7 @@ func twoPackages(t *testing.T, text string) *world {
 func TestAPureCompanionIsBuiltOnceAndTestedWithEachLane(t *testing.T) {
 	w := twoPackages(t, publishing)
 	run := w.run()
-	expect.Same(t, []any{run.Status, run.Promoted, len(run.Installs), len(run.Jobs)}, []any{report.Passed, true, 2, 6})
+	expect.Same(t, []any{run.Status, run.Promoted, len(run.Installs), len(run.Jobs)}, []any{record.Passed, true, 2, 6})
 	expect.List(t, sorted(w.called("build")), "build a", "build b", "build core")
 	expect.List(t, w.called("promote"), everywhere...)
 	core := run.Builds[2].Wheels[0].SHA256
@@ -34,12 +34,12 @@ func TestPackagesArePromotedTogetherOrNotAtAll(t *testing.T) {
 	for _, text := range []string{publishing, optional(publishing, "a", "b")} {
 		w := twoPackages(t, text).failing(errProject, "build core")
 		run := w.run()
-		expect.Same(t, []any{run.Status, run.Promoted}, []any{report.Failed, false})
+		expect.Same(t, []any{run.Status, run.Promoted}, []any{record.Failed, false})
 		expect.Contains(t, run.Builds[0].Reason, "the wheels of lane core, which was not built")
 		expect.List(t, slices.Concat(w.called("stage"), w.called("test"), w.called("promote")))
 
 		w = twoPackages(t, text).failing(errProject, "test a/local/unit", "test b/local/unit")
-		expect.Same(t, w.run().Status, report.Failed)
+		expect.Same(t, w.run().Status, record.Failed)
 		expect.List(t, w.called("promote"))
 	}
 }
@@ -60,13 +60,13 @@ func TestARerunTakesTheStoredCompanion(t *testing.T) {
 func TestASpreadNightBuildsCompanionsFirstAndOnce(t *testing.T) {
 	c := planned(twoPackages(t, publishing).failing(errProject, "build core"))
 	expect.List(t, c.names("companions"), "build+core")
-	expect.Same(t, c.attempt().Status, report.Failed)
+	expect.Same(t, c.attempt().Status, record.Failed)
 	expect.List(t, c.called("build"), "build core", "build a", "build b")
 	expect.List(t, c.called("stage"))
 
 	clear(c.on)
 	run := c.attempt()
-	expect.Same(t, []any{run.Status, run.Promoted, len(run.Builds), len(run.Builds[0].Wheels)}, []any{report.Passed, true, 3, 2})
+	expect.Same(t, []any{run.Status, run.Promoted, len(run.Builds), len(run.Builds[0].Wheels)}, []any{record.Passed, true, 3, 2})
 	expect.List(t, c.called("image core"), "image core")
 	expect.List(t, c.called("promote"), everywhere...)
 }
@@ -84,8 +84,8 @@ func TestWheelsThatWereBuiltWithoutAPackageAreNotPromotedForIt(t *testing.T) {
 func TestWhatFailsForACompanionFailsForItsOptionalLane(t *testing.T) {
 	both := optional(publishing, "a", "b")
 	w := twoPackages(t, both).failing(errProject, "hook record core")
-	expect.Same(t, []any{w.run().Status, len(w.called("promote"))}, []any{report.Failed, 0})
+	expect.Same(t, []any{w.run().Status, len(w.called("promote"))}, []any{record.Failed, 0})
 
 	w = twoPackages(t, both).failing(errProject, "build core")
-	expect.Same(t, w.pipeline().Wheels(t.Context()).Record.Status, report.Failed)
+	expect.Same(t, w.pipeline().Wheels(t.Context()).Record.Status, record.Failed)
 }

@@ -4,12 +4,12 @@ import (
 	"context"
 	"slices"
 
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/spread"
-	"nightwheel/pipeline/stored"
-	"nightwheel/pipeline/wheel"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/plan/spread"
+	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/words"
 )
 
 // These orders make up a night that is spread over CI. Each is a rerun of what the parts before it have left, so a second attempt needs nothing special.
@@ -46,7 +46,7 @@ var leftToPublish = results{withheld: []string{"this is one part of the night; t
 // planPart refuses what can be known without an image or a platform, and names the other parts.
 func (p Pipeline) planPart(ctx context.Context) Result {
 	f := p.Plan.Facts
-	night := spread.Night{ID: f.Night, Date: f.Date, Commit: f.Commit, Previous: f.Previous, Branch: f.Branch, Version: f.Version, Tag: f.Tag}
+	night := spread.Facts{ID: f.Night, Date: f.Date, Commit: f.Commit, Previous: f.Previous, Branch: f.Branch, Version: f.Version, Tag: f.Tag}
 	found := p.unchanged(ctx)
 	if found.unchanged != "" {
 		result := p.report(found)
@@ -91,7 +91,7 @@ func (r Result) marked(shared bool) Result {
 
 // testPart runs some of a lane's jobs. It makes no image if none of them is left, or can run.
 func (p Pipeline) testPart(ctx context.Context) Result {
-	installs := slices.DeleteFunc(slices.Clone(p.Stored.Installs), func(j report.Job) bool { return j.Lane != p.Part.Lane() })
+	installs := slices.DeleteFunc(slices.Clone(p.Stored.Installs), func(j record.Job) bool { return j.Lane != p.Part.Lane() })
 	p, standing := p.lessWhatPassed()
 	pre := preflight{lanes: p.bare(nil)}
 	if whyUnfit(p.Stored.Holds(p.Plan.Lanes[0]), installs) == "" && slices.ContainsFunc(p.Plan.Jobs, func(j plan.Job) bool { return j.Skip == "" }) {
@@ -121,10 +121,10 @@ func (p Pipeline) testPart(ctx context.Context) Result {
 func (p Pipeline) publishPart(ctx context.Context) Result {
 	reported, jobs := results{errors: p.Stored.Errors, warnings: p.Stored.Warnings}, p.storedJobs()
 	for _, planned := range p.Plan.Jobs {
-		if i := slices.IndexFunc(jobs, func(j report.Job) bool { return j.JobID == planned.ID }); i >= 0 {
+		if i := slices.IndexFunc(jobs, func(j record.Job) bool { return j.JobID == planned.ID }); i >= 0 {
 			reported.jobs = append(reported.jobs, jobs[i])
 		} else {
-			reported.jobs = append(reported.jobs, p.recordOf(planned, report.Job{}, stored.Unreported))
+			reported.jobs = append(reported.jobs, p.recordOf(planned, record.Job{}, stored.Unreported))
 		}
 	}
 	p, reported = p.beside(reported)

@@ -11,10 +11,11 @@ import (
 	"testing"
 
 	"nightwheel/pipeline"
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/spread"
-	"nightwheel/pipeline/stored"
+	"nightwheel/pipeline/plan/spread"
+	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/summary"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // ci does what the workflow does with the parts of a night. All of them call one world.
@@ -23,7 +24,7 @@ type ci struct {
 	parts spread.Parts
 	// uploads are the artifacts' folders by their names, and last is the newest record of each part.
 	uploads map[string]string
-	last    map[string]report.Run
+	last    map[string]record.Run
 }
 
 func planned(w *world) *ci {
@@ -31,15 +32,15 @@ func planned(w *world) *ci {
 	p := w.pipeline()
 	p.Part = spread.Part{Name: spread.Plan}
 	result := p.DoPart(w.t.Context())
-	return &ci{w, result.Parts, map[string]string{"plan+0": w.save(result)}, map[string]report.Run{spread.Plan: result.Record}}
+	return &ci{w, result.Parts, map[string]string{"plan+0": w.save(result)}, map[string]record.Run{spread.Plan: result.Record}}
 }
 
 // attempt runs each part that has not passed, but for the lost ones, and gives the record of the night.
-func (c *ci) attempt(lost ...string) report.Run {
+func (c *ci) attempt(lost ...string) record.Run {
 	c.calls = nil
 	for _, job := range []string{"companions", "build", "test1", "test2", "test3", "publish"} {
 		for _, part := range c.parts[job] {
-			if !slices.Contains(lost, part.Name) && c.last[part.Name].Status != report.Passed {
+			if !slices.Contains(lost, part.Name) && c.last[part.Name].Status != record.Passed {
 				result := c.do(part)
 				c.uploads[fmt.Sprint(result.Record.Part, "+", len(c.uploads))], c.last[part.Name] = c.save(result), result.Record
 			}
@@ -94,7 +95,7 @@ suites = { unit = { run = ["pytest"], shards = 2, platforms = ["h100"] }, ring =
 func TestASpreadNightDoesAllThatAWholeOneDoesOnce(t *testing.T) {
 	whole, c := newWorld(t, sharded), planned(newWorld(t, sharded))
 	want, got := whole.run(), c.attempt()
-	expect.Same(t, []any{got.Status, got.Promoted, len(got.Jobs)}, []any{report.Passed, true, len(want.Jobs)})
+	expect.Same(t, []any{got.Status, got.Promoted, len(got.Jobs)}, []any{record.Passed, true, len(want.Jobs)})
 	for _, kind := range []string{"build", "test", "promote", "hook", "remember"} {
 		expect.List(t, sorted(c.called(kind)), sorted(whole.called(kind))...)
 	}
@@ -104,21 +105,21 @@ func TestASpreadNightDoesAllThatAWholeOneDoesOnce(t *testing.T) {
 func TestAFailedShardIsRunAgainWithNoCompileAndThenPromotes(t *testing.T) {
 	c := planned(newWorld(t, sharded).failing(errProject, "test a/local/unit@2"))
 	red := c.attempt()
-	expect.Same(t, []any{red.Status, red.Promoted, jobOf(red, "a/local/ring").Status}, []any{report.Failed, false, report.Skipped})
+	expect.Same(t, []any{red.Status, red.Promoted, jobOf(red, "a/local/ring").Status}, []any{record.Failed, false, record.Skipped})
 
 	clear(c.on)
 	green := c.attempt()
 	expect.List(t, c.called("build"))
 	expect.List(t, c.called("test"), "test a/local/unit@2", "test a/local/ring")
-	expect.Same(t, []any{green.Status, green.Promoted, jobOf(green, "a/local/unit@2").Flaky}, []any{report.Passed, true, true})
+	expect.Same(t, []any{green.Status, green.Promoted, jobOf(green, "a/local/unit@2").Flaky}, []any{record.Passed, true, true})
 }
 
 func TestAPartThatNeverReportedDidNotRun(t *testing.T) {
 	for _, lost := range []string{"test+b+local+shard1", "build+b"} {
 		c := planned(newWorld(t, sharded))
 		red := c.attempt(lost)
-		expect.Same(t, []any{lost, red.Status, c.called("promote")}, []any{lost, report.Failed, []string{}})
-		expect.Contains(t, red.Summary(), "did not run: its CI job was cancelled")
+		expect.Same(t, []any{lost, red.Status, c.called("promote")}, []any{lost, record.Failed, []string{}})
+		expect.Contains(t, summary.Of(&red), "did not run: its CI job was cancelled")
 		expect.Equal(t, "promoted once "+lost+" has run", c.attempt().Promoted, true)
 		expect.Lacks(t, strings.Join(c.calls, ","), "build a", "test a")
 	}
@@ -127,7 +128,7 @@ func TestAPartThatNeverReportedDidNotRun(t *testing.T) {
 func TestAFailedBuildIsToldOfByTheLastPartAndBuiltAgainAlone(t *testing.T) {
 	c := planned(newWorld(t, publishing).failing(errProject, "build a"))
 	red := c.attempt()
-	expect.Same(t, []any{red.Status, red.Builds[0].Reason, c.called("build")}, []any{report.Failed, errProject.Error(), []string{"build a", "build b"}})
+	expect.Same(t, []any{red.Status, red.Builds[0].Reason, c.called("build")}, []any{record.Failed, errProject.Error(), []string{"build a", "build b"}})
 	clear(c.on)
 	expect.Equal(t, "promoted", c.attempt().Promoted, true)
 	expect.List(t, c.called("build"), "build a")
@@ -137,12 +138,12 @@ func TestAPlanThatRefusesTheNightLeavesOnlyItsReport(t *testing.T) {
 	c := planned(newWorld(t, publishing).failing(errProject, "check files unit"))
 	expect.List(t, slices.Collect(maps.Keys(c.parts)), spread.Publish)
 	run := c.attempt()
-	expect.Same(t, []any{run.Status, run.Errors, c.called("promote")}, []any{report.Error, []string{errProject.Error()}, []string{}})
+	expect.Same(t, []any{run.Status, run.Errors, c.called("promote")}, []any{record.Error, []string{errProject.Error()}, []string{}})
 	expect.List(t, c.called("hook chat"), "hook chat run")
 
 	c = planned(newWorld(t, `lanes.image = { python = "3.12", wheel = false }`))
 	run = c.attempt()
-	expect.Contains(t, run.Summary(), "set lanes.image.registry")
+	expect.Contains(t, summary.Of(&run), "set lanes.image.registry")
 }
 
 func TestOnlyTheOldestPythonsSharedWheelIsStagedAndTested(t *testing.T) {
@@ -168,6 +169,6 @@ suites = { unit = { platforms = ["main"] }, bench = { platforms = ["spare"], req
 		clear(c.on)
 		run := c.attempt("test+a+spare")
 		expect.Equal(t, "promoted", run.Promoted, !required)
-		expect.Contains(t, run.Summary(), "lane a on spare: ")
+		expect.Contains(t, summary.Of(&run), "lane a on spare: ")
 	}
 }

@@ -8,11 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"nightwheel/pipeline/artifacts"
 	"nightwheel/pipeline/build"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/spread"
-	"nightwheel/pipeline/stored"
+	"nightwheel/pipeline/plan/spread"
+	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/record/artifacts"
 )
 
 // Pipeline is a plan, and what carries it out. A run changes none of it: stages take values and give values.

@@ -9,11 +9,12 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/plan/plantest"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/site"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/summary"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/target/site"
 )
 
 var (
@@ -22,14 +23,14 @@ var (
 	everywhere   = []string{"promote pages a b", "promote mirror a b", "promote index a b", "promote own a b"}
 )
 
-func statusOf(run report.Run, id string) report.Status {
-	return run.Jobs[slices.IndexFunc(run.Jobs, func(j report.Job) bool { return j.String() == id })].Status
+func statusOf(run record.Run, id string) record.Status {
+	return run.Jobs[slices.IndexFunc(run.Jobs, func(j record.Job) bool { return j.String() == id })].Status
 }
 
 func TestAGoodNightGoesThroughTheStagesInOrder(t *testing.T) {
 	w := newWorld(t, publishing)
 	run := w.run()
-	expect.Same(t, []any{run.Status, run.Promoted, len(run.Jobs), len(run.Hooks)}, []any{report.Passed, true, 6, 12})
+	expect.Same(t, []any{run.Status, run.Promoted, len(run.Jobs), len(run.Hooks)}, []any{record.Passed, true, 6, 12})
 	expect.List(t, w.called("promote"), everywhere...)
 	expect.List(t, run.Install, "from pages", "from mirror", "from index")
 
@@ -44,7 +45,7 @@ func TestATargetsWarningIsTheRunsAndStopsNothing(t *testing.T) {
 	w := newWorld(t, publishing)
 	w.unserved = "pages"
 	run := w.run()
-	expect.Same(t, run.Status, report.Passed)
+	expect.Same(t, run.Status, record.Passed)
 	expect.List(t, w.called("promote"), everywhere...)
 	expect.Contains(t, strings.Join(run.Warnings, "\n"), "pages is not served")
 }
@@ -53,7 +54,7 @@ func TestWhatIsWrongBeforeTheCompileStopsTheRunAndHooksStillHear(t *testing.T) {
 	for _, call := range []string{"check files unit", "check own", "check pages", "check index", "check platform local"} {
 		w := newWorld(t, publishing).failing(errMachinery, call)
 		run := w.run()
-		expect.Equal(t, call, []any{run.Status, run.Builds[1].Status, run.Jobs[5].Status}, []any{report.Error, report.Skipped, report.Skipped})
+		expect.Equal(t, call, []any{run.Status, run.Builds[1].Status, run.Jobs[5].Status}, []any{record.Error, record.Skipped, record.Skipped})
 		expect.Contains(t, strings.Join(run.Errors, "\n"), errMachinery.Error())
 		expect.List(t, slices.Concat(w.called("build"), w.called("stage"), w.called("conclude")))
 		expect.List(t, w.called("hook"), "hook record run", "hook chat run")
@@ -81,10 +82,10 @@ func TestAFailureAtAnyLaterStageKeepsEveryTargetFromPromoting(t *testing.T) {
 	} {
 		w := newWorld(t, publishing).failing(errProject, call)
 		run := w.run()
-		expect.Equal(t, call, []any{run.Status, run.Promoted}, []any{report.Failed, false})
+		expect.Equal(t, call, []any{run.Status, run.Promoted}, []any{record.Failed, false})
 		expect.List(t, w.called("promote"))
 		expect.Contains(t, strings.Join(run.Withheld, "\n"), reason)
-		expect.Equal(t, call+": the other lane", statusOf(run, "b/local/ring"), report.Passed)
+		expect.Equal(t, call+": the other lane", statusOf(run, "b/local/ring"), record.Passed)
 		expect.Contains(t, strings.Join(w.calls, "\n"), "conclude mirror", "conclude own", "hook record run")
 	}
 }
@@ -93,27 +94,27 @@ func TestWhatIsOptionalFailsByItself(t *testing.T) {
 	for _, call := range []string{"test a/local/bench", "hook chat a", "hook chat run", "check mirror", "stage mirror b", "read mirror", "conclude mirror"} {
 		w := newWorld(t, publishing).failing(errMachinery, call)
 		run := w.run()
-		expect.Equal(t, call, []any{run.Status, run.Promoted}, []any{report.Passed, true})
+		expect.Equal(t, call, []any{run.Status, run.Promoted}, []any{record.Passed, true})
 		want := slices.DeleteFunc(slices.Clone(everywhere), func(p string) bool { return strings.Contains(call, "mirror") && strings.Contains(p, "mirror") })
 		expect.List(t, w.called("promote"), want...)
-		expect.Contains(t, run.Summary(), "error (optional)")
+		expect.Contains(t, summary.Of(&run), "error (optional)")
 	}
 }
 
 func TestALateFailureFailsTheRunAndLeavesWhatWasPromoted(t *testing.T) {
 	for _, call := range []string{"conclude index", "conclude own", "hook record run"} {
 		run := newWorld(t, publishing).failing(errMachinery, call).run()
-		expect.Equal(t, call, []any{run.Status, run.Promoted, len(run.Withheld)}, []any{report.Error, true, 0})
+		expect.Equal(t, call, []any{run.Status, run.Promoted, len(run.Withheld)}, []any{record.Error, true, 0})
 	}
 }
 
 func TestAJobWaitsForWhatItNeeds(t *testing.T) {
 	run := newWorld(t, twoLanes).failing(errProject, "test a/local/unit").run()
-	expect.Same(t, []report.Status{statusOf(run, "a/local/ring"), statusOf(run, "a/local/bench")}, []report.Status{report.Skipped, report.Passed})
+	expect.Same(t, []record.Status{statusOf(run, "a/local/ring"), statusOf(run, "a/local/bench")}, []record.Status{record.Skipped, record.Passed})
 
-	empty := job.Halt{Status: report.Skipped, Reason: report.NothingToRun}
+	empty := job.Halt{Status: record.Skipped, Reason: record.NothingToRun}
 	run = newWorld(t, twoLanes).failing(empty, "test a/local/unit").run()
-	expect.Same(t, []any{run.Status, run.Promoted, statusOf(run, "a/local/ring")}, []any{report.Passed, true, report.Passed})
+	expect.Same(t, []any{run.Status, run.Promoted, statusOf(run, "a/local/ring")}, []any{record.Passed, true, record.Passed})
 	expect.List(t, newWorld(t, twoLanes).failing(empty, "test a/local/unit", "test a/local/ring").run().Withheld, "no required job had anything to run for lane a")
 }
 
@@ -122,7 +123,7 @@ func TestABrokenPlatformOfOptionalJobsStopsOnlyThose(t *testing.T) {
 platforms = { box = {}, spare = {} }
 suites = { unit.platforms = ["box"], bench = { platforms = ["spare"], required = false } }`).failing(errMachinery, "check platform spare")
 	run := w.run()
-	expect.Same(t, []any{run.Promoted, statusOf(run, "py312/spare/bench")}, []any{true, report.Error})
+	expect.Same(t, []any{run.Promoted, statusOf(run, "py312/spare/bench")}, []any{true, record.Error})
 	expect.List(t, w.called("test"), "test py312/box/unit")
 }
 
@@ -151,7 +152,7 @@ func TestNoPartOfARunPromotes(t *testing.T) {
 		w := newWorld(t, publishing)
 		c.narrow(w)
 		run := w.run()
-		expect.Equal(t, name, []any{run.Status, run.Promoted, len(w.called("stage pages")) > 0}, []any{report.Passed, false, c.writes})
+		expect.Equal(t, name, []any{run.Status, run.Promoted, len(w.called("stage pages")) > 0}, []any{record.Passed, false, c.writes})
 		expect.List(t, w.called("promote"))
 		expect.Contains(t, strings.Join(run.Withheld, "\n"), name)
 	}
@@ -171,7 +172,7 @@ func TestACancelledRunStartsNothingMoreAndPromotesNothing(t *testing.T) {
 		w := newWorld(t, publishing)
 		w.on[call] = func() error { cancel(); return nil }
 		run := w.pipeline().Run(ctx).Record
-		expect.Equal(t, call, []any{run.Status, run.Promoted}, []any{report.Error, false})
+		expect.Equal(t, call, []any{run.Status, run.Promoted}, []any{record.Error, false})
 		expect.List(t, w.called("conclude"))
 	}
 }
@@ -195,7 +196,7 @@ func TestNoMoreLanesCompileAtOnceThanTheConfigSays(t *testing.T) {
 			return nil
 		}
 	}
-	expect.Same(t, w.run().Status, report.Passed)
+	expect.Same(t, w.run().Status, record.Passed)
 }
 
 func TestLanesShareTheFirstLanesPureWheelHoweverTheyRace(t *testing.T) {
@@ -235,13 +236,13 @@ func TestHooksGetTheirPartOfTheRun(t *testing.T) {
 	for _, e := range w.events {
 		heard[e.After()] = []any{e.Results.Status, len(e.Results.Builds), len(e.Results.Jobs), e.Variables["NIGHTWHEEL_LANE"]}
 	}
-	expect.Same(t, heard["b"], []any{report.Passed, 1, 0, "b"})
-	expect.Same(t, heard["a/local/ring"], []any{report.Skipped, 1, 1, "a"})
-	expect.Same(t, heard["run"], []any{report.Failed, 2, 6, "a"})
+	expect.Same(t, heard["b"], []any{record.Passed, 1, 0, "b"})
+	expect.Same(t, heard["a/local/ring"], []any{record.Skipped, 1, 1, "a"})
+	expect.Same(t, heard["run"], []any{record.Failed, 2, 6, "a"})
 }
 
 func TestTheReportNamesARequiredSuiteThatWasLeftOut(t *testing.T) {
 	run := newWorld(t, "test.tier = 'nightly'\nsuites = { unit.tiers.nightly = ['a'], soak.tiers.weekly = ['b'] }").run()
 	expect.Same(t, run.Promoted, true)
-	expect.Contains(t, run.Summary(), "### Required suites that were left out", "soak: has no commands in tier nightly")
+	expect.Contains(t, summary.Of(&run), "### Required suites that were left out", "soak: has no commands in tier nightly")
 }

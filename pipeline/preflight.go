@@ -10,7 +10,7 @@ import (
 
 	"nightwheel/pipeline/build"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/runner"
 	"nightwheel/pipeline/target"
 )
@@ -62,12 +62,12 @@ func (p Pipeline) preflight(ctx context.Context, needs plan.Needs) (pre prefligh
 // pack makes the sdists. They take no compile, and show what version each package gives itself.
 func (p Pipeline) pack(ctx context.Context, prepared []preparedLane) (lanes []preparedLane, r results) {
 	for _, lane := range prepared {
-		if lane.MakesSdist && lane.ToBuild && lane.outcome.Status == report.Passed {
+		if lane.MakesSdist && lane.ToBuild && lane.outcome.Status == record.Passed {
 			outcome := p.Steps.do(ctx, "sdist", lane.Name, func(ctx context.Context) (err error) {
 				lane.Lane, err = p.Builder.Pack(ctx, lane.Lane)
 				return err
 			})
-			if lane.outcome = inSequence(lane.outcome, outcome); outcome.Status != report.Passed && lane.Required {
+			if lane.outcome = inSequence(lane.outcome, outcome); outcome.Status != record.Passed && lane.Required {
 				r = sum(r, stop(fmt.Errorf("lane %s gives no sdist that could be published", lane.Name)))
 			}
 		}
@@ -103,12 +103,12 @@ func (p Pipeline) missingFiles() error {
 
 // notRun gives the results of a run that stopped before the compile.
 func (p Pipeline) notRun(lanes []preparedLane, jobs []plan.Job) (r results) {
-	stopped := report.Outcome{Status: report.Skipped, Reason: "the run stopped before the compile"}
+	stopped := record.Outcome{Status: record.Skipped, Reason: "the run stopped before the compile"}
 	for _, lane := range lanes {
 		switch {
 		case p.Stored.Holds(lane.Planned()) && p.Stored.Resumed:
 			// The next rerun is to have all that this one had.
-			install := p.afterStored(report.Job{JobID: plan.InstallJob(lane.Name), Required: lane.Required, Outcome: stopped})
+			install := p.afterStored(record.Job{JobID: plan.InstallJob(lane.Name), Required: lane.Required, Outcome: stopped})
 			r = sum(r, p.storedBuild(preparedLane{lane.Lane, outcomeOf(nil)}).results())
 			if lane.Wheel && !lane.IsCompanion {
 				r.installs = append(r.installs, install)
@@ -120,7 +120,7 @@ func (p Pipeline) notRun(lanes []preparedLane, jobs []plan.Job) (r results) {
 		}
 	}
 	for _, job := range jobs {
-		r.jobs = append(r.jobs, p.recordOf(job, report.Job{}, stopped))
+		r.jobs = append(r.jobs, p.recordOf(job, record.Job{}, stopped))
 	}
 	return r
 }
@@ -139,12 +139,12 @@ func (p Pipeline) openTargets(ctx context.Context, lanes []build.Lane) (targets 
 	for _, planned := range p.Plan.Targets {
 		if !planned.Stages {
 			if p.Plan.Facts.Publish {
-				r.visits = append(r.visits, visit{target: planned.Name, Outcome: report.Outcome{Status: report.Skipped, Reason: planned.Reason}})
+				r.visits = append(r.visits, visit{target: planned.Name, Outcome: record.Outcome{Status: record.Skipped, Reason: planned.Reason}})
 			}
 			continue
 		}
 		t := p.checkTarget(ctx, planned, lanes)
-		if r.opened = append(r.opened, t); t.checked.Status != report.Passed && planned.Required {
+		if r.opened = append(r.opened, t); t.checked.Status != record.Passed && planned.Required {
 			r = sum(r, stop(fmt.Errorf("target %s: %s", planned.Name, t.checked.Reason)))
 		} else {
 			targets, r.visits = append(targets, t), append(r.visits, t.checked)

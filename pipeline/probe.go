@@ -8,12 +8,13 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/build"
-	"nightwheel/pipeline/inventory"
-	"nightwheel/pipeline/metric"
+	"nightwheel/pipeline/history/metric"
+	"nightwheel/pipeline/job/suite"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/suite"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/logtext"
+	"nightwheel/pipeline/sys/words"
 )
 
 // These orders serve the morning after. Each takes one lane, and none reaches the gate.
@@ -36,7 +37,7 @@ func (p Pipeline) Shell(ctx context.Context, rank int) error {
 	}
 	lane := p.compile(ctx, pre.lanes)[0]()
 	if !lane.ok() {
-		return fmt.Errorf("lane %s was not built, so only its image has a terminal: %s", lane.Name, words.Join("\n", lane.outcome.Reason, report.Excerpt(lane.Cause, lane.Tail)))
+		return fmt.Errorf("lane %s was not built, so only its image has a terminal: %s", lane.Name, words.Join("\n", lane.outcome.Reason, logtext.Excerpt(lane.Cause, lane.Tail)))
 	}
 	return p.Tester.Shell(ctx, job, lane.Result, suite.Seat{Rank: rank, As: as})
 }
@@ -62,7 +63,7 @@ func (p Pipeline) jobToVisit() (none plan.Job, as plan.Step, _ error) {
 
 // Probe builds the plan's one lane, and runs its one job or else the install, up to that many times until it does not pass.
 // With no baselines it takes those that the engine remembers.
-func (p Pipeline) Probe(ctx context.Context, install bool, times int, baselines metric.Baselines) report.Run {
+func (p Pipeline) Probe(ctx context.Context, install bool, times int, baselines metric.Baselines) record.Run {
 	swaps, noSwap := p.fetchSwaps(ctx)
 	if r := stop(p.Plan.MissingSecrets(p.toCompile()|plan.ForTest), noSwap); len(r.errors) > 0 {
 		return p.report(r).Record
@@ -78,7 +79,7 @@ func (p Pipeline) Probe(ctx context.Context, install bool, times int, baselines 
 		} else {
 			r = p.test(ctx, lane, nil, nil)
 		}
-		if slices.ContainsFunc(slices.Concat(r.installs, r.jobs), func(j report.Job) bool { return j.Status != report.Passed }) {
+		if slices.ContainsFunc(slices.Concat(r.installs, r.jobs), func(j record.Job) bool { return j.Status != record.Passed }) {
 			break
 		}
 	}
@@ -86,10 +87,10 @@ func (p Pipeline) Probe(ctx context.Context, install bool, times int, baselines 
 }
 
 // Recall adds to the sites' nights those that the engine remembers. That takes the image of each lane which no site knows.
-func (p Pipeline) Recall(ctx context.Context, onSites inventory.History) inventory.History {
+func (p Pipeline) Recall(ctx context.Context, onSites inventory.Lanes) inventory.Lanes {
 	var lanes []build.Lane
 	for _, planned := range p.Plan.Lanes {
-		if _, known := inventory.Night(onSites).Find(planned.Name); !known {
+		if _, known := inventory.Lanes(onSites).Find(planned.Name); !known {
 			lane, _ := p.Builder.Prepare(ctx, p.request(planned, nil, false)) // the first probe will meet any error again
 			lanes = append(lanes, lane)
 		}

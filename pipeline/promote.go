@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"nightwheel/pipeline/gate"
-	"nightwheel/pipeline/inventory"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/site"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/target"
+	"nightwheel/pipeline/target/site"
 )
 
 // ownSite stands for the run's own site where targets go by name. No target has it.
@@ -25,7 +25,7 @@ func (p Pipeline) promote(ctx context.Context, tested results, targets []openTar
 	r = sum(r, p.compare(ctx, tested, last))
 	for _, t := range slices.SortedStableFunc(slices.Values(targets), func(a, b openTarget) int { return cmp.Compare(a.planned.Turn, b.planned.Turn) }) {
 		name, all := t.planned.Name, sum(tested, r)
-		if all.on(name).Status != report.Passed {
+		if all.on(name).Status != record.Passed {
 			continue
 		}
 		done, outcome := p.conclude(ctx, "on "+name, t, all.on(name).staged, p.decide(all, yanks).Targets[name])
@@ -45,7 +45,7 @@ func (p Pipeline) promote(ctx context.Context, tested results, targets []openTar
 	}
 	done, outcome := p.conclude(ctx, "on the run's site", p.Site, staged, decision.Site)
 	r = sum(r, results{promoted: done.Promoted, gaps: decision.Gaps, warnings: done.Notes})
-	if outcome.Status != report.Passed {
+	if outcome.Status != record.Passed {
 		r.errors = append(r.errors, outcome.Reason)
 	}
 	if len(r.install) == 0 {
@@ -65,7 +65,7 @@ func (p Pipeline) decide(r results, yanks map[string][]site.Yank) gate.Decision 
 	}
 	for _, t := range p.Plan.Targets {
 		v := r.on(t.Name)
-		e.Targets[t.Name] = gate.Target{Failed: t.Stages && v.Status != report.Passed, Promoted: v.promoted, Yanks: yanks[t.Name]}
+		e.Targets[t.Name] = gate.Target{Failed: t.Stages && v.Status != record.Passed, Promoted: v.promoted, Yanks: yanks[t.Name]}
 	}
 	return gate.Decide(e)
 }
@@ -84,7 +84,7 @@ type concluder interface {
 	Conclude(context.Context, []target.Staged, gate.Verdict) (target.Concluded, error)
 }
 
-func (p Pipeline) conclude(ctx context.Context, subject string, t concluder, staged []target.Staged, v gate.Verdict) (done target.Concluded, _ report.Outcome) {
+func (p Pipeline) conclude(ctx context.Context, subject string, t concluder, staged []target.Staged, v gate.Verdict) (done target.Concluded, _ record.Outcome) {
 	outcome := p.Steps.do(ctx, "promote", subject, func(ctx context.Context) (err error) {
 		done, err = t.Conclude(ctx, staged, v)
 		return err
@@ -95,12 +95,12 @@ func (p Pipeline) conclude(ctx context.Context, subject string, t concluder, sta
 // readSites asks every site before any has its turn, as what one has yanked is promoted on none.
 // That includes a site that this run does not write to, and an optional one that has failed.
 // It also gives the project's earlier nights.
-func (p Pipeline) readSites(ctx context.Context, tested results, targets []openTarget) (yanks map[string][]site.Yank, last inventory.History, r results) {
+func (p Pipeline) readSites(ctx context.Context, tested results, targets []openTarget) (yanks map[string][]site.Yank, last inventory.Lanes, r results) {
 	own, err := p.Site.Holdings(ctx)
 	yanks, last, r = map[string][]site.Yank{ownSite: own.Yanks}, own.History, stop(err)
 	for _, planned := range p.Plan.Targets {
 		name, needed := planned.Name, planned.Stages && planned.Required
-		if len(targets) == 0 || needed && tested.on(name).Status != report.Passed {
+		if len(targets) == 0 || needed && tested.on(name).Status != record.Passed {
 			continue // no target will promote
 		}
 		t, err := p.reopen(planned, targets)
@@ -118,7 +118,7 @@ func (p Pipeline) readSites(ctx context.Context, tested results, targets []openT
 		if planned.Stages {
 			r.visits = append(r.visits, visit{target: name, Outcome: outcome})
 		}
-		if outcome.Status != report.Passed && !needed {
+		if outcome.Status != record.Passed && !needed {
 			r.warnings = append(r.warnings, fmt.Sprintf("%s cannot be read, so a yank that only it holds does not count", name))
 		}
 	}

@@ -5,8 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/summary"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func release(t *testing.T) *world {
@@ -18,7 +19,7 @@ func release(t *testing.T) *world {
 func TestAReleaseGoesOnlyToTheTargetsThatTakeIt(t *testing.T) {
 	w := release(t)
 	result := w.pipeline().Run(t.Context())
-	expect.Same(t, []any{result.Record.Status, result.Record.Tag, result.Record.Builds[1].Version}, []any{report.Passed, "v1.2", "1.2+b"})
+	expect.Same(t, []any{result.Record.Status, result.Record.Tag, result.Record.Builds[1].Version}, []any{record.Passed, "v1.2", "1.2+b"})
 	expect.List(t, w.called("promote"), "promote pages a b", "promote own a b")
 	expect.List(t, w.called("pack"), "pack a", "pack core")
 	expect.List(t, w.called("remember"))
@@ -30,7 +31,7 @@ func TestABadSdistStopsAReleaseBeforeAnyCompile(t *testing.T) {
 	w := release(t).failing(errProject, "pack core")
 	run := w.run()
 	expect.List(t, w.called("build"))
-	expect.Contains(t, run.Summary(), "lane core gives no sdist", errProject.Error())
+	expect.Contains(t, summary.Of(&run), "lane core gives no sdist", errProject.Error())
 }
 
 func TestTheSdistsOfASpreadReleaseReachItsLastPart(t *testing.T) {

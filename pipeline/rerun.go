@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/words"
 )
 
 // lessWhatPassed gives the pipeline for what the stored run has left to do, and the jobs that stand as they are.
@@ -40,22 +40,22 @@ func (p Pipeline) beside(standing results) (Pipeline, results) {
 		stands[job.String()] = true
 	}
 
-	rest, record := *p.Stored, *p.Stored.Run
-	record.Builds, record.Installs, record.Jobs = slices.Clone(record.Builds), nil, nil
-	for i, build := range record.Builds {
+	rest, run := *p.Stored, *p.Stored.Run
+	run.Builds, run.Installs, run.Jobs = slices.Clone(run.Builds), nil, nil
+	for i, build := range run.Builds {
 		if build.Status.Broke() && !p.Stored.Closed(build.Lane) {
-			record.Builds[i].Log = p.Artifacts.SetAsideLog(build.Log)
+			run.Builds[i].Log = p.Artifacts.SetAsideLog(build.Log)
 		}
 	}
 	for _, earlier := range p.Stored.AllJobs() {
 		if earlier.Status.Broke() && !stands[earlier.String()] {
 			earlier = p.Artifacts.SetAside(earlier)
 		}
-		record.Jobs = append(record.Jobs, earlier)
+		run.Jobs = append(run.Jobs, earlier)
 	}
 	standing.warnings = append(standing.warnings, p.failedBefore()...)
-	record.Hooks = slices.DeleteFunc(slices.Clone(record.Hooks), func(h report.Hook) bool { return h.Status != report.Passed || !stands[h.After] })
-	rest.Run = &record
+	run.Hooks = slices.DeleteFunc(slices.Clone(run.Hooks), func(h record.Hook) bool { return h.Status != record.Passed || !stands[h.After] })
+	rest.Run = &run
 	p.Stored, p.Plan = &rest, p.Plan.Without(func(id plan.JobID) bool { return stands[id.String()] })
 	return p, standing
 }
@@ -83,18 +83,18 @@ func (p Pipeline) failedBefore() (warnings []string) {
 }
 
 // afterStored is the job as the latest try of the stored run's, if there is one.
-func (p Pipeline) afterStored(job report.Job) report.Job {
+func (p Pipeline) afterStored(job record.Job) record.Job {
 	return job.After(p.Stored.Job(job.JobID))
 }
 
 // heard gives the stored run's call of a hook for something that still stands, so that it is not told twice.
-func (p Pipeline) heard(name, after string) (report.Hook, bool) {
+func (p Pipeline) heard(name, after string) (record.Hook, bool) {
 	if p.Stored != nil {
-		if i := slices.IndexFunc(p.Stored.Hooks, func(h report.Hook) bool { return h.Name == name && h.After == after }); i >= 0 {
+		if i := slices.IndexFunc(p.Stored.Hooks, func(h record.Hook) bool { return h.Name == name && h.After == after }); i >= 0 {
 			return p.Stored.Hooks[i], true
 		}
 	}
-	return report.Hook{}, false
+	return record.Hook{}, false
 }
 
 // toCompile is ForBuild unless the call has brought the build of every lane.

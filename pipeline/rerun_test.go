@@ -5,15 +5,15 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/stored"
+	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // night gives the artifacts of a run in which those calls failed.
 func night(t *testing.T, failing ...string) string {
 	w := newWorld(t, publishing).failing(errProject, failing...)
-	w.commands = []report.Command{{Name: "pytest", Outcome: report.Outcome{Status: report.Failed}}}
+	w.commands = []record.Command{{Name: "pytest", Outcome: record.Outcome{Status: record.Failed}}}
 	return w.save(w.pipeline().Run(t.Context()))
 }
 
@@ -24,15 +24,15 @@ func (w *world) from(artifacts string) *world {
 	return w
 }
 
-func (w *world) rerun(artifacts string) (report.Run, string) {
+func (w *world) rerun(artifacts string) (record.Run, string) {
 	p := w.from(artifacts).pipeline()
 	p.ID = "after " + w.stored.ID
 	result := p.Rerun(w.t.Context())
 	return result.Record, w.save(result)
 }
 
-func jobOf(run report.Run, id string) report.Job {
-	return run.Jobs[slices.IndexFunc(run.Jobs, func(j report.Job) bool { return j.String() == id })]
+func jobOf(run record.Run, id string) record.Job {
+	return run.Jobs[slices.IndexFunc(run.Jobs, func(j record.Job) bool { return j.String() == id })]
 }
 
 func TestRerunDoesOnlyWhatDidNotPassAndPromotes(t *testing.T) {
@@ -42,10 +42,10 @@ func TestRerunDoesOnlyWhatDidNotPassAndPromotes(t *testing.T) {
 	expect.List(t, w.called("build"))
 	expect.List(t, w.called("test"), "test a/local/unit", "test a/local/ring")
 	expect.List(t, w.called("hook record"), "hook record a/local/unit", "hook record a/local/ring", "hook record run")
-	expect.Same(t, []any{run.Status, run.Promoted, len(run.Jobs)}, []any{report.Passed, true, 6})
+	expect.Same(t, []any{run.Status, run.Promoted, len(run.Jobs)}, []any{record.Passed, true, 6})
 
 	unit := jobOf(run, "a/local/unit")
-	expect.Same(t, []any{unit.Flaky, len(unit.Tries), unit.Tries[0].Status}, []any{true, 1, report.Failed})
+	expect.Same(t, []any{unit.Flaky, len(unit.Tries), unit.Tries[0].Status}, []any{true, 1, record.Failed})
 	expect.Equal(t, "a job that was only skipped is flaky", jobOf(run, "a/local/ring").Flaky, false)
 	expect.Equal(t, "both runs are published", newWorld(t, publishing).publish(red, green).Promoted, true)
 }
@@ -54,7 +54,7 @@ func TestRerunsThatFailKeepEveryFailureAndPromoteNothing(t *testing.T) {
 	artifacts := night(t, "test a/local/ring")
 	for tries := 1; tries <= 2; tries++ {
 		w := newWorld(t, publishing).failing(errProject, "test a/local/ring")
-		var run report.Run
+		var run record.Run
 		run, artifacts = w.rerun(artifacts)
 		expect.List(t, w.called("test"), "test a/local/ring")
 		expect.List(t, w.called("promote"))
@@ -104,7 +104,7 @@ func TestShellGoesToTheJobThatFailed(t *testing.T) {
 	w := newWorld(t, publishing)
 	expect.Error(t, w.pipeline().Shell(t.Context(), 0), "selects 6 jobs", "--suites", "a/local/unit")
 	w.from(night(t, "test b/local/unit"))
-	w.stored.Jobs[0].Tries = []report.Job{{Outcome: report.Outcome{Status: report.Error}}} // a flake before it
+	w.stored.Jobs[0].Tries = []record.Job{{Outcome: record.Outcome{Status: record.Error}}} // a flake before it
 	expect.Error(t, w.pipeline().Shell(t.Context(), 1), "has 1 rank")
 	expect.NoError(t, w.pipeline().Shell(t.Context(), 0))
 	expect.List(t, slices.Concat(w.called("image"), w.called("build"), w.called("terminal")), "image b", "terminal b/local/unit pytest")
@@ -112,7 +112,7 @@ func TestShellGoesToTheJobThatFailed(t *testing.T) {
 
 func TestRerunTrustsNoPassBesideAFailedCase(t *testing.T) {
 	w := newWorld(t, publishing).from(night(t))
-	w.stored.Jobs[0].Cases = &report.Cases{Total: 2, Failed: []string{"test_sum"}}
+	w.stored.Jobs[0].Cases = &record.Cases{Total: 2, Failed: []string{"test_sum"}}
 	w.pipeline().Rerun(t.Context())
 	expect.List(t, w.called("test"), "test a/local/unit")
 }

@@ -8,17 +8,17 @@ import (
 	"time"
 
 	"nightwheel/pipeline/build"
-	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/spread"
+	"nightwheel/pipeline/plan/spread"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/target"
-	"nightwheel/pipeline/wheel"
 )
 
 // Result is a run that has ended, passed or not.
 type Result struct {
-	Record report.Run
+	Record record.Run
 	Wheels []*wheel.Wheel
 	Sdists []wheel.Dist
 	// Parts are what is to follow the plan of a night that is spread.
@@ -31,11 +31,11 @@ type results struct {
 	swaps            []build.Swap
 
 	// builds are the lanes' records, and built what those lanes gave.
-	builds []report.Build
+	builds []record.Build
 	built  []build.Result
 	// installs and jobs ran in containers: one for each lane, and one for each suite on a platform.
-	installs, jobs []report.Job
-	hooks          []report.Hook
+	installs, jobs []record.Job
+	hooks          []record.Hook
 	visits         []visit
 	opened         []openTarget
 
@@ -48,15 +48,15 @@ type results struct {
 	unchanged                string
 	withheld, install, moved []string
 	// history is the earlier nights, and changes what sets a bad one apart from them.
-	history inventory.History
-	changes *report.Changes
+	history inventory.Lanes
+	changes *record.Changes
 	heard   inventory.Heard
 }
 
 // visit is one step on a target.
 type visit struct {
 	target string
-	report.Outcome
+	record.Outcome
 	notes    []string
 	staged   []target.Staged
 	promoted bool
@@ -84,7 +84,7 @@ func sum(parts ...results) (all results) {
 }
 
 func (r results) withShardsJudged() results {
-	r.jobs = report.JudgeShards(r.jobs)
+	r.jobs = record.JudgeShards(r.jobs)
 	return r
 }
 
@@ -98,7 +98,7 @@ func (r results) on(name string) (all visit) {
 		if v.target != name {
 			continue
 		}
-		all.Status = cmp.Or(all.Status, report.Passed)
+		all.Status = cmp.Or(all.Status, record.Passed)
 		all.Outcome, all.staged, all.promoted = inSequence(all.Outcome, v.Outcome), append(all.staged, v.staged...), all.promoted || v.promoted
 		for _, note := range v.notes {
 			if !slices.Contains(all.notes, note) {
@@ -112,11 +112,11 @@ func (r results) on(name string) (all visit) {
 // report is the one place where results become a record.
 func (p Pipeline) report(r results) Result {
 	facts := p.Plan.Facts
-	run := report.Run{
-		Format: report.Format, ID: p.ID, Project: facts.Project.Name, Version: facts.Version, Date: facts.Date,
+	run := record.Run{
+		Format: record.Format, ID: p.ID, Project: facts.Project.Name, Version: facts.Version, Date: facts.Date,
 		Commit: facts.Commit, CommitTime: facts.CommitTime, Branch: facts.Branch, Tag: facts.Tag, Dirty: facts.Dirty, Previous: facts.Previous, Night: facts.Night, Part: p.Part.Name,
 		Local: p.Plan.Options.Local, Locked: facts.Locked, Tier: p.Plan.Tier, Swapped: map[string]string{}, LeftOut: p.Plan.SuitesLeftOut(),
-		Promoted: r.promoted, Gaps: r.gaps, Withheld: r.withheld, Install: r.install, Errors: r.errors, Warnings: report.AppendNew(slices.Clone(p.Plan.Warnings), r.warnings),
+		Promoted: r.promoted, Gaps: r.gaps, Withheld: r.withheld, Install: r.install, Errors: r.errors, Warnings: record.AppendNew(slices.Clone(p.Plan.Warnings), r.warnings),
 		Stages: p.Steps.times(), Moved: r.moved, Changes: r.changes, Builds: slices.Clone(r.builds), Installs: slices.Clone(r.installs), Jobs: slices.Clone(r.jobs), Hooks: r.hooks,
 	}
 	if run.Unchanged = r.unchanged; run.Unchanged != "" {
@@ -125,7 +125,7 @@ func (p Pipeline) report(r results) Result {
 	for i, build := range run.Builds {
 		run.Builds[i].Course = p.course(r.history, plan.JobID{Lane: build.Lane}, inventory.Build, build.Outcome)
 	}
-	for _, jobs := range [][]report.Job{run.Installs, run.Jobs} {
+	for _, jobs := range [][]record.Job{run.Installs, run.Jobs} {
 		for i, job := range jobs {
 			jobs[i].Course = p.course(r.history, job.JobID, job.InLane(), job.Outcome)
 		}
@@ -154,23 +154,23 @@ func (p Pipeline) report(r results) Result {
 	}
 	for _, t := range slices.Concat(p.Plan.Targets, p.Plan.Listeners) {
 		if v := r.on(t.Name); v.Status != "" {
-			run.Publishes = append(run.Publishes, report.Publish{
+			run.Publishes = append(run.Publishes, record.Publish{
 				Target: t.Name, Type: t.Type, Required: t.Required, Outcome: v.Outcome, Promoted: v.promoted, Notes: v.notes,
 			})
 		}
 	}
-	if slices.ContainsFunc(run.Publishes, func(t report.Publish) bool { return t.Status.Broke() }) ||
-		slices.ContainsFunc(run.Hooks, func(h report.Hook) bool { return h.Status.Broke() }) {
+	if slices.ContainsFunc(run.Publishes, func(t record.Publish) bool { return t.Status.Broke() }) ||
+		slices.ContainsFunc(run.Hooks, func(h record.Hook) bool { return h.Status.Broke() }) {
 		run.Repeat = p.Plan.RepeatAll()
 	}
 	if p.Part.Partial() && p.Plan.Optional(p.Part.Lane()) {
 		// What stops one of its parts costs the night only that lane.
-		run.Warnings, run.Errors = report.AppendNew(run.Warnings, run.Errors), nil
+		run.Warnings, run.Errors = record.AppendNew(run.Warnings, run.Errors), nil
 	}
 	if p.Plan.Tier == p.Plan.Config.Tier {
-		run.Warnings = report.AppendNew(run.Warnings, run.Vanished())
+		run.Warnings = record.AppendNew(run.Warnings, run.Vanished())
 	}
-	run.Warnings = report.AppendNew(run.Warnings, run.TooNoisy())
+	run.Warnings = record.AppendNew(run.Warnings, run.TooNoisy())
 	run.Judge()
 	run.Seconds = seconds(time.Since(p.Started))
 	return Result{Record: run, Wheels: wheels, Sdists: sdists}

@@ -6,16 +6,16 @@ import (
 	"nightwheel/images"
 	"nightwheel/pipeline/build"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/gate"
-	"nightwheel/pipeline/hook"
-	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/job/hook"
+	"nightwheel/pipeline/job/suite"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/runner"
-	"nightwheel/pipeline/site"
-	"nightwheel/pipeline/suite"
+	"nightwheel/pipeline/sys/container"
 	"nightwheel/pipeline/target"
+	"nightwheel/pipeline/target/site"
 )
 
 // Each method here may be called for several lanes at once. With an error it still gives what it has, such as a log.
@@ -27,9 +27,9 @@ type Builder interface {
 	Pack(context.Context, build.Lane) (build.Lane, error)
 	Build(context.Context, build.Lane) (build.Result, error)
 	Foresee(context.Context, build.Lane, inventory.Lane, []plan.Job) ([]inventory.Environment, error)
-	Recall(ctx context.Context, lane string) inventory.History
+	Recall(ctx context.Context, lane string) inventory.Lanes
 	Stash(context.Context, build.Lane) (warnings []string)
-	Remember(context.Context, build.Lane, inventory.History) error
+	Remember(context.Context, build.Lane, inventory.Lanes) error
 	Measure(context.Context, build.Lane) (images.Room, error)
 	Verify(context.Context, build.Lane) (string, error)
 	Shell(context.Context, build.Request) (container.Container, error)
@@ -39,9 +39,9 @@ type Builder interface {
 type Tester interface {
 	CheckFiles(config.Suite) error
 	CheckPlatform(context.Context, []plan.Job, []build.Lane) []runner.Finding
-	Install(ctx context.Context, built build.Result, command string, suites []config.Suite) (report.Job, error)
+	Install(ctx context.Context, built build.Result, command string, suites []config.Suite) (record.Job, error)
 	Warm(context.Context, plan.Job, build.Result)
-	Test(context.Context, plan.Job, build.Result) (report.Job, error)
+	Test(context.Context, plan.Job, build.Result) (record.Job, error)
 	Shell(context.Context, plan.Job, build.Result, suite.Seat) error
 }
 
@@ -52,7 +52,7 @@ type Source interface {
 
 // Hooks is package hook.
 type Hooks interface {
-	Call(context.Context, config.Hook, hook.Event) (report.Hook, error)
+	Call(context.Context, config.Hook, hook.Event) (record.Hook, error)
 }
 
 // Targets opens those of the plan.

@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"nightwheel/pipeline/job"
-	"nightwheel/pipeline/progress"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/progress"
+	"nightwheel/pipeline/sys/secret"
 )
 
 // Steps shows a run's work in the progress display, and times its stages.
 type Steps struct {
-	Redactor *report.Redactor
+	Redactor *secret.Redactor
 
 	mu     sync.Mutex
 	stages []span
@@ -26,7 +27,7 @@ type span struct {
 }
 
 // do runs a part of a stage, unless the run has been cancelled.
-func (s *Steps) do(ctx context.Context, stage, subject string, work func(context.Context) error) report.Outcome {
+func (s *Steps) do(ctx context.Context, stage, subject string, work func(context.Context) error) record.Outcome {
 	start := time.Now()
 	ctx, done := progress.Start(ctx, s.Redactor, stage+" "+subject)
 	progress.Say(ctx, "started")
@@ -51,11 +52,11 @@ func (s *Steps) do(ctx context.Context, stage, subject string, work func(context
 	return outcome
 }
 
-func (s *Steps) times() (stages []report.Stage) {
+func (s *Steps) times() (stages []record.Stage) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, stage := range s.stages {
-		stages = append(stages, report.Stage{Name: stage.name, Seconds: seconds(stage.end.Sub(stage.start))})
+		stages = append(stages, record.Stage{Name: stage.name, Seconds: seconds(stage.end.Sub(stage.start))})
 	}
 	return stages
 }
@@ -63,9 +64,9 @@ func (s *Steps) times() (stages []report.Stage) {
 func seconds(d time.Duration) float64 { return d.Round(time.Millisecond).Seconds() }
 
 // inSequence is the outcome of two steps in a row: the first failure, and the time of both.
-func inSequence(first, second report.Outcome) report.Outcome {
+func inSequence(first, second record.Outcome) record.Outcome {
 	both := first
-	if first.Status == report.Passed {
+	if first.Status == record.Passed {
 		both = second
 	}
 	both.Seconds = first.Seconds + second.Seconds
@@ -73,4 +74,4 @@ func inSequence(first, second report.Outcome) report.Outcome {
 }
 
 // outcomeOf is for what is too short to be a step.
-func outcomeOf(err error) report.Outcome { return job.Outcome(time.Now(), err) }
+func outcomeOf(err error) record.Outcome { return job.Outcome(time.Now(), err) }

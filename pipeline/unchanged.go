@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/inventory"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/target"
 )
 
@@ -59,7 +59,7 @@ func (p Pipeline) unchanged(ctx context.Context) (r results) {
 }
 
 // witnesses gives the nights of each site that the run would promote on. The lanes' memory must speak for any other target, and for required hooks.
-func (p Pipeline) witnesses(ctx context.Context) (sites []inventory.History, needsMemory bool) {
+func (p Pipeline) witnesses(ctx context.Context) (sites []inventory.Lanes, needsMemory bool) {
 	if p.Plan.Facts.HasSite {
 		own, _ := p.Site.Holdings(ctx) // one that cannot be read has no nights
 		sites = append(sites, own.History)
@@ -80,9 +80,9 @@ func (p Pipeline) witnesses(ctx context.Context) (sites []inventory.History, nee
 }
 
 // repeats is whether, for every witness, the lane's newest night was promoted and had tonight's commit and settings.
-func (p Pipeline) repeats(lane plan.Lane, witnesses []inventory.History) (last inventory.Lane, _ bool) {
+func (p Pipeline) repeats(lane plan.Lane, witnesses []inventory.Lanes) (last inventory.Lane, _ bool) {
 	for _, nights := range witnesses {
-		newest, _ := inventory.Night(nights.Before(p.tonight())).Find(lane.Name)
+		newest, _ := inventory.Lanes(nights.Before(p.tonight())).Find(lane.Name)
 		if !newest.Promoted || newest.Commit != p.Plan.Facts.Commit || newest.Settings != lane.Settings || last.Date != "" && newest.Date != last.Date {
 			return last, false
 		}
@@ -91,7 +91,7 @@ func (p Pipeline) repeats(lane plan.Lane, witnesses []inventory.History) (last i
 	return last, true
 }
 
-func (p Pipeline) hasPackagesOf(ctx context.Context, lane preparedLane, last inventory.Lane) (same bool, _ report.Outcome) {
+func (p Pipeline) hasPackagesOf(ctx context.Context, lane preparedLane, last inventory.Lane) (same bool, _ record.Outcome) {
 	outcome := p.Steps.do(ctx, "check", "the packages of "+lane.Name, func(ctx context.Context) error {
 		tonight, err := p.Builder.Foresee(ctx, lane.Lane, last, p.Plan.Jobs)
 		same = last.Has(tonight)

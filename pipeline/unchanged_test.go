@@ -5,9 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/stored"
+	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/summary"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // dayAfter runs a night, and gives the next day's world, in which the sites and the caches know of it.
@@ -23,13 +24,13 @@ func dayAfter(first *world) *world {
 func TestAnUnchangedNightBuildsTestsAndTellsNothing(t *testing.T) {
 	w := dayAfter(newWorld(t, publishing))
 	result := w.pipeline().Run(t.Context())
-	expect.Contains(t, result.Record.Summary(), "kern 1.2.dev20261225+g1a2b3c4: passed, unchanged since 2026-12-25")
+	expect.Contains(t, summary.Of(&result.Record), "kern 1.2.dev20261225+g1a2b3c4: passed, unchanged since 2026-12-25")
 	expect.List(t, sorted(w.calls), "foresee a", "foresee b", "image a", "image b", "read mirror", "read pages")
 	_, err := stored.Resume(w.save(result))
 	expect.Error(t, err, "give the artifacts of the night of 2026-12-25")
 
 	c := planned(dayAfter(newWorld(t, publishing)))
-	expect.Same(t, []any{c.parts != nil, len(c.parts), c.last["plan"].Status}, []any{true, 0, report.Passed})
+	expect.Same(t, []any{c.parts != nil, len(c.parts), c.last["plan"].Status}, []any{true, 0, record.Passed})
 }
 
 func TestAnyChangeOrDoubtLetsTheNightRun(t *testing.T) {
@@ -74,5 +75,5 @@ func TestANightThatATargetOrAHookMissedIsNotSkipped(t *testing.T) {
 
 func TestALaneWithNoWheelSaysWhyItIsNeverSkipped(t *testing.T) {
 	run := dayAfter(newWorld(t, `lanes.image = { python = "3.12", wheel = false }`)).run()
-	expect.Contains(t, run.Summary(), "cannot tell what the image of lane image would hold")
+	expect.Contains(t, summary.Of(&run), "cannot tell what the image of lane image would hold")
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/site"
+	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/target"
+	"nightwheel/pipeline/target/site"
 )
 
 // Yank withdraws a version that any site has, on all of them: a rerun could bring it to one that lacks it.
@@ -67,7 +67,7 @@ func (p Pipeline) openSites(ctx context.Context) (sites []namedSite, left []stri
 			left = append(left, planned.Name+": left as it is; withdraw it with that service's own tools")
 			continue
 		}
-		if t := p.checkTarget(ctx, planned, nil); t.checked.Status == report.Passed {
+		if t := p.checkTarget(ctx, planned, nil); t.checked.Status == record.Passed {
 			sites = append(sites, namedSite{planned.Name, t.Target.(target.Site)})
 		} else {
 			problems = append(problems, fmt.Errorf("%s: %s", planned.Name, t.checked.Reason))

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // The tests start their own binary as the command, so that it can be killed.

@@ -129,7 +129,7 @@ func benchParts() ([]part, error) {
 	parts := []part{{
 		name:     "simulations",
 		flags:    []string{"-v", "-run=Thousand|PageStaysSmall"},
-		packages: []string{"./pipeline/metric", "./pipeline/health"},
+		packages: []string{"./pipeline/history/metric", "./pipeline/history/health"},
 	}}
 	for _, file := range bench["./e2e"] {
 		if slices.Contains(plain["./e2e"], file) {

@@ -15,11 +15,11 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"nightwheel/pipeline/call/kinds"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/kinds"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestConfigInEachDocstringLoads(t *testing.T) {
@@ -60,11 +60,11 @@ func relay(t *testing.T) (url string, posts chan post) {
 // callback runs the hook after a job that failed.
 func callback(t *testing.T, env ...string) error {
 	t.Helper()
-	failed := report.Outcome{Status: report.Failed}
-	run := report.Run{
+	failed := record.Outcome{Status: record.Failed}
+	run := record.Run{
 		ID: "r1", Version: "1.1.2.dev20261225+g1a2b3c4", Commit: "1a2b3c4", Outcome: failed,
-		Builds: []report.Build{{Lane: "py313", Outcome: report.Outcome{Status: report.Passed}}},
-		Jobs:   []report.Job{{JobID: plan.JobID{Lane: "py313", Platform: "box", Suite: "unit"}, Required: true, Outcome: failed}},
+		Builds: []record.Build{{Lane: "py313", Outcome: record.Outcome{Status: record.Passed}}},
+		Jobs:   []record.Job{{JobID: plan.JobID{Lane: "py313", Platform: "box", Suite: "unit"}, Required: true, Outcome: failed}},
 	}
 	text, err := run.JSON()
 	expect.NoError(t, err)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 const compileC = "cc -O2 -c kernel.c -o build/kernel.o"

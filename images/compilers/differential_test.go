@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // kernel has a place for each kind of edit. A and B are the two architectures; a compiler for the host alone takes both.

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // home is where lab/compilers installs them.

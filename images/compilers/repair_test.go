@@ -3,7 +3,7 @@ package compilers
 import (
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // library builds libn, which gives that number, in a folder.

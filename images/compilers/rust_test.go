@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // Each library crate gives a number from a file that rustc does not list among its inputs.

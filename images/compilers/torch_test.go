@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestAToolkitMustFitTheBuildsTorch(t *testing.T) {

@@ -1,6 +1,6 @@
 """Notes how each session of pytest and unittest goes, without a trace in their output.
 
-pipeline/evidence reads the notes, and says what each kind holds.
+pipeline/job/evidence reads the notes, and says what each kind holds.
 """
 
 from __future__ import annotations

@@ -10,16 +10,16 @@ import (
 	"time"
 
 	"nightwheel/images"
-	"nightwheel/pipeline/artifacts"
-	"nightwheel/pipeline/cache"
+	"nightwheel/pipeline/build/cache"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/inventory"
-	"nightwheel/pipeline/metric"
+	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/project"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/artifacts"
+	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/source/project"
+	"nightwheel/pipeline/sys/container"
 )
 
 // Builder builds the lanes of one run.
@@ -32,7 +32,7 @@ type Builder struct {
 	// Restamp and ClearCache are the settings of those names.
 	Restamp, ClearCache bool
 	// Lock is the night whose images and packages are to be used, if there is one.
-	Lock inventory.Night
+	Lock inventory.Lanes
 	// Unfinished is set if that night is tonight, and so has yet to record some environments.
 	Unfinished bool
 	// Remote is nil if the caches live in the engine alone.
@@ -51,7 +51,7 @@ type Result struct {
 	Wheels []*wheel.Wheel
 	// Image identifies the image of a lane that has no wheel, and Pushed says where other calls find it.
 	Image  string
-	Pushed report.Pushed
+	Pushed record.Pushed
 	// Libraries are the shared ones that the wheels need from outside.
 	Libraries []string
 	// Times are those by which its shards split their work.
@@ -129,21 +129,21 @@ func (b Builder) scratch(lane Lane, purpose string) string {
 }
 
 // Record is the build's part of run.json.
-func (r Result) Record(outcome report.Outcome) report.Build {
-	record := report.Build{
+func (r Result) Record(outcome record.Outcome) record.Build {
+	b := record.Build{
 		Lane: r.Name, Python: r.Python, Arch: r.Arch, Variant: r.Variant, Version: r.Version, Optional: !r.Required, Companion: r.IsCompanion, Companions: r.Companions,
 		Outcome: outcome, Config: r.Digest(), Settings: r.Settings, Image: r.Image, Pushed: r.Pushed,
 		Environments: r.Environments, Libraries: r.Libraries, Times: r.Times, Baselines: r.Baselines,
 		Reused: r.Reused, Compiles: r.Compiles, Log: cmp.Or(r.Log, r.ImageLog), Cause: r.Cause, Tail: r.Tail,
 	}
 	for _, w := range r.Wheels {
-		record.Wheels = append(record.Wheels, report.Wheel{File: w.File, SHA256: w.SHA256, Size: w.Size})
-		record.Declares = append(record.Declares, inventory.Wheel{File: w.File, Name: w.Name, Version: w.Version, Requires: w.Requires, Extras: w.Extras})
+		b.Wheels = append(b.Wheels, record.Wheel{File: w.File, SHA256: w.SHA256, Size: w.Size})
+		b.Declares = append(b.Declares, inventory.Wheel{File: w.File, Name: w.Name, Version: w.Version, Requires: w.Requires, Extras: w.Extras})
 	}
 	for _, s := range r.Sdists {
-		record.Sdists = append(record.Sdists, report.Wheel{File: s.File, SHA256: s.SHA256, Size: s.Size})
+		b.Sdists = append(b.Sdists, record.Wheel{File: s.File, SHA256: s.SHA256, Size: s.Size})
 	}
-	return record
+	return b
 }
 
 // TopLevel names the wheels' packages. It leaves out tests, which a bare

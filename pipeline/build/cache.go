@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 
 	"nightwheel/images"
-	"nightwheel/pipeline/cache"
-	"nightwheel/pipeline/inventory"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/build/cache"
+	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/record/inventory"
 )
 
 // withCache gives the lane with its cache, which that image opens, and with what the remote one has for pip and of earlier nights.
@@ -31,7 +31,7 @@ func (b Builder) withCache(ctx context.Context, lane Lane, image images.Image) (
 }
 
 // Recall gives the nights of a lane that the remote cache remembers. It needs no image.
-func (b Builder) Recall(ctx context.Context, lane string) inventory.History {
+func (b Builder) Recall(ctx context.Context, lane string) inventory.Lanes {
 	memo, _ := b.recall(ctx, lane) // the lane's build reports that
 	return memo.Nights
 }
@@ -47,7 +47,7 @@ func (b Builder) recall(ctx context.Context, lane string) (memo images.Memo, _ e
 }
 
 // Remember leaves the lane's nights in its cache, which is all the history that a project with no site has.
-func (b Builder) Remember(ctx context.Context, lane Lane, nights inventory.History) error {
+func (b Builder) Remember(ctx context.Context, lane Lane, nights inventory.Lanes) error {
 	memo := images.Memo{Nights: nights}
 	switch {
 	case lane.Runtime.Exists():

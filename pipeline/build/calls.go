@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/wheel"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/words"
 )
 
 // A call is one run of a compiler, as images/scripts/launcher.py logs it.
@@ -35,7 +35,7 @@ func readCalls(dir string) (all calls) {
 	return all
 }
 
-func (all calls) count() (n report.Compiles) {
+func (all calls) count() (n record.Compiles) {
 	for _, c := range all {
 		total, gpu := &n.CacheMisses, &n.GPUMisses
 		if c.Result == "hit" {

@@ -7,8 +7,8 @@ import (
 	"testing/fstest"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestGPUCompilesAreCountedApart(t *testing.T) {
@@ -20,7 +20,7 @@ func TestGPUCompilesAreCountedApart(t *testing.T) {
 {"file": "c.cu", "result": "it keeps its intermediate files", "gpu": true}
 `), 0o644))
 	all := readCalls(dir)
-	expect.Same(t, all.count(), report.Compiles{CacheHits: 2, CacheMisses: 3, GPUHits: 1, GPUMisses: 2})
+	expect.Same(t, all.count(), record.Compiles{CacheHits: 2, CacheMisses: 3, GPUHits: 1, GPUMisses: 2})
 
 	warnings, err := all.missed("cu13", nil)
 	expect.NoError(t, err)

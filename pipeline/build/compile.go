@@ -15,13 +15,13 @@ import (
 	"time"
 
 	"nightwheel/images"
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/job"
-	"nightwheel/pipeline/progress"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/wheel"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/progress"
+	"nightwheel/pipeline/sys/words"
 )
 
 const outDir = "/opt/nightwheel/out"
@@ -30,7 +30,7 @@ const outDir = "/opt/nightwheel/out"
 type Compile struct {
 	// Reused is set if the engine had this very build, so that nothing ran.
 	Reused bool
-	report.Compiles
+	record.Compiles
 	// Log is a path in the artifacts. Cause and Tail are its first error and its end, if the build failed.
 	Log, Cause, Tail string
 	Warnings         []string
@@ -237,5 +237,5 @@ func (b Builder) withRetries(lane Lane, name string, build func(try int) (log st
 }
 
 func timedOut(limit time.Duration) error {
-	return job.Halt{Status: report.Timeout, Reason: fmt.Sprintf("the build timed out after %s", limit)}
+	return job.Halt{Status: record.Timeout, Reason: fmt.Sprintf("the build timed out after %s", limit)}
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/supervisor/supervisortest"
+	"nightwheel/pipeline/job/supervisor/supervisortest"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestAFailedCommandsOutputArrivesWithItsEndsAndNoHalfLine(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/record/inventory"
 )
 
 // Foresee gives the environments that an earlier night's wheels would have tonight, and compiles nothing.

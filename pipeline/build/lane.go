@@ -11,14 +11,14 @@ import (
 	"time"
 
 	"nightwheel/images"
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/gpu"
-	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/project"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/runner/gpu"
 	"nightwheel/pipeline/source"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/source/project"
+	"nightwheel/pipeline/sys/container"
 )
 
 // Request asks for a lane's images.
@@ -31,7 +31,7 @@ type Request struct {
 	ToBuild bool
 	// HandsOn is set if other calls will take the build. Pulls is the image that such a call takes, for a lane with no wheel.
 	HandsOn bool
-	Pulls   report.Pushed
+	Pulls   record.Pushed
 }
 
 // Planned is the lane as the plan has it.

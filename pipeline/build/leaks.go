@@ -9,13 +9,13 @@ import (
 	"strings"
 
 	"nightwheel/images"
-	"nightwheel/pipeline/artifacts"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/job"
-	"nightwheel/pipeline/secret"
-	"nightwheel/pipeline/wheel"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/record/artifacts"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/secret"
+	"nightwheel/pipeline/sys/words"
 )
 
 // firstFile is all that the first layer holds which is added to a base image.

@@ -6,13 +6,13 @@ import (
 	"testing"
 
 	"nightwheel/images"
-	"nightwheel/pipeline/artifacts"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/project"
-	"nightwheel/pipeline/secret"
+	"nightwheel/pipeline/record/artifacts"
 	"nightwheel/pipeline/source"
+	"nightwheel/pipeline/source/project"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/secret"
 )
 
 const leaked = "x7Kp2mQ9vL4n"

@@ -12,12 +12,12 @@ import (
 	"strings"
 
 	"nightwheel/images"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/inventory"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/progress"
-	"nightwheel/pipeline/wheel"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/progress"
+	"nightwheel/pipeline/sys/words"
 )
 
 // Environment is an image after pip has added to it.

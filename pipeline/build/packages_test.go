@@ -3,9 +3,9 @@ package build
 import (
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/project"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/source/project"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestALineThatNamesTheProjectsFolderNamesTonightsWheel(t *testing.T) {

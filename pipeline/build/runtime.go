@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"nightwheel/pipeline/inventory"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/record/inventory"
 )
 
 // settled is an environment that is resolved once, so that what is pushed is what was tested even if an index wavers.

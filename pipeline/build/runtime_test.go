@@ -3,8 +3,8 @@ package build
 import (
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestASuiteReplacesOnlyWhatAUserHasInAnotherVersion(t *testing.T) {

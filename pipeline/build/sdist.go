@@ -7,11 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/job"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/version"
-	"nightwheel/pipeline/wheel"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/plan/version"
+	"nightwheel/pipeline/sys/logtext"
+	"nightwheel/pipeline/sys/words"
 )
 
 const withoutSdist = "or set sdist = false in [build]"
@@ -23,7 +23,7 @@ func (b Builder) Pack(ctx context.Context, lane Lane) (Lane, error) {
 	plain.Variables["NIGHTWHEEL_VERSION"] = plain.Version
 	dist, c, err := b.carryOut(ctx, plain, task{name: "sdist", purpose: "sdist", cache: lane.Cache, gives: "sdist"})
 	if err != nil {
-		return lane, fmt.Errorf("make the sdist: %w; mend that, %s%s", err, withoutSdist, words.Prefixed("\n", words.Join("\n", words.Prefixed("log: ", c.Log), report.Excerpt(c.Cause, c.Tail))))
+		return lane, fmt.Errorf("make the sdist: %w; mend that, %s%s", err, withoutSdist, words.Prefixed("\n", words.Join("\n", words.Prefixed("log: ", c.Log), logtext.Excerpt(c.Cause, c.Tail))))
 	}
 	paths, _ := filepath.Glob(filepath.Join(dist, "*"+wheel.SdistSuffix))
 	if len(paths) != 1 {

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/version"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/plan/version"
+	"nightwheel/pipeline/record"
 )
 
 // Elder finds the lane whose abi3 wheels this one might take: of those that build alike, the one with the next older Python.
@@ -40,12 +40,12 @@ func (r Result) MayShare() bool { return slices.ContainsFunc(r.ownWheels(), (*wh
 func (r Result) Yields(lanes []plan.Lane) bool {
 	return r.MayShare() && slices.ContainsFunc(lanes, func(other plan.Lane) bool {
 		return other.Wheel && other.Dir == r.Dir && other.Variant == r.Variant && (other.Arch == r.Arch || slices.ContainsFunc(r.ownWheels(), isPure)) &&
-			Precedence(report.Build{Lane: other.Name, Python: other.Python, Optional: !other.Required, Companion: other.IsCompanion}, r.Record(report.Outcome{})) < 0
+			Precedence(record.Build{Lane: other.Name, Python: other.Python, Optional: !other.Required, Companion: other.IsCompanion}, r.Record(record.Outcome{})) < 0
 	})
 }
 
 // Precedence puts first the build whose shared wheel counts: a companion's, then a required lane's, then that of the oldest Python, then the first by name.
-func Precedence(a, b report.Build) int {
+func Precedence(a, b record.Build) int {
 	one := map[bool]int{true: 1}
 	return cmp.Or(one[b.Companion]-one[a.Companion], one[a.Optional]-one[b.Optional], version.ComparePythons(a.Python, b.Python), cmp.Compare(a.Lane, b.Lane))
 }

@@ -3,9 +3,9 @@ package build
 import (
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func laneOf(python, variant string) Lane {

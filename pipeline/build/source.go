@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"nightwheel/images"
-	"nightwheel/pipeline/container"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/wheel"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/words"
 )
 
 // SourceDir is where a container finds the checkout that is built.

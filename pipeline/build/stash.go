@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"nightwheel/images"
-	"nightwheel/pipeline/cache"
+	"nightwheel/pipeline/build/cache"
 )
 
 // Stash gives the remote cache the wheels that pip has built for the lane. What fails is a warning.

@@ -5,9 +5,9 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/oci"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/oci"
 )
 
 // A lane with no wheel reaches other machines through its registry.
@@ -33,13 +33,13 @@ func (b Builder) checkRegistry(ctx context.Context, lane Lane) error {
 	return oci.CheckRegistry(ctx, lane.Registry.Image, login.User, b.Secrets.Token(login.Secret))
 }
 
-func (b Builder) push(ctx context.Context, r Result) (report.Pushed, error) {
+func (b Builder) push(ctx context.Context, r Result) (record.Pushed, error) {
 	login, err := b.login(r.Lane)
 	if err != nil {
-		return report.Pushed{}, err
+		return record.Pushed{}, err
 	}
 	if err := r.CheckImage(ctx, r.Runtime); err != nil {
-		return report.Pushed{}, err
+		return record.Pushed{}, err
 	}
 	return r.Runtime.Send(ctx, r.Registry.Image+":"+r.Name+"-"+r.Image, login)
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"nightwheel/images"
-	"nightwheel/pipeline/wheel"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/sys/words"
 )
 
 // Verify builds a lane with its compiler cache and without. It says that they agree, or its error names the files that differ.

@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"nightwheel/images"
-	"nightwheel/pipeline/container"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/job"
-	"nightwheel/pipeline/version"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/plan/version"
+	"nightwheel/pipeline/sys/container"
 )
 
 // checkWheels makes each wheel what the lane asks for: its version, its libraries and its tag.

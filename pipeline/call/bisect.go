@@ -6,11 +6,11 @@ import (
 	"errors"
 	"slices"
 
-	"nightwheel/pipeline/bisect"
-	"nightwheel/pipeline/inventory"
-	"nightwheel/pipeline/metric"
+	"nightwheel/pipeline/call/bisect"
+	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/source"
 )
 
@@ -19,7 +19,7 @@ type Bisection struct {
 	Good, Bad string
 	Repeat    int
 	// From is the record of a night, or nil.
-	From *report.Run
+	From *record.Run
 	// Fill puts the real wheel in the place of a stand-in of the caller's site.
 	Fill func(ctx context.Context, path string) error
 }
@@ -64,12 +64,12 @@ func (c *Call) Bisect(ctx context.Context, b Bisection) (string, error) {
 }
 
 // baselines prefers those that the caller's run was judged by.
-func (c *Call) baselines(ctx context.Context, from *report.Run) map[string]metric.Baselines {
+func (c *Call) baselines(ctx context.Context, from *record.Run) map[string]metric.Baselines {
 	all, nights := map[string]metric.Baselines{}, c.Pipeline().Recent(ctx)
 	for _, lane := range c.Plan.Lanes {
 		all[lane.Name], _ = nights.Baselines(lane.Name)
 	}
-	for _, build := range cmp.Or(from, &report.Run{}).Builds {
+	for _, build := range cmp.Or(from, &record.Run{}).Builds {
 		if len(build.Baselines) > 0 {
 			all[build.Lane] = build.Baselines
 		}
@@ -78,7 +78,7 @@ func (c *Call) baselines(ctx context.Context, from *report.Run) map[string]metri
 }
 
 // suspects gives what may have broken, and all the nights that are known.
-func (c *Call) suspects(ctx context.Context, from *report.Run, onSites inventory.History) ([]bisect.Aim, inventory.History) {
+func (c *Call) suspects(ctx context.Context, from *record.Run, onSites inventory.Lanes) ([]bisect.Aim, inventory.Lanes) {
 	pipeline := c.Pipeline()
 	if from == nil {
 		history := pipeline.Recall(ctx, onSites)

@@ -1,10 +1,10 @@
 package call
 
 import (
-	"nightwheel/pipeline/cache"
-	"nightwheel/pipeline/site"
-	"nightwheel/pipeline/store"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/build/cache"
+	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/sys/store"
+	"nightwheel/pipeline/target/site"
 )
 
 // remoteCache is the config's bucket, or else the folder that the caller brought, or else nil.

@@ -12,19 +12,18 @@ import (
 	"strings"
 	"time"
 
-	"nightwheel/pipeline/artifacts"
-	"nightwheel/pipeline/cache"
+	"nightwheel/pipeline/build/cache"
+	"nightwheel/pipeline/call/kinds"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/inventory"
-	"nightwheel/pipeline/kinds"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/project"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/secret"
-	"nightwheel/pipeline/spread"
-	"nightwheel/pipeline/stored"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/plan/spread"
+	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/record/artifacts"
+	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/source/project"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/secret"
+	"nightwheel/pipeline/sys/words"
 )
 
 // Folder is a call's own working folder, and says where its parts lie.
@@ -72,14 +71,14 @@ type Inputs struct {
 	// Part is set if the night is spread over CI.
 	Part spread.Part
 	// Lock is the inventory of the run that --locked names.
-	Lock inventory.Night
+	Lock inventory.Lanes
 }
 
 // Call is a planned call.
 type Call struct {
 	Inputs
 	Plan     *plan.Plan
-	Redactor *report.Redactor
+	Redactor *secret.Redactor
 
 	scanner *secret.Scanner
 	project project.Project
@@ -90,7 +89,7 @@ type Call struct {
 
 // Open reads the source and the config, and plans the run. It starts no container.
 func Open(ctx context.Context, in Inputs) (*Call, error) {
-	c := &Call{Inputs: in, Redactor: report.NewNamedRedactor(in.Secrets)}
+	c := &Call{Inputs: in, Redactor: secret.NewNamedRedactor(in.Secrets)}
 	if err := c.open(ctx); err != nil {
 		return nil, c.Redactor.Error(err)
 	}
@@ -154,7 +153,7 @@ func (c *Call) open(ctx context.Context) (err error) {
 func (c *Call) resumes() bool { return c.Stored != nil && c.Stored.Resumed }
 
 // lock is the night whose images and packages the call takes, if there is one.
-func (c *Call) lock() inventory.Night {
+func (c *Call) lock() inventory.Lanes {
 	if c.Lock == nil && c.resumes() {
 		return c.Stored.Inventory()
 	}

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/spread"
-	"nightwheel/pipeline/version"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/plan/spread"
+	"nightwheel/pipeline/plan/version"
 )
 
 func (c *Call) facts(ctx context.Context, cfg *config.Config, opts config.Options) (f plan.Facts, err error) {

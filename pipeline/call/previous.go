@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/site"
-	"nightwheel/pipeline/spread"
+	"nightwheel/pipeline/plan/spread"
 	"nightwheel/pipeline/target"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/target/site"
 )
 
 // withPrevious gives the plan with the commit of the last promoted build, if a list will want it and the source told none.

@@ -8,17 +8,17 @@ import (
 	"os"
 	"strconv"
 
-	"nightwheel/pipeline/bisect"
-	"nightwheel/pipeline/inventory"
-	"nightwheel/pipeline/metric"
+	"nightwheel/pipeline/call/bisect"
+	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/progress"
-	"nightwheel/pipeline/project"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/site"
+	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/source"
-	"nightwheel/pipeline/stored"
+	"nightwheel/pipeline/source/project"
+	"nightwheel/pipeline/sys/progress"
 	"nightwheel/pipeline/target"
+	"nightwheel/pipeline/target/site"
 )
 
 // archive is a site, as far as bisect reads one.
@@ -39,7 +39,7 @@ type prober struct {
 }
 
 // readSites goes on without a site that it cannot read, and says so.
-func (p *prober) readSites(ctx context.Context, fill func(context.Context, string) error) (history inventory.History, unread error) {
+func (p *prober) readSites(ctx context.Context, fill func(context.Context, string) error) (history inventory.Lanes, unread error) {
 	read := func(name string, s archive) {
 		if held, err := s.Holdings(ctx); err != nil {
 			unread = errors.Join(unread, fmt.Errorf("%s was not read: %w", name, err))
@@ -72,7 +72,7 @@ func (f filling) Open(ctx context.Context, path string) (io.ReadCloser, error) {
 	return f.Store.Open(ctx, path)
 }
 
-func (p *prober) run(ctx context.Context, probe bisect.Probe) *report.Run {
+func (p *prober) run(ctx context.Context, probe bisect.Probe) *record.Run {
 	p.count++
 	ctx, done := progress.Start(ctx, p.Redactor, fmt.Sprintf("step %d: %.7s", p.count, probe.Commit))
 	step := *p.Call
@@ -82,7 +82,7 @@ func (p *prober) run(ctx context.Context, probe bisect.Probe) *report.Run {
 	defer os.RemoveAll(step.Folder.Path("..", "source-snapshot"))
 	defer os.RemoveAll(step.Folder.Path("..", "source"+source.CopySuffix))
 
-	run := &report.Run{}
+	run := &record.Run{}
 	err := p.plan(ctx, &step, probe)
 	if err == nil {
 		*run = step.Pipeline().Probe(ctx, probe.IsInstall(), p.repeat, p.baselines[probe.Lane])

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/secret"
-	"nightwheel/pipeline/site"
-	"nightwheel/pipeline/store"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/sys/secret"
+	"nightwheel/pipeline/sys/store"
+	"nightwheel/pipeline/target/site"
 )
 
 // scannerFor leaves out a value that is the project's name, which each of its wheels must hold.

@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"testing"
 
-	"nightwheel/pipeline/cache"
+	"nightwheel/pipeline/build/cache"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan/plantest"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func callWith(t *testing.T, secrets config.Secrets) *Call {

@@ -8,14 +8,14 @@ import (
 
 	"nightwheel/pipeline"
 	"nightwheel/pipeline/build"
+	"nightwheel/pipeline/call/kinds"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/gate"
-	"nightwheel/pipeline/hook"
-	"nightwheel/pipeline/kinds"
-	"nightwheel/pipeline/launch"
+	"nightwheel/pipeline/job/hook"
+	"nightwheel/pipeline/job/launch"
+	"nightwheel/pipeline/job/suite"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/runner"
-	"nightwheel/pipeline/suite"
 	"nightwheel/pipeline/target"
 	"nightwheel/pipeline/target/pages"
 )

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 const savedEnv = "\ufeff# tonight\r" +

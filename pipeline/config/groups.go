@@ -10,7 +10,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/build/wheel"
 )
 
 var groupOption = regexp.MustCompile(`^--group(?:=|\s|$)\s*["']?(?:(.*):)?(.*?)["']?$`)

@@ -3,7 +3,7 @@ package config
 import (
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 const someGroups = `[dependency-groups]

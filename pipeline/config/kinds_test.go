@@ -4,11 +4,11 @@ import (
 	"testing"
 	"time"
 
+	"nightwheel/pipeline/call/kinds"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/kinds"
 	"nightwheel/pipeline/runner/slurm"
 	"nightwheel/pipeline/runner/ssh"
+	"nightwheel/pipeline/sys/expect"
 	"nightwheel/pipeline/target/index"
 	"nightwheel/pipeline/target/pages"
 	"nightwheel/pipeline/target/registry"

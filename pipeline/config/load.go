@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"nightwheel/pipeline/version"
+	"nightwheel/pipeline/plan/version"
 )
 
 const (

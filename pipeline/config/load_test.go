@@ -7,7 +7,7 @@ import (
 	"testing/fstest"
 	"time"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // checkout has the files given as name, text, name, text and so on.

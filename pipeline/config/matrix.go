@@ -8,7 +8,7 @@ import (
 
 	"github.com/agext/levenshtein"
 
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/sys/words"
 )
 
 // matrix gives a lane for each combination of its axes' values.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"nightwheel/pipeline/gpu"
+	"nightwheel/pipeline/runner/gpu"
 )
 
 // Options are what one call asks for, from its flags and its env file.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func pairs(cfg *Config) []string {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"nightwheel/pipeline/version"
+	"nightwheel/pipeline/plan/version"
 )
 
 // Project is what pyproject.toml says about the package and its build.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestProjectDeclaresItsNameAndBackend(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/sys/words"
 )
 
 // leastOfEach gives only the keys that are required, so all its other values are the defaults.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestEverySpellingOfARequirementsFileIsInlined(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"nightwheel/pipeline/site"
-	"nightwheel/pipeline/version"
+	"nightwheel/pipeline/plan/version"
+	"nightwheel/pipeline/target/site"
 )
 
 // rules are what the "is" tag can name.

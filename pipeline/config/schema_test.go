@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 var update = flag.Bool("update", false, "rewrite nightwheel.schema.json and the tables of docs/config.md")

@@ -6,17 +6,17 @@ import (
 	"slices"
 	"strings"
 
-	"nightwheel/pipeline/inventory"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/words"
 )
 
 // ReviewCases fails the jobs of each suite that passed with fewer than half the test cases of the last promoted
 // night, unless the call accepts that. A suite that has changed since gives only a warning, and a list none.
-func ReviewCases(p *plan.Plan, run *report.Run, last inventory.Night) (jobs []report.Job, warnings []string) {
+func ReviewCases(p *plan.Plan, run *record.Run, last inventory.Lanes) (jobs []record.Job, warnings []string) {
 	jobs, tonight := slices.Clone(run.Jobs), run.Inventory()
-	shards := map[plan.JobID][]*report.Job{}
+	shards := map[plan.JobID][]*record.Job{}
 	for i, job := range jobs {
 		shards[job.Whole()] = append(shards[job.Whole()], &jobs[i])
 	}
@@ -41,11 +41,11 @@ func ReviewCases(p *plan.Plan, run *report.Run, last inventory.Night) (jobs []re
 			warnings = append(warnings, fmt.Sprintf("%s %s; accepted: %s", id, loss, accepted))
 			for _, job := range own {
 				job.Accepted = accepted
-				*job = job.After(report.Job{}) // the try that was held back makes it no flake
+				*job = job.After(record.Job{}) // the try that was held back makes it no flake
 			}
 		default:
 			for _, job := range own {
-				job.Status, job.Flaky = report.Failed, false
+				job.Status, job.Flaky = record.Failed, false
 				job.Reason = "the suite " + loss + ": see why the others did not run, " +
 					"or if that is intended, run again with --accept-regression=REASON"
 			}
@@ -55,13 +55,13 @@ func ReviewCases(p *plan.Plan, run *report.Run, last inventory.Night) (jobs []re
 }
 
 // isWholeAndPassed is whether the records are those of a whole suite, with nothing else against it.
-func isWholeAndPassed(shards []*report.Job, planned int) bool {
-	passed := func(j *report.Job) bool { return j.Status == report.Passed }
+func isWholeAndPassed(shards []*record.Job, planned int) bool {
+	passed := func(j *record.Job) bool { return j.Status == record.Passed }
 	return len(shards) >= planned && slices.ContainsFunc(shards, passed) &&
-		!slices.ContainsFunc(shards, func(j *report.Job) bool { return !passed(j) && !j.HadNothingToRun() })
+		!slices.ContainsFunc(shards, func(j *record.Job) bool { return !passed(j) && !j.HadNothingToRun() })
 }
 
 // acceptance is the call's reason, or else that of the run which it carries on.
-func acceptance(p *plan.Plan, shards []*report.Job) string {
+func acceptance(p *plan.Plan, shards []*record.Job) string {
 	return cmp.Or(strings.TrimSpace(p.Options.AcceptRegression), shards[0].Accepted)
 }

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/site"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/words"
+	"nightwheel/pipeline/target/site"
 )
 
 // gaps are the optional lanes that have not earned a promotion.
@@ -52,7 +52,7 @@ func (e Evidence) hooksAgainst(lanes []string) (reasons []string) {
 	for _, hook := range e.Hooks {
 		subject, _, _ := strings.Cut(hook.After, "/")
 		for _, planned := range e.Plan.Hooks {
-			if slices.Contains(lanes, subject) && planned.Name == hook.Name && planned.Required && hook.Status != report.Passed {
+			if slices.Contains(lanes, subject) && planned.Name == hook.Name && planned.Required && hook.Status != record.Passed {
 				reasons = append(reasons, hookFailed(hook))
 			}
 		}
@@ -65,8 +65,8 @@ func (e Evidence) of(keep func(lane string) bool) Evidence {
 	narrow := *e.Plan
 	narrow.Lanes = filter(narrow.Lanes, func(l plan.Lane) bool { return keep(l.Name) })
 	narrow.Required = filter(narrow.Required, func(r plan.Required) bool { return keep(r.Lane) })
-	e.Plan, e.Builds = &narrow, filter(e.Builds, func(b report.Build) bool { return keep(b.Lane) })
-	e.Installs = filter(e.Installs, func(j report.Job) bool { return keep(j.Lane) })
+	e.Plan, e.Builds = &narrow, filter(e.Builds, func(b record.Build) bool { return keep(b.Lane) })
+	e.Installs = filter(e.Installs, func(j record.Job) bool { return keep(j.Lane) })
 	return e
 }
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/site"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/target/site"
 )
 
 // Evidence is all that a decision rests on.
@@ -18,11 +18,11 @@ type Evidence struct {
 	Tier   string
 	Errors []string
 
-	Builds []report.Build
+	Builds []record.Build
 	// Installs come with staging, so stored runs are proven without them.
-	Installs []report.Job
-	Jobs     []report.Job
-	Hooks    []report.Hook
+	Installs []record.Job
+	Jobs     []record.Job
+	Hooks    []record.Hook
 
 	// Targets are those that the run has reached, by name. Site is the one among its own artifacts.
 	Targets map[string]Target
@@ -66,7 +66,7 @@ func (v Verdict) Promotes(lane string) bool {
 
 // Decide gives each target its verdict. It reads no clock, file or server, so it can be asked again as targets answer.
 func Decide(e Evidence) Decision {
-	night := (&report.Run{Tier: e.Tier, Builds: e.Builds, Installs: e.Installs, Jobs: e.Jobs}).Inventory()
+	night := (&record.Run{Tier: e.Tier, Builds: e.Builds, Installs: e.Installs, Jobs: e.Jobs}).Inventory()
 	// A companion needs no proof of its own: no lane passes without its wheels.
 	e = e.of(func(name string) bool {
 		lane, _ := e.Plan.Lane(name)
@@ -77,7 +77,7 @@ func Decide(e Evidence) Decision {
 	against := slices.Concat(e.Plan.Withheld, required.failedInstalls(), proof.against(e.Plan), gaps.all)
 	common := Verdict{
 		Verdict: site.Verdict{Passed: len(against) == 0, Gaps: gaps.lanes, Results: e.results(), Yanks: yanks.held, Inventory: night},
-		Failed:  proof.failed || gaps.failed || slices.ContainsFunc(required.Installs, func(j report.Job) bool { return j.Status.Broke() }), Yanked: yanks.lanes,
+		Failed:  proof.failed || gaps.failed || slices.ContainsFunc(required.Installs, func(j record.Job) bool { return j.Status.Broke() }), Yanked: yanks.lanes,
 	}
 	against = slices.Concat(against, e.failedHooks(), yanks.reasons)
 
@@ -112,10 +112,10 @@ func (v Verdict) unless(reasons ...[]string) Verdict {
 // failedInstalls wants of each lane with wheels that those very ones installed as they would for a user.
 func (e Evidence) failedInstalls() (reasons []string) {
 	for _, build := range e.Builds {
-		installed := slices.ContainsFunc(e.Installs, func(j report.Job) bool {
-			return j.Lane == build.Lane && j.Status == report.Passed && slices.Equal(j.Tested, build.Products())
+		installed := slices.ContainsFunc(e.Installs, func(j record.Job) bool {
+			return j.Lane == build.Lane && j.Status == record.Passed && slices.Equal(j.Tested, build.Products())
 		})
-		if build.Status == report.Passed && len(build.Wheels) > 0 && !installed && !e.Plan.Options.BuildOnly {
+		if build.Status == record.Passed && len(build.Wheels) > 0 && !installed && !e.Plan.Options.BuildOnly {
 			reasons = append(reasons, fmt.Sprintf("the wheels of lane %s did not install as they must for a user", build.Lane))
 		}
 	}
@@ -124,14 +124,14 @@ func (e Evidence) failedInstalls() (reasons []string) {
 
 func (e Evidence) failedHooks() (reasons []string) {
 	for _, hook := range e.Hooks {
-		if hook.Required && hook.Status != report.Passed {
+		if hook.Required && hook.Status != record.Passed {
 			reasons = append(reasons, hookFailed(hook))
 		}
 	}
 	return reasons
 }
 
-func hookFailed(hook report.Hook) string {
+func hookFailed(hook record.Hook) string {
 	return fmt.Sprintf("the required hook %s did not pass after %s", hook.Name, hook.After)
 }
 
@@ -174,7 +174,7 @@ func (e Evidence) results() (results []site.Result) {
 		if i, seen := at[key]; !seen {
 			at[key] = len(results)
 			results = append(results, site.Result{Platform: j.Platform, Variant: lane.Variant, Python: lane.Python, Arch: lane.Arch, Status: string(j.Status)})
-		} else if results[i].Status == string(report.Passed) {
+		} else if results[i].Status == string(record.Passed) {
 			results[i].Status = string(j.Status)
 		}
 		results[at[key]].Flaky = results[at[key]].Flaky || j.Flaky

@@ -4,34 +4,34 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/plan/plantest"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/site"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/target/site"
 )
 
 // allPassed is the evidence of a night on which everything that was planned went well.
 func allPassed(p *plan.Plan) gate.Evidence {
-	passed := report.Outcome{Status: report.Passed}
+	passed := record.Outcome{Status: record.Passed}
 	e := gate.Evidence{Plan: p, Tier: p.Tier, Targets: map[string]gate.Target{}}
 	products := map[string][]string{}
 	for _, lane := range p.Lanes {
-		build := report.Build{Lane: lane.Name, Python: lane.Python, Variant: lane.Variant, Outcome: passed, Image: "sha256:" + lane.Name}
+		build := record.Build{Lane: lane.Name, Python: lane.Python, Variant: lane.Variant, Outcome: passed, Image: "sha256:" + lane.Name}
 		if lane.Wheel {
-			build.Wheels = []report.Wheel{{File: "kern-1.whl", SHA256: "aa" + lane.Name}, {File: "kern_plugin-1.whl", SHA256: "bb" + lane.Name}}
+			build.Wheels = []record.Wheel{{File: "kern-1.whl", SHA256: "aa" + lane.Name}, {File: "kern_plugin-1.whl", SHA256: "bb" + lane.Name}}
 		}
 		e.Builds, products[lane.Name] = append(e.Builds, build), build.Products()
 		if lane.Wheel {
-			e.Installs = append(e.Installs, report.Job{JobID: plan.InstallJob(lane.Name), Required: true, Outcome: passed, Tested: build.Products()})
+			e.Installs = append(e.Installs, record.Job{JobID: plan.InstallJob(lane.Name), Required: true, Outcome: passed, Tested: build.Products()})
 		}
 	}
 	for _, job := range p.Jobs {
-		e.Jobs = append(e.Jobs, report.Job{JobID: job.ID, Required: job.Suite.Required, Outcome: passed, Definition: job.Definition, Tested: products[job.ID.Lane]})
+		e.Jobs = append(e.Jobs, record.Job{JobID: job.ID, Required: job.Suite.Required, Outcome: passed, Definition: job.Definition, Tested: products[job.ID.Lane]})
 	}
 	for _, hook := range p.Hooks {
-		e.Hooks = append(e.Hooks, report.Hook{Name: hook.Name, After: "py312", Required: hook.Required, Outcome: passed})
+		e.Hooks = append(e.Hooks, record.Hook{Name: hook.Name, After: "py312", Required: hook.Required, Outcome: passed})
 	}
 	return e
 }
@@ -52,12 +52,12 @@ func TestOnlyTestedBytesAreProven(t *testing.T) {
 	}{
 		"all is well":      {func(*gate.Evidence) {}, ""},
 		"job absent":       {func(e *gate.Evidence) { e.Jobs = e.Jobs[1:] }, "required job py312/mi355x/unit did not run"},
-		"job skipped":      {func(e *gate.Evidence) { e.Jobs[0].Status = report.Skipped }, "required job py312/mi355x/unit did not pass (skipped)"},
+		"job skipped":      {func(e *gate.Evidence) { e.Jobs[0].Status = record.Skipped }, "required job py312/mi355x/unit did not pass (skipped)"},
 		"no status":        {func(e *gate.Evidence) { e.Jobs[0].Status = "" }, "required job py312/mi355x/unit did not pass (error)"},
 		"one wheel of two": {func(e *gate.Evidence) { e.Jobs[0].Tested = []string{"aapy312"} }, other},
 		"a wheel more":     {func(e *gate.Evidence) { e.Jobs[0].Tested = []string{"aapy312", "bbpy312", "dd"} }, other},
 		"another image":    {func(e *gate.Evidence) { e.Builds[1].Image = "sha256:dd" }, "required job py313/other/ring did not test what lane py313 built"},
-		"build failed":     {func(e *gate.Evidence) { e.Builds[0].Status = report.Failed }, "lane py312 has no build that passed; " + other},
+		"build failed":     {func(e *gate.Evidence) { e.Builds[0].Status = record.Failed }, "lane py312 has no build that passed; " + other},
 		"nothing at all": {
 			func(e *gate.Evidence) { e.Builds[0].Wheels, e.Builds[0].Image, e.Jobs[0].Tested = nil, "", nil }, "lane py312 has no build that passed; " + other,
 		},
@@ -70,14 +70,14 @@ func TestOnlyTestedBytesAreProven(t *testing.T) {
 				"run that job again with rerun --from",
 		},
 		"a pass beside a failed case": {
-			func(e *gate.Evidence) { e.Jobs[0].Cases = &report.Cases{Total: 2, Failed: []string{"test_sum"}} },
+			func(e *gate.Evidence) { e.Jobs[0].Cases = &record.Cases{Total: 2, Failed: []string{"test_sum"}} },
 			"required job py312/mi355x/unit is recorded as passed, but 1 test case failed in it: run that job again with rerun --from",
 		},
 		"another tier": {func(e *gate.Evidence) { e.Tier = "smoke" }, `the runs took the tier "smoke", not the config's ""`},
 		"an error":     {func(e *gate.Evidence) { e.Errors = []string{"no engine"} }, "no engine"},
 		"an empty list": {
 			func(e *gate.Evidence) {
-				e.Jobs[0].Outcome = report.Outcome{Status: report.Skipped, Reason: report.NothingToRun}
+				e.Jobs[0].Outcome = record.Outcome{Status: record.Skipped, Reason: record.NothingToRun}
 			},
 			"no required job had anything to run for lane py312",
 		},
@@ -96,7 +96,7 @@ func TestAJobOfTheSameNameUnderAnotherConfigProvesNothing(t *testing.T) {
 	for _, other := range []string{"", "run = [{ list = 'true' }]"} {
 		e := allPassed(plantest.Nightly(suites + other).Plan(t))
 		if e.Plan = wanted; other != "" {
-			e.Jobs[1].Outcome = report.Outcome{Status: report.Skipped, Reason: report.NothingToRun}
+			e.Jobs[1].Outcome = record.Outcome{Status: record.Skipped, Reason: record.NothingToRun}
 		}
 		expect.Contains(t, strings.Join(gate.Decide(e).Site.Reasons, "\n"), "py312/local/unit ran under a config that differs from this one in its commands")
 
@@ -124,7 +124,7 @@ func TestEachTargetGetsEveryReason(t *testing.T) {
 	e.Targets["mirror"] = gate.Target{Failed: true}
 	expect.Same(t, promotes(gate.Decide(e)), []bool{true, false, false})
 
-	e.Jobs[0].Status, e.Hooks[0].Status, e.Targets["pages"] = report.Timeout, report.Failed, gate.Target{Failed: true}
+	e.Jobs[0].Status, e.Hooks[0].Status, e.Targets["pages"] = record.Timeout, record.Failed, gate.Target{Failed: true}
 	canary := gate.Decide(e).Targets["canary"]
 	expect.List(t, canary.Reasons, "required job cu128-py312/local/imports did not pass (timeout)", "the required hook record did not pass after py312",
 		"the required target pages failed", "canary: branch main is not among its branches (canary)")
@@ -136,7 +136,7 @@ func TestAPartOfARunIsExplainedOnceAndStillNamesItsFailures(t *testing.T) {
 	c.Options.Lanes = []string{"cu*"}
 	e := allPassed(c.Plan(t))
 	expect.List(t, gate.Decide(e).Site.Reasons, "--lanes selects only a part of the run")
-	e.Jobs[0].Status = report.Failed
+	e.Jobs[0].Status = record.Failed
 	expect.List(t, gate.Decide(e).Site.Reasons, "--lanes selects only a part of the run", "required job cu128-py312/local/imports did not pass (failed)")
 }
 

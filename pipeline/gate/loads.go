@@ -5,20 +5,20 @@ import (
 	"slices"
 
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/words"
 )
 
 // JudgeInstalls fails each install that left something to the jobs which none of them has loaded.
 // One whose lane lacks a required job's pass stays as it is, since that is reason enough against the lane.
-func JudgeInstalls(required []plan.Required, installs, jobs []report.Job) []report.Job {
+func JudgeInstalls(required []plan.Required, installs, jobs []record.Job) []record.Job {
 	installs = slices.Clone(installs)
 	for i, install := range installs {
 		left := neverLoaded(install, jobs)
-		if install.Status != report.Passed || len(left) == 0 || !allPassed(install.Lane, required, jobs) {
+		if install.Status != record.Passed || len(left) == 0 || !allPassed(install.Lane, required, jobs) {
 			continue
 		}
-		installs[i].Status, installs[i].Flaky = report.Failed, false
+		installs[i].Status, installs[i].Flaky = record.Failed, false
 		installs[i].Reason = fmt.Sprintf("no job has loaded %s with a user's packages, and neither could the install: "+
 			"give a suite the GPU or the set-up that the warnings name, and pin versions in its requires, not in its before; "+
 			`each job's imports log says what it lacked; if this build does not offer a module, `+
@@ -27,19 +27,19 @@ func JudgeInstalls(required []plan.Required, installs, jobs []report.Job) []repo
 	return installs
 }
 
-func neverLoaded(install report.Job, jobs []report.Job) []string {
+func neverLoaded(install record.Job, jobs []record.Job) []string {
 	return filter(install.Deferred, func(name string) bool {
-		return !slices.ContainsFunc(jobs, func(j report.Job) bool {
+		return !slices.ContainsFunc(jobs, func(j record.Job) bool {
 			sameBuild := j.Lane == install.Lane && slices.Equal(j.Tested, install.Tested)
-			return sameBuild && j.Status == report.Passed && slices.Contains(j.Loaded, name)
+			return sameBuild && j.Status == record.Passed && slices.Contains(j.Loaded, name)
 		})
 	})
 }
 
-func allPassed(lane string, required []plan.Required, jobs []report.Job) bool {
+func allPassed(lane string, required []plan.Required, jobs []record.Job) bool {
 	return !slices.ContainsFunc(required, func(r plan.Required) bool {
-		return r.Lane == lane && !slices.ContainsFunc(jobs, func(j report.Job) bool {
-			return j.JobID == r.JobID && (j.Status == report.Passed || j.HadNothingToRun())
+		return r.Lane == lane && !slices.ContainsFunc(jobs, func(j record.Job) bool {
+			return j.JobID == r.JobID && (j.Status == record.Passed || j.HadNothingToRun())
 		})
 	})
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/words"
 )
 
 // proof is how far the results vouch for every lane and required job of the config.
@@ -35,7 +35,7 @@ func (e Evidence) prove() proof {
 	}
 	built := p.builds(e.Plan.Lanes, e.Builds)
 
-	records := map[plan.JobID][]report.Job{}
+	records := map[plan.JobID][]record.Job{}
 	for _, job := range e.Jobs {
 		records[job.JobID] = append(records[job.JobID], job)
 	}
@@ -47,7 +47,7 @@ func (e Evidence) prove() proof {
 		// Every record counts, so that a pass in one run cannot hide a failure in another.
 		for _, job := range records[required.JobID] {
 			p.job(job, required.Definition, built[job.Lane])
-			tested[job.Lane] = tested[job.Lane] || job.Status == report.Passed
+			tested[job.Lane] = tested[job.Lane] || job.Status == record.Passed
 		}
 	}
 
@@ -62,11 +62,11 @@ func (e Evidence) prove() proof {
 }
 
 // builds checks that each lane was built, and gives what the builds that passed have made.
-func (p *proof) builds(lanes []plan.Lane, builds []report.Build) map[string][]string {
-	passed, products := map[string]report.Build{}, map[string][]string{}
+func (p *proof) builds(lanes []plan.Lane, builds []record.Build) map[string][]string {
+	passed, products := map[string]record.Build{}, map[string][]string{}
 	for _, build := range builds {
 		p.failed = p.failed || build.Status.Broke()
-		if build.Status == report.Passed {
+		if build.Status == record.Passed {
 			passed[build.Lane], products[build.Lane] = build, build.Products()
 		}
 	}
@@ -82,10 +82,10 @@ func (p *proof) builds(lanes []plan.Lane, builds []report.Build) map[string][]st
 }
 
 // job checks that a record is that of the required job, and that it passed on the lane's products.
-func (p *proof) job(job report.Job, wanted plan.Definition, products []string) {
+func (p *proof) job(job record.Job, wanted plan.Definition, products []string) {
 	p.failed = p.failed || job.Status.Broke()
 	switch differences := job.Definition.Differences(wanted); {
-	case job.Status != report.Passed && !job.HadNothingToRun():
+	case job.Status != record.Passed && !job.HadNothingToRun():
 		p.add(&p.broken, "required job %s did not pass (%s)", job, job.Status.Settled())
 	case !job.Definition.Recorded():
 		p.add(&p.missing, "the record of required job %s does not say what it ran, as an older nightwheel wrote it: "+

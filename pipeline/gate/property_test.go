@@ -13,8 +13,8 @@ import (
 	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/plan/plantest"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/site"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/target/site"
 )
 
 // TestMain fixes the seed; -rapid.seed and -rapid.checks explore further.
@@ -66,7 +66,7 @@ func drawPlan(t *rapid.T) *plan.Plan {
 
 // worsen makes one result worse, or takes it away.
 func worsen(t *rapid.T, e *gate.Evidence) {
-	bad := report.Outcome{Status: oneOf(t, "status", report.Skipped, report.Timeout, report.Failed, report.Error, "")}
+	bad := record.Outcome{Status: oneOf(t, "status", record.Skipped, record.Timeout, record.Failed, record.Error, "")}
 	pick := func(n int) int {
 		if n == 0 {
 			return -1
@@ -88,7 +88,7 @@ func worsen(t *rapid.T, e *gate.Evidence) {
 		e.Jobs[j].Definition.Commands.Digest = "other commands"
 	case how == 5 && j >= 0:
 		lost := e.Jobs[j].JobID
-		e.Jobs = slices.DeleteFunc(e.Jobs, func(job report.Job) bool { return job.JobID == lost })
+		e.Jobs = slices.DeleteFunc(e.Jobs, func(job record.Job) bool { return job.JobID == lost })
 	case how == 6 && j >= 0:
 		again := e.Jobs[j]
 		again.Outcome = bad
@@ -130,14 +130,14 @@ func earned(e gate.Evidence, lane string) bool {
 		if required.Lane != lane && e.Plan.Optional(required.Lane) {
 			continue
 		}
-		i := slices.IndexFunc(e.Builds, func(b report.Build) bool { return b.Lane == required.Lane })
-		records := slices.DeleteFunc(slices.Clone(e.Jobs), func(j report.Job) bool { return j.JobID != required.JobID })
-		if i < 0 || e.Builds[i].Status != report.Passed || len(records) == 0 {
+		i := slices.IndexFunc(e.Builds, func(b record.Build) bool { return b.Lane == required.Lane })
+		records := slices.DeleteFunc(slices.Clone(e.Jobs), func(j record.Job) bool { return j.JobID != required.JobID })
+		if i < 0 || e.Builds[i].Status != record.Passed || len(records) == 0 {
 			return false
 		}
 		for _, job := range records {
 			sameJob := job.Definition.Commands.Digest == required.Definition.Commands.Digest
-			if !job.HadNothingToRun() && (job.Status != report.Passed || !slices.Equal(job.Tested, e.Builds[i].Products())) || !sameJob {
+			if !job.HadNothingToRun() && (job.Status != record.Passed || !slices.Equal(job.Tested, e.Builds[i].Products())) || !sameJob {
 				return false
 			}
 		}
@@ -153,7 +153,7 @@ func TestOnlyWhatPassedIsPromotedAndWorseNeverPromotesMore(t *testing.T) {
 			e.Targets[target.Name] = gate.Target{Promoted: target.Promotes && rapid.Bool().Draw(t, "had its turn")}
 		}
 		if len(e.Jobs) > 0 && rapid.IntRange(0, 4).Draw(t, "empty list") == 4 {
-			e.Jobs[0].Outcome = report.Outcome{Status: report.Skipped, Reason: report.NothingToRun}
+			e.Jobs[0].Outcome = record.Outcome{Status: record.Skipped, Reason: record.NothingToRun}
 		}
 		before := promotions(e)
 		promoting += min(1, len(before))

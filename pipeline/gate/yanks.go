@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"nightwheel/pipeline/site"
+	"nightwheel/pipeline/target/site"
 )
 
 // withdrawn is what the yanks on all targets together take of a run's build.

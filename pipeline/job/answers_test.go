@@ -4,16 +4,16 @@ import (
 	"path/filepath"
 	"testing"
 
-	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/secret"
 )
 
 func TestAnAnswerIsNotMasked(t *testing.T) {
 	t.Parallel()
 	var got []string
 	tr, file := newTrial(t, 1), filepath.Join(t.TempDir(), "kernels.json")
-	tr.Artifacts.Redactor = report.NewRedactor("kernels", "1")
+	tr.Artifacts.Redactor = secret.NewRedactor("kernels", "1")
 	tr.Answer = &Answer{file, func(text []byte) { got = append(got, string(text)) }}
 	tr.Steps = []plan.Step{{Name: "check", Run: "printf kernels.sm_100 | tee " + file}}
 	tr.run()

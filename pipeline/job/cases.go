@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"nightwheel/pipeline/evidence"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/job/evidence"
+	"nightwheel/pipeline/record"
 )
 
 // weighTry adds a try of a command to the job's evidence, and gives that command's first fault, if it has one.
-func (j *job) weighTry(index int, name string, try evidence.Try, command *report.Command) error {
+func (j *job) weighTry(index int, name string, try evidence.Try, command *record.Command) error {
 	if index == len(j.evidence) {
 		j.evidence = append(j.evidence, evidence.Command{Name: name})
 	}
@@ -39,7 +39,7 @@ func (j *job) failure(fault evidence.Fault) error {
 func (j *job) weighJob() error {
 	verdict := evidence.Weigh(evidence.Job{Commands: j.evidence, Globs: j.Suite.JUnit})
 	if len(j.Suite.JUnit)+len(verdict.Cases) > 0 {
-		j.result.Cases = report.CountCases(verdict.Cases)
+		j.result.Cases = record.CountCases(verdict.Cases)
 		j.result.Cases.Flaky, j.result.NeverRan = verdict.Flakes, verdict.OnlySkipped()
 	}
 	if !j.CountsTests {
@@ -51,15 +51,15 @@ func (j *job) weighJob() error {
 
 	// A job that lacks some of its suite's commands may lack their files too.
 	if j.Sharded() {
-		j.result.Share.NoJUnit = verdict.Unwritten
-	} else if reason := report.MissingJUnit(verdict.Unwritten, j.result.Commands); reason != "" && j.runsWholeSuite() {
+		j.result.Sharding.NoJUnit = verdict.Unwritten
+	} else if reason := record.MissingJUnit(verdict.Unwritten, j.result.Commands); reason != "" && j.runsWholeSuite() {
 		return Failed("%s", reason)
 	}
 	idle := j.whyIdle(verdict.Cases)
 	if idle != "" && !j.Sharded() {
-		return Halt{report.Skipped, idle}
+		return Halt{record.Skipped, idle}
 	}
-	j.result.Share.Idle = idle // the other shards may have run some
+	j.result.Sharding.Idle = idle // the other shards may have run some
 	return nil
 }
 

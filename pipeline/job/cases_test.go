@@ -3,8 +3,8 @@ package job
 import (
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 var testFiles = map[string]string{
@@ -42,30 +42,30 @@ const failingJUnit = `<testsuite><testcase classname="Ring" name="Sums"><error/>
 func TestCasesDecideAJobWhoseCommandsPass(t *testing.T) {
 	t.Parallel()
 	const noneRan = `no test ran: 4 skipped, most often for "no GPU"; give the suite what its tests need`
-	count := func(total, skipped int) *report.Cases {
-		return &report.Cases{Total: total, Skipped: skipped, Failed: []string{}}
+	count := func(total, skipped int) *record.Cases {
+		return &record.Cases{Total: total, Skipped: skipped, Failed: []string{}}
 	}
 	for name, c := range map[string]struct {
 		command, junit string
-		status         report.Status
+		status         record.Status
 		reason         string
-		cases          *report.Cases
+		cases          *record.Cases
 	}{
-		"no test runner":       {"python -c 'import unittest'", "", report.Passed, "", nil},
-		"only collected":       {"pytest --collect-only skips", "", report.Passed, "", nil},
-		"all skip":             {"pytest skips", "", report.Skipped, noneRan, count(4, 4)},
-		"all skip under xdist": {"pytest -n 2 skips", "", report.Skipped, noneRan, count(4, 4)},
-		"all skip with JUnit":  {"pytest skips --junit-xml r.xml", "r.xml", report.Skipped, noneRan, count(4, 4)},
-		"JUnit for a part":     {"pytest skips --junit-xml r.xml; pytest test_pass.py", "r.xml", report.Passed, "", count(5, 4)},
-		"JUnit overwritten":    {"pytest test_pass.py --junit-xml r.xml; pytest skips --junit-xml r.xml", "r.xml", report.Passed, "", count(5, 4)},
-		"an expected failure":  {"pytest test_xfail.py", "", report.Passed, "", count(1, 1)},
-		"pytest in a test":     {"pytest test_nested.py", "", report.Passed, "", count(1, 0)},
-		"unittest skips":       {"python -m unittest units.Skips units.SkipsAll", "", report.Skipped, "no test ran: 2 skipped", count(2, 2)},
-		"unittest runs":        {"python -m unittest units", "", report.Passed, "", count(3, 2)},
+		"no test runner":       {"python -c 'import unittest'", "", record.Passed, "", nil},
+		"only collected":       {"pytest --collect-only skips", "", record.Passed, "", nil},
+		"all skip":             {"pytest skips", "", record.Skipped, noneRan, count(4, 4)},
+		"all skip under xdist": {"pytest -n 2 skips", "", record.Skipped, noneRan, count(4, 4)},
+		"all skip with JUnit":  {"pytest skips --junit-xml r.xml", "r.xml", record.Skipped, noneRan, count(4, 4)},
+		"JUnit for a part":     {"pytest skips --junit-xml r.xml; pytest test_pass.py", "r.xml", record.Passed, "", count(5, 4)},
+		"JUnit overwritten":    {"pytest test_pass.py --junit-xml r.xml; pytest skips --junit-xml r.xml", "r.xml", record.Passed, "", count(5, 4)},
+		"an expected failure":  {"pytest test_xfail.py", "", record.Passed, "", count(1, 1)},
+		"pytest in a test":     {"pytest test_nested.py", "", record.Passed, "", count(1, 0)},
+		"unittest skips":       {"python -m unittest units.Skips units.SkipsAll", "", record.Skipped, "no test ran: 2 skipped", count(2, 2)},
+		"unittest runs":        {"python -m unittest units", "", record.Passed, "", count(3, 2)},
 		"JUnit of skips": {
-			`echo '<testsuite><testcase><skipped/></testcase></testsuite>' > r.xml`, "r.xml", report.Skipped, "no test ran: 1 skipped; give", count(1, 1),
+			`echo '<testsuite><testcase><skipped/></testcase></testsuite>' > r.xml`, "r.xml", record.Skipped, "no test ran: 1 skipped; give", count(1, 1),
 		},
-		"JUnit among the sources": {"pytest test_pass.py --junit-xml out.xml", "**/out.xml", report.Passed, "", count(1, 0)},
+		"JUnit among the sources": {"pytest test_pass.py --junit-xml out.xml", "**/out.xml", record.Passed, "", count(1, 0)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -74,7 +74,7 @@ func TestCasesDecideAJobWhoseCommandsPass(t *testing.T) {
 				tr.Suite.JUnit = []string{c.junit}
 			}
 			tr.run()
-			tr.ends(c.status, c.reason, report.Passed)
+			tr.ends(c.status, c.reason, record.Passed)
 			expect.Equal(t, "cases", tr.result.Cases, c.cases)
 			expect.List(t, tr.result.Warnings)
 		})
@@ -86,16 +86,16 @@ func TestRerunThatPassesIsNoFailureInJUnit(t *testing.T) {
 	tr := inImage(t, 1, testFiles, "pytest --reruns 1 test_flaky.py --junit-xml r.xml")
 	tr.Suite.JUnit = []string{"r.xml"}
 	tr.run()
-	tr.ends(report.Passed, "", report.Passed)
-	expect.Same(t, tr.result.Cases, &report.Cases{Total: 1, Failed: []string{}, Flaky: []string{"test_flaky.py::test_it"}})
+	tr.ends(record.Passed, "", record.Passed)
+	expect.Same(t, tr.result.Cases, &record.Cases{Total: 1, Failed: []string{}, Flaky: []string{"test_flaky.py::test_it"}})
 }
 
 func TestRanksAreJudgedTogether(t *testing.T) {
 	t.Parallel()
 	tr := inImage(t, 2, testFiles, "if [ $NODE_RANK = 0 ]; then pytest skips; else pytest test_pass.py; fi")
 	tr.run()
-	tr.ends(report.Passed, "", report.Passed)
-	expect.Equal(t, "cases", tr.result.Cases, &report.Cases{Total: 5, Skipped: 4, Failed: []string{}})
+	tr.ends(record.Passed, "", record.Passed)
+	expect.Equal(t, "cases", tr.result.Cases, &record.Cases{Total: 5, Skipped: 4, Failed: []string{}})
 }
 
 func TestCountingLeavesPytestsOutputAsItIs(t *testing.T) {

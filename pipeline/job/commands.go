@@ -14,11 +14,11 @@ import (
 	"syscall"
 	"time"
 
-	"nightwheel/pipeline/evidence"
+	"nightwheel/pipeline/job/evidence"
+	"nightwheel/pipeline/job/supervisor"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/progress"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/supervisor"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/progress"
 )
 
 const interrupted = "the run was interrupted"
@@ -37,8 +37,8 @@ func (j *job) runCommands(ctx context.Context) error {
 			verdict, ended = cmp.Or[error](verdict, j.outOfTime()), j.outOfTime().Reason
 		}
 		if ended != "" {
-			skipped := report.Outcome{Status: report.Skipped, Reason: ended}
-			j.result.Commands = append(j.result.Commands, report.Command{Name: step.Name, Run: step.Run, Setup: i < len(j.Before), Outcome: skipped})
+			skipped := record.Outcome{Status: record.Skipped, Reason: ended}
+			j.result.Commands = append(j.result.Commands, record.Command{Name: step.Name, Run: step.Run, Setup: i < len(j.Before), Outcome: skipped})
 			continue
 		}
 
@@ -56,7 +56,7 @@ func (j *job) runCommands(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			verdict, ended = err, interrupted
-		case command.Status == report.Error:
+		case command.Status == record.Error:
 			verdict, ended = err, "a rank was lost"
 		case command.Setup:
 			verdict, ended = err, "the set-up did not pass"
@@ -70,14 +70,14 @@ func (j *job) runCommands(ctx context.Context) error {
 }
 
 func (j *job) outOfTime() Halt {
-	return Halt{report.Timeout, fmt.Sprintf("the job-timeout of %s ran out", j.Suite.JobTimeout)}
+	return Halt{record.Timeout, fmt.Sprintf("the job-timeout of %s ran out", j.Suite.JobTimeout)}
 }
 
 // tryStep runs a step once, in the time that the job has left.
-func (j *job) tryStep(ctx context.Context, index int, step plan.Step, left time.Duration) (report.Command, error) {
-	start, command := time.Now(), report.Command{Name: step.Name, Run: step.Run, Setup: index < len(j.Before)}
+func (j *job) tryStep(ctx context.Context, index int, step plan.Step, left time.Duration) (record.Command, error) {
+	start, command := time.Now(), record.Command{Name: step.Name, Run: step.Run, Setup: index < len(j.Before)}
 	step.Timeout = cmp.Or(step.Timeout, j.Suite.Timeout)
-	late := Halt{report.Timeout, fmt.Sprintf("timed out after %s", step.Timeout)}
+	late := Halt{record.Timeout, fmt.Sprintf("timed out after %s", step.Timeout)}
 	if left < step.Timeout {
 		step.Timeout, late = left, j.outOfTime()
 	}
@@ -88,13 +88,13 @@ func (j *job) tryStep(ctx context.Context, index int, step plan.Step, left time.
 
 // runCommand starts a step on all ranks. The first to fail stops the others, and is the cause.
 // late is the error for a step that outlives its timeout.
-func (j *job) runCommand(ctx context.Context, index int, step plan.Step, late Halt, command *report.Command) (cause error) {
+func (j *job) runCommand(ctx context.Context, index int, step plan.Step, late Halt, command *record.Command) (cause error) {
 	ctx, done := progress.Start(ctx, j.Artifacts.Redactor, j.ID.String()+": "+step.Name)
 	defer done(&cause)
 	running, stopOthers := context.WithCancel(ctx)
 	defer stopOthers()
 
-	command.Ranks = make([]report.Exit, len(j.ranks))
+	command.Ranks = make([]record.Exit, len(j.ranks))
 	port, try := j.ranks[0].FreePort, make(evidence.Try, len(j.ranks))
 	var first sync.Once
 	// No rank is stopped until all have been examined or have ended, since that would wake its peers.
@@ -102,7 +102,7 @@ func (j *job) runCommand(ctx context.Context, index int, step plan.Step, late Ha
 	unexamined.Add(len(j.ranks))
 	lost := j.eachRank(func(r *rank) error {
 		log := path.Join("logs", j.ID.String(), fmt.Sprintf("%02d-%s.rank%d.log", index+1, slug(j.Artifacts.Redactor.String(step.Name)), r.index))
-		result, examined := report.Exit{Rank: r.index, Log: log}, sync.OnceFunc(unexamined.Done)
+		result, examined := record.Exit{Rank: r.index, Log: log}, sync.OnceFunc(unexamined.Done)
 		exit, copies, err := j.runOnRank(running, r, step, port, log, &try[r.index], func(examine supervisor.Examine) {
 			j.examine(ctx, examine, &result)
 			examined()
@@ -219,11 +219,11 @@ func judge(exit supervisor.Exit, late Halt) error {
 	case exit.TimedOut:
 		return late
 	case exit.Stopped:
-		return Halt{report.Error, "was stopped"}
+		return Halt{record.Error, "was stopped"}
 	case exit.Code > 128 && exit.Code < 160:
-		return Halt{report.Failed, fmt.Sprintf("exit code %d (%s)", exit.Code, syscall.Signal(exit.Code-128))}
+		return Halt{record.Failed, fmt.Sprintf("exit code %d (%s)", exit.Code, syscall.Signal(exit.Code-128))}
 	case exit.Code != 0:
-		return Halt{report.Failed, fmt.Sprintf("exit code %d", exit.Code)}
+		return Halt{record.Failed, fmt.Sprintf("exit code %d", exit.Code)}
 	}
 	return nil
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"nightwheel/pipeline/supervisor"
+	"nightwheel/pipeline/job/supervisor"
 )
 
 // ImportCheck is the name of the one set-up step that, like the tests, may import only tonight's wheels.

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/job/supervisor/supervisortest"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/supervisor/supervisortest"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // inImage is a suite's trial with each rank in an image of its own, and these sources.
@@ -85,9 +85,9 @@ func (tr *trial) runEach(cases []says) {
 	tr.run()
 	for i, c := range cases {
 		i += len(tr.Before)
-		got, want := tr.result.Commands[i], report.Passed
+		got, want := tr.result.Commands[i], record.Passed
 		if c.reason != "" {
-			want = report.Failed
+			want = record.Failed
 		}
 		if got.Status != want || !strings.Contains(got.Reason, c.reason) {
 			tr.t.Errorf("%s\nwant %s (%s), got %+v in a job that is %s", c.command, want, c.reason, got, tr.result.Reason)
@@ -161,7 +161,7 @@ import ring`,
 		{command: "mkdir linked; ln -s $PWD/own/lib/python3.*/site-packages/ring linked; cd linked; python -c 'import ring'"},
 		{command: "cd src; NIGHTWHEEL_OTHER_COPIES=1 python -c 'import ring'"},
 	})
-	expect.Equal(t, "job", tr.result.Status, report.Passed)
+	expect.Equal(t, "job", tr.result.Status, record.Passed)
 }
 
 func TestImportCheckFailsOnAnotherCopy(t *testing.T) {
@@ -170,5 +170,5 @@ func TestImportCheckFailsOnAnotherCopy(t *testing.T) {
 	tr.Env["PYTHONPATH"] = "src"
 	tr.Before = append(tr.Before, plan.Step{Name: ImportCheck, Run: "python -c 'import ring'"})
 	tr.run()
-	tr.ends(report.Failed, "/src/ring/__init__.py, which is not tonight's wheel", report.Passed, report.Failed, report.Skipped)
+	tr.ends(record.Failed, "/src/ring/__init__.py, which is not tonight's wheel", record.Passed, record.Failed, record.Skipped)
 }

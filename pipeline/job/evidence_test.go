@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // stopping is a test file whose second test does something to its session.
@@ -131,7 +131,7 @@ func TestACommandThatExitsWithZeroFailsOnWhatItsRunnersDid(t *testing.T) {
 			t.Parallel()
 			tr := withSessions(t, 1, "set +e; "+command+"; exit 0")
 			tr.run()
-			tr.ends(report.Failed, reason, report.Failed)
+			tr.ends(record.Failed, reason, record.Failed)
 		})
 	}
 }
@@ -163,7 +163,7 @@ func TestSoundUsesOfARunnerPass(t *testing.T) {
 			t.Parallel()
 			tr := withSessions(t, 1, command)
 			tr.run()
-			tr.ends(report.Passed, "", report.Passed)
+			tr.ends(record.Passed, "", record.Passed)
 			expect.Same(t, []any{tr.result.Cases.Ran(), tr.result.Commands[0].Flaky}, []any{want.cases, want.flake != ""})
 			if want.flake != "" {
 				expect.List(t, tr.result.Cases.Flaky, want.flake)
@@ -176,20 +176,20 @@ func TestAPassElsewhereMendsNoFailure(t *testing.T) {
 	t.Parallel()
 	ranks := withSessions(t, 2, "pytest test_rank.py || true")
 	ranks.run()
-	ranks.ends(report.Failed, "rank 1 on node1: it exited with 0, but test_rank.py::test_it failed", report.Failed)
+	ranks.ends(record.Failed, "rank 1 on node1: it exited with 0, but test_rank.py::test_it failed", record.Failed)
 
 	rounds := withSessions(t, 1, "pytest test_once.py || true", "pytest test_once.py")
 	rounds.run()
-	rounds.ends(report.Failed, "a: it exited with 0", report.Failed, report.Passed)
+	rounds.ends(record.Failed, "a: it exited with 0", record.Failed, record.Passed)
 }
 
 func TestARetryMustPassTheTestsThatFailed(t *testing.T) {
 	t.Parallel()
-	for command, want := range map[string]report.Status{
-		"pytest test_once.py || true": report.Passed,
-		"pytest --lf test_once.py":    report.Passed,
-		"pytest test_crash.py":        report.Passed,
-		"pytest test_gone.py":         report.Failed,
+	for command, want := range map[string]record.Status{
+		"pytest test_once.py || true": record.Passed,
+		"pytest --lf test_once.py":    record.Passed,
+		"pytest test_crash.py":        record.Passed,
+		"pytest test_gone.py":         record.Failed,
 	} {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
@@ -197,7 +197,7 @@ func TestARetryMustPassTheTestsThatFailed(t *testing.T) {
 			tr.Steps[0].Retries = 1
 			tr.run()
 			tr.ends(want, "", want)
-			expect.Same(t, []any{tr.result.Commands[0].Flaky, tr.result.Cases.Ran() >= 3}, []any{want == report.Passed, true})
+			expect.Same(t, []any{tr.result.Commands[0].Flaky, tr.result.Cases.Ran() >= 3}, []any{want == record.Passed, true})
 		})
 	}
 }
@@ -208,17 +208,17 @@ func TestARunnerInTheBackgroundMustEndWithTheJob(t *testing.T) {
 	const await = "touch go; until [ -e done ]; do sleep 0.1; done"
 	for _, c := range []struct {
 		first, second string
-		status        report.Status
+		status        record.Status
 		reason        string
 	}{
-		{start, await, report.Passed, ""},
-		{"export FAIL=1; " + start, await, report.Failed, "a: it exited with 0, but test_waits.py::test_it failed"},
-		{start, "true", report.Failed, "a: pytest was still running, in test_waits.py::test_it, when the last command"},
-		{"true", "pytest test_waits.py &", report.Failed, "when the last command ended"},
+		{start, await, record.Passed, ""},
+		{"export FAIL=1; " + start, await, record.Failed, "a: it exited with 0, but test_waits.py::test_it failed"},
+		{start, "true", record.Failed, "a: pytest was still running, in test_waits.py::test_it, when the last command"},
+		{"true", "pytest test_waits.py &", record.Failed, "when the last command ended"},
 	} {
 		tr := withSessions(t, 1, c.first, c.second)
 		tr.run()
-		tr.ends(c.status, c.reason, report.Passed, report.Passed)
+		tr.ends(c.status, c.reason, record.Passed, record.Passed)
 	}
 }
 
@@ -227,13 +227,13 @@ func TestNotesThatAreLostFailTheCommand(t *testing.T) {
 	for _, loss := range []string{"rm $PWD.witness/notes", "printf '(\\003' >>$PWD.witness/notes", "ulimit -f 0"} {
 		tr := withSessions(t, 1, loss+"; pytest test_fail.py || true")
 		tr.run()
-		tr.ends(report.Failed, "the record of the test cases is incomplete", report.Failed)
+		tr.ends(record.Failed, "the record of the test cases is incomplete", record.Failed)
 	}
 }
 
 func TestARerunThatSkipsTheFailedTestMendsNothing(t *testing.T) {
 	t.Parallel()
-	run := func(command string) report.Job {
+	run := func(command string) record.Job {
 		tr := withSessions(t, 1, command)
 		tr.run()
 		return tr.result
@@ -241,6 +241,6 @@ func TestARerunThatSkipsTheFailedTestMendsNothing(t *testing.T) {
 	red, skipping := run("pytest test_gone.py"), run("touch tried; pytest test_gone.py")
 	second := skipping.After(red)
 	expect.Contains(t, second.Reason, "test_gone.py::test_b failed on the last try, and was now skipped")
-	expect.Same(t, []report.Status{second.Status, skipping.After(second).Status}, []report.Status{report.Failed, report.Failed})
+	expect.Same(t, []record.Status{second.Status, skipping.After(second).Status}, []record.Status{record.Failed, record.Failed})
 	expect.Same(t, run("cp test_once.py test_gone.py; touch tried; pytest test_gone.py").After(second).Flaky, true)
 }

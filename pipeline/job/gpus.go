@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"time"
 
-	"nightwheel/pipeline/gpu"
+	"nightwheel/pipeline/job/supervisor"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/progress"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/supervisor"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/runner/gpu"
+	"nightwheel/pipeline/sys/progress"
 )
 
 const (
@@ -60,7 +60,7 @@ func (j *job) awaitGPUs(ctx context.Context) (err error) {
 			j.result.Warnings = append(j.result.Warnings, r.host+": "+busy)
 		}
 		if len(found[i]) < j.GPUs && err == nil {
-			err = Halt{report.Skipped, fmt.Sprintf("%s has %d of the %d GPUs that the suite needs", r.host, len(found[i]), j.GPUs)}
+			err = Halt{record.Skipped, fmt.Sprintf("%s has %d of the %d GPUs that the suite needs", r.host, len(found[i]), j.GPUs)}
 		}
 	}
 	return err

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // gpuTrial has a PATH with the scripted tools, and none of the machine's own.
@@ -38,7 +38,7 @@ func TestWithNoToolTheDeviceNodesAreCounted(t *testing.T) {
 		writeFile(t, tr.Env["NIGHTWHEEL_DEV"], name, "")
 	}
 	tr.run()
-	tr.ends(report.Passed, "", report.Passed)
+	tr.ends(record.Passed, "", record.Passed)
 	expect.Equal(t, "NIGHTWHEEL_GPUS", tr.log(0, 0), "2\n")
 }
 
@@ -47,7 +47,7 @@ func TestSuiteThatNeedsNoGPUGoesOnWithoutADriver(t *testing.T) {
 	tr := gpuTrial(t, 1, "nvidia", 0, map[string]string{"nvidia-smi": "exit 9"})
 	tr.Platform.GPUWait = 300 * time.Millisecond
 	tr.run()
-	tr.ends(report.Passed, "", report.Passed)
+	tr.ends(record.Passed, "", record.Passed)
 	expect.Contains(t, strings.Join(tr.result.Warnings, "\n"), "going on without GPUs")
 }
 
@@ -57,7 +57,7 @@ func TestSlowDriverIsAwaited(t *testing.T) {
 		[ -e asked ] || { : > asked; echo "NVIDIA-SMI has failed" >&2; exit 9; }
 		echo "0, 1, 81559"; echo "1, 1, 81559"`})
 	tr.run()
-	tr.ends(report.Passed, "", report.Passed)
+	tr.ends(record.Passed, "", record.Passed)
 	expect.Equal(t, "NIGHTWHEEL_GPUS", tr.log(0, 0), "2\n")
 	expect.Equal(t, "warnings", tr.result.Warnings, nil)
 }
@@ -67,7 +67,7 @@ func TestReadyDriverNeedsNoWait(t *testing.T) {
 	tr := gpuTrial(t, 1, "nvidia", 1, map[string]string{"nvidia-smi": `echo "0, 1, 81559"`})
 	tr.Platform.GPUWait = 0
 	tr.run()
-	tr.ends(report.Passed, "", report.Passed)
+	tr.ends(record.Passed, "", record.Passed)
 }
 
 func TestDriverThatNeverAnswersIsAnError(t *testing.T) {
@@ -75,14 +75,14 @@ func TestDriverThatNeverAnswersIsAnError(t *testing.T) {
 	tr := gpuTrial(t, 1, "nvidia", 1, map[string]string{"nvidia-smi": "sleep 60"})
 	tr.Platform.GPUWait = 300 * time.Millisecond
 	tr.run()
-	tr.ends(report.Error, "the nvidia driver did not answer in 300ms (nvidia-smi did not return)")
+	tr.ends(record.Error, "the nvidia driver did not answer in 300ms (nvidia-smi did not return)")
 }
 
 func TestTooFewGPUsOnOneNodeIsASkip(t *testing.T) {
 	t.Parallel()
 	tr := gpuTrial(t, 2, "nvidia", 2, map[string]string{"nvidia-smi": `echo "0, 1, 81559"; [ $NODE_RANK = 1 ] || echo "1, 1, 81559"`})
 	tr.run()
-	tr.ends(report.Skipped, "node1 has 1 of the 2 GPUs that the suite needs")
+	tr.ends(record.Skipped, "node1 has 1 of the 2 GPUs that the suite needs")
 	expect.Equal(t, "GPUs", []int{tr.result.Ranks[0].GPUs, tr.result.Ranks[1].GPUs}, []int{2, 1})
 }
 
@@ -91,7 +91,7 @@ func TestOnlyAllottedGPUsCount(t *testing.T) {
 	tr := gpuTrial(t, 1, "nvidia", 2, map[string]string{"nvidia-smi": `echo "0, 1, 81559"; echo "1, 1, 81559"`})
 	tr.allotted = 1
 	tr.run()
-	tr.ends(report.Skipped, "node0 has 1 of the 2 GPUs")
+	tr.ends(record.Skipped, "node0 has 1 of the 2 GPUs")
 }
 
 func TestVRAMInUseIsAWarning(t *testing.T) {
@@ -100,6 +100,6 @@ func TestVRAMInUseIsAWarning(t *testing.T) {
 		"rocm-smi": `echo '{"card0": {"VRAM Total Memory (B)": "68719476736", "VRAM Total Used Memory (B)": "8589934592"}}'`,
 	})
 	tr.run()
-	tr.ends(report.Passed, "", report.Passed)
+	tr.ends(record.Passed, "", record.Passed)
 	expect.Contains(t, strings.Join(tr.result.Warnings, "\n"), "node0: VRAM is already in use on GPU 0 (8192 of 65536 MiB)")
 }

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"strings"
 
-	"nightwheel/pipeline/progress"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/supervisor"
+	"nightwheel/pipeline/job/supervisor"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/progress"
 )
 
 // examine notes where a rank's overdue command waits. Whatever goes wrong on the way costs only evidence.
-func (j *job) examine(ctx context.Context, examine supervisor.Examine, exit *report.Exit) {
+func (j *job) examine(ctx context.Context, examine supervisor.Examine, exit *record.Exit) {
 	_, done := progress.Start(ctx, j.Artifacts.Redactor, fmt.Sprint("take the stacks of rank ", exit.Rank))
 	var err error
 	defer done(&err)
@@ -22,7 +22,7 @@ func (j *job) examine(ctx context.Context, examine supervisor.Examine, exit *rep
 		spy = j.Spy()
 	}
 	var found struct {
-		Stacks     []report.Stack
+		Stacks     []record.Stack
 		GPUs, Text string
 	}
 	if err = json.Unmarshal(examine(spy, j.GPU), &found); err != nil {

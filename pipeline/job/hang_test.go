@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/job/supervisor/supervisortest"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/supervisor/supervisortest"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // Rank 1 waits in a native call that holds the GIL, where no handler written in Python would run.
@@ -34,7 +34,7 @@ func TestAHangShowsWhereEachRankWaitedWithoutPySpy(t *testing.T) {
 	tr.Files = map[string]string{"ring.py": writeFile(t, t.TempDir(), "ring.py", deadlock)}
 	tr.CountsTests, tr.Suite.Timeout = true, 5*time.Second
 	tr.run()
-	tr.ends(report.Timeout, "timed out", report.Timeout)
+	tr.ends(record.Timeout, "timed out", record.Timeout)
 	exits := tr.result.Commands[0].Ranks
 	expect.Contains(t, exits[0].Stacks[0].Where, "wait (threading.py:", ", from all_reduce (ring.py:2)")
 	expect.Equal(t, "rank 1", exits[1].Stacks[0].Where, "barrier (ring.py:3)")
@@ -74,5 +74,5 @@ func TestAVisitGivesATerminalEvenAfterAFailedSetUp(t *testing.T) {
 	expect.NoError(t, err)
 	wait()
 	expect.Contains(t, screen.String(), "rank 1 on node1", "The set-up did not pass", "[made 1 64 33 111]")
-	expect.Equal(t, "status", tr.result.Status, report.Passed)
+	expect.Equal(t, "status", tr.result.Status, record.Passed)
 }

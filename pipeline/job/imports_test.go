@@ -3,25 +3,25 @@ package job
 import (
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/job/supervisor/supervisortest"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/supervisor/supervisortest"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestImportCheck(t *testing.T) {
 	t.Parallel()
 	cases := []struct {
 		modules string
-		status  report.Status
+		status  record.Status
 		says    string
 	}{
-		{"good good.ops space sys", report.Passed, "/good/ops.py"},
-		{"bare", report.Passed, "/bare/__init__.py"},
-		{"good.absent", report.Failed, "No module named 'good.absent'"},
-		{"shadowed.ops", report.Failed, "shadowed.ops comes from the checkout"},
-		{"unpackaged", report.Failed, "unpackaged comes from the checkout"},
-		{"quits good", report.Failed, "quits ends the program when it is imported"},
+		{"good good.ops space sys", record.Passed, "/good/ops.py"},
+		{"bare", record.Passed, "/bare/__init__.py"},
+		{"good.absent", record.Failed, "No module named 'good.absent'"},
+		{"shadowed.ops", record.Failed, "shadowed.ops comes from the checkout"},
+		{"unpackaged", record.Failed, "unpackaged comes from the checkout"},
+		{"quits good", record.Failed, "quits ends the program when it is imported"},
 	}
 	tr, installed := newTrial(t, 1), t.TempDir()
 	for _, name := range []string{"good/__init__.py", "good/ops.py", "space/part.py", "bare/__init__.py", "shadowed/__init__.py"} {

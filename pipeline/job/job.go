@@ -14,12 +14,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"nightwheel/pipeline/artifacts"
-	"nightwheel/pipeline/evidence"
-	"nightwheel/pipeline/metric"
+	"nightwheel/pipeline/history/metric"
+	"nightwheel/pipeline/job/evidence"
+	"nightwheel/pipeline/job/supervisor"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/supervisor"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/artifacts"
 )
 
 // Container is one that a runner has started, with a supervisor in it.
@@ -59,7 +59,7 @@ type Spec struct {
 
 // Halt is an error that ends a job with a status other than "error".
 type Halt struct {
-	Status report.Status
+	Status record.Status
 	Reason string
 }
 
@@ -67,14 +67,14 @@ func (h Halt) Error() string { return h.Reason }
 
 // Failed is an error of the project, as opposed to one of the machinery.
 func Failed(format string, args ...any) error {
-	return Halt{report.Failed, fmt.Sprintf(format, args...)}
+	return Halt{record.Failed, fmt.Sprintf(format, args...)}
 }
 
 // Outcome is how something ended that started then and returned err.
-func Outcome(start time.Time, err error) report.Outcome {
-	outcome := report.Outcome{Status: report.Passed, Seconds: time.Since(start).Round(time.Millisecond).Seconds()}
+func Outcome(start time.Time, err error) record.Outcome {
+	outcome := record.Outcome{Status: record.Passed, Seconds: time.Since(start).Round(time.Millisecond).Seconds()}
 	if err != nil {
-		outcome.Status, outcome.Reason = report.Error, err.Error()
+		outcome.Status, outcome.Reason = record.Error, err.Error()
 	}
 	if halt, ok := errors.AsType[Halt](err); ok {
 		outcome.Status = halt.Status
@@ -104,16 +104,16 @@ func (r rank) String() string { return fmt.Sprintf("rank %d on %s", r.index, r.h
 type job struct {
 	Spec
 	ranks  []rank
-	result *report.Job
+	result *record.Job
 	// evidence is that of the commands so far.
 	evidence []evidence.Command
 }
 
 // Run runs the job in the containers, hangs up on them, and adds to result
 // what happened. It returns nil only if the job passed.
-func Run(ctx context.Context, spec Spec, containers []Container, result *report.Job) error {
+func Run(ctx context.Context, spec Spec, containers []Container, result *record.Job) error {
 	j := &job{Spec: spec, result: result, ranks: make([]rank, len(containers))}
-	result.Ranks = make([]report.Rank, len(containers))
+	result.Ranks = make([]record.Rank, len(containers))
 	for i, c := range containers {
 		j.ranks[i] = rank{index: i, host: c.Host, allotted: c.Allotted, times: map[string]float64{}, reports: map[string]int{}}
 	}
@@ -154,7 +154,7 @@ func Run(ctx context.Context, spec Spec, containers []Container, result *report.
 	j.keep()
 	err = cmp.Or(err, j.weighJob())
 	if err == nil && len(result.Unwritten) > 0 && !j.Sharded() && !j.Narrowed {
-		return Failed("%s", report.Unwritten(result.Unwritten))
+		return Failed("%s", record.Unwritten(result.Unwritten))
 	}
 	return err
 }

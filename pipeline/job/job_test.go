@@ -9,22 +9,23 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/artifacts"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/job/supervisor/supervisortest"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/supervisor/supervisortest"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/artifacts"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/secret"
 )
 
-const secret = "QZ7-very-secret-token-XJ9"
+const token = "QZ7-very-secret-token-XJ9"
 
 // trial is a job on local supervisors.
 type trial struct {
 	Spec
 	t      *testing.T
 	ranks  []*supervisortest.Rank
-	result report.Job
+	result record.Job
 	// allotted is how many GPUs each container was given.
 	allotted int
 }
@@ -37,8 +38,8 @@ func newTrial(t *testing.T, nodes int, commands ...string) *trial {
 			Platform: config.Platform{LinkTimeout: 20 * time.Second, GPUWait: 20 * time.Second},
 			Suite:    config.Suite{Timeout: time.Minute, JobTimeout: time.Hour, Grace: 500 * time.Millisecond},
 		},
-		Secrets:   map[string]string{"TOKEN": secret},
-		Artifacts: artifacts.Folder{Dir: t.TempDir(), Redactor: report.NewRedactor(secret)},
+		Secrets:   map[string]string{"TOKEN": token},
+		Artifacts: artifacts.Folder{Dir: t.TempDir(), Redactor: secret.NewRedactor(token)},
 	}}
 	for i, command := range commands {
 		tr.Steps = append(tr.Steps, plan.Step{Name: string(rune('a' + i)), Run: command})
@@ -66,9 +67,9 @@ func (tr *trial) begin(ctx context.Context) (wait func()) {
 func (tr *trial) run() { tr.begin(tr.t.Context())() }
 
 // ends checks the job's status, a part of its reason, and the status of each command.
-func (tr *trial) ends(status report.Status, reason string, commands ...report.Status) {
+func (tr *trial) ends(status record.Status, reason string, commands ...record.Status) {
 	tr.t.Helper()
-	var got []report.Status
+	var got []record.Status
 	for _, command := range tr.result.Commands {
 		got = append(got, command.Status)
 	}
@@ -103,7 +104,7 @@ func TestCommandsShareAFolderAndAllRunDespiteFailures(t *testing.T) {
 	tr := newTrial(t, 1, "tests/write.sh; exit 3", "false | cat; echo not reached", "cat note")
 	tr.Files = map[string]string{"tests/write.sh": writeFile(t, t.TempDir(), "write.sh", "echo from a > note")}
 	tr.run()
-	tr.ends(report.Failed, "a: exit code 3", report.Failed, report.Failed, report.Passed)
+	tr.ends(record.Failed, "a: exit code 3", record.Failed, record.Failed, record.Passed)
 	expect.Equal(t, "log", tr.read("logs/py/box/unit/03-c.rank0.log"), "from a\n")
 	rank := tr.result.Ranks[0]
 	expect.List(t, []string{rank.Host, rank.Address}, "node0", "127.0.0.1")
@@ -116,7 +117,7 @@ func TestFailFast(t *testing.T) {
 	tr := newTrial(t, 1, "true", "false", "true")
 	tr.Suite.FailFast = true
 	tr.run()
-	tr.ends(report.Failed, "b: exit code 1", report.Passed, report.Failed, report.Skipped)
+	tr.ends(record.Failed, "b: exit code 1", record.Passed, record.Failed, record.Skipped)
 	expect.Contains(t, tr.result.Commands[2].Reason, "fail-fast")
 }
 
@@ -125,7 +126,7 @@ func TestSetUpFailureEndsTheJob(t *testing.T) {
 	tr := newTrial(t, 1, "true")
 	tr.Before = []plan.Step{{Name: "install", Run: "echo no space; exit 2"}, {Name: "imports", Run: "true"}}
 	tr.run()
-	tr.ends(report.Failed, "install: exit code 2", report.Failed, report.Skipped, report.Skipped)
+	tr.ends(record.Failed, "install: exit code 2", record.Failed, record.Skipped, record.Skipped)
 	expect.Equal(t, "tail", tr.result.Commands[0].Ranks[0].Tail, "no space")
 	expect.Equal(t, "set-up", []bool{tr.result.Commands[1].Setup, tr.result.Commands[2].Setup}, []bool{true, false})
 }
@@ -135,7 +136,7 @@ func TestTimeoutIsNoPassEvenWithExitCodeZero(t *testing.T) {
 	tr := newTrial(t, 1, "trap 'exit 0' INT; sleep 60", "true")
 	tr.Steps[0].Timeout = 300 * time.Millisecond
 	tr.run()
-	tr.ends(report.Timeout, "a: timed out after 300ms", report.Timeout, report.Passed)
+	tr.ends(record.Timeout, "a: timed out after 300ms", record.Timeout, record.Passed)
 }
 
 func TestJobTimeoutCutsTheCommandAndSkipsTheRest(t *testing.T) {
@@ -143,7 +144,7 @@ func TestJobTimeoutCutsTheCommandAndSkipsTheRest(t *testing.T) {
 	tr := newTrial(t, 1, "sleep 60", "true")
 	tr.Suite.JobTimeout = 300 * time.Millisecond
 	tr.run()
-	tr.ends(report.Timeout, "a: the job-timeout of 300ms ran out", report.Timeout, report.Skipped)
+	tr.ends(record.Timeout, "a: the job-timeout of 300ms ran out", record.Timeout, record.Skipped)
 }
 
 func TestSegfaultKeepsItsLog(t *testing.T) {
@@ -151,7 +152,7 @@ func TestSegfaultKeepsItsLog(t *testing.T) {
 	tr := newTrial(t, 1, `ulimit -c 0; exec "$PYTHON" -c 'import os; print("last words"); os.kill(os.getpid(), 11)'`, "true")
 	tr.Env = map[string]string{"PYTHON": supervisortest.Script(t, "supervisor.py")[0]}
 	tr.run()
-	tr.ends(report.Failed, "exit code 139 (segmentation fault)", report.Failed, report.Passed)
+	tr.ends(record.Failed, "exit code 139 (segmentation fault)", record.Failed, record.Passed)
 	expect.Equal(t, "log", tr.log(0, 0), "last words\n")
 }
 
@@ -163,7 +164,7 @@ func TestInterruptedRunIsAnError(t *testing.T) {
 	tr.ranks[0].AwaitFile("started")
 	interrupt()
 	wait()
-	tr.ends(report.Error, "a: was stopped", report.Error, report.Skipped)
+	tr.ends(record.Error, "a: was stopped", record.Error, record.Skipped)
 	expect.Equal(t, "reason", tr.result.Commands[1].Reason, "the run was interrupted")
 }
 
@@ -173,7 +174,7 @@ func TestFileThatCannotBePutIsAnErrorBeforeAnyCommand(t *testing.T) {
 	writeFile(t, tr.ranks[0].Dir, "tests", "a file")
 	tr.Files = map[string]string{"tests/a.py": writeFile(t, t.TempDir(), "a.py", "")}
 	tr.run()
-	tr.ends(report.Error, "rank 0 on node0: [Errno 17] File exists: 'tests'")
+	tr.ends(record.Error, "rank 0 on node0: [Errno 17] File exists: 'tests'")
 }
 
 func TestFloodKeepsHeadAndTailAndNoPartOfASecret(t *testing.T) {
@@ -183,7 +184,7 @@ func TestFloodKeepsHeadAndTailAndNoPartOfASecret(t *testing.T) {
 		secrets() { head -c $((${#TOKEN} * 100000)) < <(yes "$TOKEN" | tr -d '\n'); }
 		secrets; head -c 50M /dev/zero; secrets; echo "end of $TOKEN"; echo last`)
 	tr.run()
-	tr.ends(report.Passed, "", report.Passed)
+	tr.ends(record.Passed, "", record.Passed)
 	log := tr.log(0, 0)
 	expect.Equal(t, "zeros", strings.Count(log, "\x00"), 7<<20)
 	expect.Equal(t, "log", strings.ReplaceAll(log, "\x00", ""), "first\n***\n[nightwheel: the middle of 64768876 bytes of output is left out]\nend of ***\nlast\n")

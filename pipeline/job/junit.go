@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"nightwheel/pipeline/evidence"
-	"nightwheel/pipeline/supervisor"
+	"nightwheel/pipeline/job/evidence"
+	"nightwheel/pipeline/job/supervisor"
 )
 
 // readReports reads the JUnit files that a command has just written, since the next may write the same ones.

@@ -3,8 +3,9 @@ package job
 import (
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/secret"
 )
 
 var junitFiles = map[string]string{
@@ -37,7 +38,7 @@ func TestAJUnitFileMustBeThereAndWhole(t *testing.T) {
 	} {
 		tr := withJUnit(t, 1, c.glob, c.command)
 		tr.run()
-		expect.Equal(t, c.command, tr.result.Status == report.Passed, c.reason == "")
+		expect.Equal(t, c.command, tr.result.Status == record.Passed, c.reason == "")
 		expect.Contains(t, tr.result.Reason, c.reason)
 	}
 }
@@ -46,7 +47,7 @@ func TestJUnitFilesAreReadAfterEachCommand(t *testing.T) {
 	t.Parallel()
 	tr := withJUnit(t, 1, "r.xml", "cp bad r.xml", "cp good r.xml", "rm r.xml")
 	tr.run()
-	tr.ends(report.Failed, "a: it exited with 0, but the JUnit file r.xml says", report.Failed, report.Passed, report.Passed)
+	tr.ends(record.Failed, "a: it exited with 0, but the JUnit file r.xml says", record.Failed, record.Passed, record.Passed)
 	expect.Same(t, tr.result.Cases.Total, 2)
 	const kept = "kept/py/box/unit/rank0/"
 	expect.List(t, []string{tr.read(kept + "r.1.xml"), tr.read(kept + "r.xml")}, junitFiles["bad"], junitFiles["good"])
@@ -60,7 +61,7 @@ func TestARoundOfASweepCannotLeanOnTheLastOnesFile(t *testing.T) {
 		tr.Steps[i].Name, tr.Steps[i].Sweep = "a [n="+n+"]", map[string]string{"n": n}
 	}
 	tr.run()
-	tr.ends(report.Failed, "a [n=2] wrote no JUnit file", report.Passed, report.Passed)
+	tr.ends(record.Failed, "a [n=2] wrote no JUnit file", record.Passed, record.Passed)
 }
 
 func TestARetryMustWriteItsOwnJUnit(t *testing.T) {
@@ -80,33 +81,33 @@ func TestOneRankMayWriteTheJUnitFileForAll(t *testing.T) {
 	t.Parallel()
 	tr := withJUnit(t, 2, "r.xml", "[ $NODE_RANK = 1 ] || cp good r.xml")
 	tr.run()
-	tr.ends(report.Passed, "", report.Passed)
+	tr.ends(record.Passed, "", record.Passed)
 }
 
 func TestShardsOweTheirJUnitFilesTogether(t *testing.T) {
 	t.Parallel()
 	const shared = "[ $SHARD = 2 ] || cp good r.xml"
-	for commands, want := range map[[2]string]report.Status{
-		{"cp good r.xml", "true"}: report.Passed, {"true", ":"}: report.Failed, {shared, shared}: report.Failed,
+	for commands, want := range map[[2]string]record.Status{
+		{"cp good r.xml", "true"}: record.Passed, {"true", ":"}: record.Failed, {shared, shared}: record.Failed,
 	} {
-		var shards []report.Job
+		var shards []record.Job
 		for i, command := range commands {
 			tr := withJUnit(t, 1, "r.xml", command)
 			tr.ID.Shard, tr.Suite.Shards, tr.Env = i+1, 2, map[string]string{"SHARD": string(rune('1' + i))}
 			tr.run()
-			tr.result.JobID, tr.result.Share.Of, tr.result.Share.Split = tr.ID, 2, ""
+			tr.result.JobID, tr.result.Sharding.Of, tr.result.Sharding.Split = tr.ID, 2, ""
 			shards = append(shards, tr.result)
 		}
-		expect.Equal(t, commands[0], report.JudgeShards(shards)[1].Status, want)
+		expect.Equal(t, commands[0], record.JudgeShards(shards)[1].Status, want)
 	}
 }
 
 func TestASecretThatLooksLikeXMLChangesNoVerdict(t *testing.T) {
 	t.Parallel()
 	tr := withJUnit(t, 1, "r.xml", "cp bad r.xml")
-	tr.Artifacts.Redactor = report.NewRedactor(`<failure message="wrong sum"/>`)
+	tr.Artifacts.Redactor = secret.NewRedactor(`<failure message="wrong sum"/>`)
 	tr.run()
-	tr.ends(report.Failed, "sum failed", report.Failed)
+	tr.ends(record.Failed, "sum failed", record.Failed)
 }
 
 func TestAFlakeIsNoFailureInTheFirstRunsJUnit(t *testing.T) {
@@ -115,6 +116,6 @@ func TestAFlakeIsNoFailureInTheFirstRunsJUnit(t *testing.T) {
 	tr := withSessions(t, 1, pytest+"--junit-xml=a.xml || "+pytest+"--lf --junit-xml=b.xml")
 	tr.Suite.JUnit = []string{"*.xml"}
 	tr.run()
-	tr.ends(report.Passed, "", report.Passed)
-	expect.Same(t, tr.result.Cases, &report.Cases{Total: 3, Failed: []string{}, Flaky: []string{"test_once.py::test_b"}})
+	tr.ends(record.Passed, "", record.Passed)
+	expect.Same(t, tr.result.Cases, &record.Cases{Total: 3, Failed: []string{}, Flaky: []string{"test_once.py::test_b"}})
 }

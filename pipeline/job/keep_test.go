@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestFilesAreKeptFromEveryRankAfterAFailure(t *testing.T) {
@@ -16,10 +16,10 @@ func TestFilesAreKeptFromEveryRankAfterAFailure(t *testing.T) {
 		echo "<testsuite><testcase name='ok'/><testcase name='bad$NODE_RANK'><failure/></testcase></testsuite>" > junit.xml`, "false")
 	tr.Suite.Keep, tr.Suite.JUnit = []string{"out"}, []string{"*.xml"}
 	tr.run()
-	tr.ends(report.Failed, "b: ", report.Passed, report.Failed)
+	tr.ends(record.Failed, "b: ", record.Passed, record.Failed)
 	expect.Equal(t, "rank 0's file", tr.read("kept/py/box/unit/rank0/out/rank.txt"), "0\n")
 	expect.Equal(t, "rank 1's file", tr.read("kept/py/box/unit/rank1/out/rank.txt"), "1\n")
-	expect.Equal(t, "cases", tr.result.Cases, &report.Cases{Total: 4, Failed: []string{"bad0", "bad1"}})
+	expect.Equal(t, "cases", tr.result.Cases, &record.Cases{Total: 4, Failed: []string{"bad0", "bad1"}})
 	expect.Equal(t, "warnings", tr.result.Warnings, nil)
 }
 
@@ -28,7 +28,7 @@ func TestWhatCannotBeKeptIsAWarning(t *testing.T) {
 	tr := newTrial(t, 1, "mkdir out; truncate -s 2G out/core.1 out/core.2; echo small > out/notes")
 	tr.Suite.Keep = []string{"out"}
 	tr.run()
-	tr.ends(report.Passed, "", report.Passed)
+	tr.ends(record.Passed, "", record.Passed)
 	expect.Equal(t, "small file", tr.read("kept/py/box/unit/rank0/out/notes"), "small\n")
 	expect.Equal(t, "warnings", tr.result.Warnings, []string{
 		"keep out from rank 0 on node0: out/core.1 is not kept: its 2147483648 bytes pass the limit of 1 GiB for each rank (and 1 more)",
@@ -40,7 +40,7 @@ func TestSecretsAreInNoLogOrKeptFile(t *testing.T) {
 	// The secret straddles two writes to the log, and two chunks of the file.
 	tr := newTrial(t, 1, `mkdir out; { head -c 262140 /dev/zero; echo $TOKEN; } > out/$TOKEN.txt
 		printf ${TOKEN:0:9}; sleep 0.1; echo ${TOKEN:9}; printf $TOKEN | base64; false`)
-	tr.Steps[0].Name, tr.Suite.Keep = "log in with "+secret, []string{"out"}
+	tr.Steps[0].Name, tr.Suite.Keep = "log in with "+token, []string{"out"}
 	tr.run()
 	expect.Equal(t, "tail", tr.result.Commands[0].Ranks[0].Tail, "***\n***")
 
@@ -64,7 +64,7 @@ func TestLinksInCirclesKeepAFileOnce(t *testing.T) {
 		ln -s . z/self; ln -s .. z/deep/up; ln -s ../.. z/deep/top; ln -s / root; ln -s z alias; ln -s .hidden/out shown`)
 	tr.Suite.JUnit, tr.Suite.Keep = []string{"**/out.xml"}, []string{"**/*.log", "z/**", "alias/a.log"}
 	tr.run()
-	expect.Equal(t, "cases", tr.result.Cases, &report.Cases{Total: 1, Failed: []string{}})
+	expect.Equal(t, "cases", tr.result.Cases, &record.Cases{Total: 1, Failed: []string{}})
 	var kept []string
 	expect.NoError(t, fs.WalkDir(os.DirFS(tr.Artifacts.Path("kept/py/box/unit/rank0")), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {

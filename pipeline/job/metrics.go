@@ -9,14 +9,14 @@ import (
 	"strings"
 	"time"
 
-	"nightwheel/pipeline/metric"
+	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/words"
 )
 
 // measureStep is runStep for a suite with metrics. It reads the files that the step wrote, since the next may write the same ones.
-func (j *job) measureStep(ctx context.Context, index int, step plan.Step, deadline time.Time) (command report.Command, err error) {
+func (j *job) measureStep(ctx context.Context, index int, step plan.Step, deadline time.Time) (command record.Command, err error) {
 	start := time.Now()
 	rounds := 0
 	sample := func() (points []metric.Point) {
@@ -35,13 +35,13 @@ func (j *job) measureStep(ctx context.Context, index int, step plan.Step, deadli
 			return nil
 		}
 		rounds++
-		for exit := range (report.Job{Commands: []report.Command{command}}).Exits() {
+		for exit := range (record.Job{Commands: []record.Command{command}}).Exits() {
 			exit.Log, exit.StacksLog = j.renamed(exit.Log, fmt.Sprint("sample", rounds)), j.renamed(exit.StacksLog, fmt.Sprint("sample", rounds))
 		}
 		return sample()
 	})
 	if j.result.Metrics = append(j.result.Metrics, points...); err == nil {
-		if reason := report.Regression(points); reason != "" {
+		if reason := record.Regression(points); reason != "" {
 			err = Failed("%s", reason)
 		}
 	}

@@ -4,10 +4,11 @@ import (
 	"os"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/gpu/gputest"
-	"nightwheel/pipeline/metric"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/history/metric"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/summary"
+	"nightwheel/pipeline/runner/gpu/gputest"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func writes(value string) string {
@@ -35,7 +36,7 @@ func TestEachValueOfASweepIsASeriesAlthoughAllWriteOneFile(t *testing.T) {
 	tr := measuring(t, 1, writes("$SIZE"), writes("$SIZE"), "true")
 	tr.Steps[0].Sweep, tr.Steps[1].Sweep = map[string]string{"SIZE": "1"}, map[string]string{"SIZE": "2"}
 	tr.run()
-	tr.ends(report.Passed, "", report.Passed, report.Passed, report.Passed)
+	tr.ends(record.Passed, "", record.Passed, record.Passed, record.Passed)
 	expect.List(t, tr.measured(), "ring [SIZE=1] = 1 GB/s", "ring [SIZE=2] = 2 GB/s")
 }
 
@@ -43,17 +44,17 @@ func TestASlowRankFailsTheCommandAfterASecondLookAndGetsNoRetry(t *testing.T) {
 	tr := measuring(t, 2, "echo measuring; "+writes("$((100 - 40 * NODE_RANK))"), "true")
 	tr.Steps[0].Retries = 3
 	tr.run()
-	tr.ends(report.Failed, "a: ring is 40.0% worse: 60 GB/s against 100 GB/s, measured 2 times", report.Failed, report.Passed)
+	tr.ends(record.Failed, "a: ring is 40.0% worse: 60 GB/s against 100 GB/s, measured 2 times", record.Failed, record.Passed)
 	first, err := os.ReadFile(tr.Artifacts.Path("logs/py/box/unit/01-a.rank1.sample1.log"))
 	expect.NoError(t, err)
 	expect.Contains(t, string(first), "measuring")
-	expect.Contains(t, tr.result.Why(), "40.0% worse")
+	expect.Contains(t, summary.Why(tr.result), "40.0% worse")
 }
 
 func TestADipPassesAndIsNoFlake(t *testing.T) {
 	tr := measuring(t, 1, "echo >>runs; "+writes("$(($(wc -l <runs) == 1 ? 50 : 99))"))
 	tr.run()
-	tr.ends(report.Passed, "", report.Passed)
+	tr.ends(record.Passed, "", record.Passed)
 	expect.Same(t, []any{tr.result.Metrics[0].Samples, tr.result.Commands[0].Flaky}, []any{[]float64{50, 99, 99}, false})
 }
 
@@ -67,38 +68,38 @@ json.dump([*runs, dict(name="ring", unit="GB/s", value=99 if runs else 50, bette
 }
 
 func TestAShardMayHaveNoResultsIfAnotherHas(t *testing.T) {
-	var shards []report.Job
+	var shards []record.Job
 	for i, command := range []string{"touch m.json", "echo [] >m.json", writes("100")} {
 		tr := measuring(t, 1, command)
 		tr.ID.Shard, tr.Suite.Shards = i+1, 2
 		tr.run()
-		tr.ends(report.Passed, "", report.Passed)
-		tr.result.JobID, tr.result.Share.Of = tr.ID, 2
+		tr.ends(record.Passed, "", record.Passed)
+		tr.result.JobID, tr.result.Sharding.Of = tr.ID, 2
 		shards = append(shards, tr.result)
 	}
-	expect.Contains(t, report.JudgeShards(shards[:2])[0].Reason, "m.json")
-	expect.Equal(t, "status", report.JudgeShards(shards[1:])[0].Status, report.Passed)
+	expect.Contains(t, record.JudgeShards(shards[:2])[0].Reason, "m.json")
+	expect.Equal(t, "status", record.JudgeShards(shards[1:])[0].Status, record.Passed)
 }
 
 func TestACrashAtTheSecondLookIsTheFailure(t *testing.T) {
 	tr := measuring(t, 1, "[ ! -e m.json ] || exit 7; "+writes("50"))
 	tr.run()
-	tr.ends(report.Failed, "exit code 7", report.Failed)
+	tr.ends(record.Failed, "exit code 7", record.Failed)
 }
 
 func TestAMetricsFileThatIsMissingStaleOrBadFailsTheJobByName(t *testing.T) {
 	tr := measuring(t, 1, writes("100"), "true")
 	tr.Before, tr.Steps = tr.Steps[:1], tr.Steps[1:]
 	tr.run()
-	tr.ends(report.Failed, "no command wrote results into the metrics file m.json", report.Passed, report.Passed)
+	tr.ends(record.Failed, "no command wrote results into the metrics file m.json", record.Passed, record.Passed)
 
 	tr = measuring(t, 1, writes("NaN"))
 	tr.run()
-	tr.ends(report.Failed, "the metrics file m.json: ring: its value is NaN", report.Failed)
+	tr.ends(record.Failed, "the metrics file m.json: ring: its value is NaN", record.Failed)
 
 	tr = measuring(t, 1, writes("100"), writes("101"))
 	tr.run()
-	tr.ends(report.Failed, "ring is measured twice", report.Passed, report.Failed)
+	tr.ends(record.Failed, "ring is measured twice", record.Passed, record.Failed)
 }
 
 func TestASeriesHasTheModelOfItsGPUsAndNoSecret(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestPoolGivesAllMachinesAtOnceOrNone(t *testing.T) {

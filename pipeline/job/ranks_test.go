@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestRankOneFailsWhileRankZeroHangs(t *testing.T) {
@@ -17,8 +17,8 @@ func TestRankOneFailsWhileRankZeroHangs(t *testing.T) {
 		until [ -e "$MEET/ready" ]; do sleep 0.01; done; echo broken; exit 7`, "true")
 	tr.Env = map[string]string{"MEET": t.TempDir()}
 	tr.run()
-	tr.ends(report.Failed, "a: rank 1 on node1: exit code 7", report.Failed, report.Passed)
-	expect.Equal(t, "ranks", tr.result.Commands[0].Ranks, []report.Exit{
+	tr.ends(record.Failed, "a: rank 1 on node1: exit code 7", record.Failed, record.Passed)
+	expect.Equal(t, "ranks", tr.result.Commands[0].Ranks, []record.Exit{
 		{Rank: 0, Code: 130, Stopped: true, Log: "logs/py/box/unit/01-a.rank0.log", Tail: "waiting"},
 		{Rank: 1, Code: 7, Log: "logs/py/box/unit/01-a.rank1.log", Tail: "broken"},
 	})
@@ -28,7 +28,7 @@ func TestRankOneFailsAfterRankZeroPassed(t *testing.T) {
 	t.Parallel()
 	tr := newTrial(t, 2, "[ $NODE_RANK = 0 ] || { sleep 0.2; exit 1; }")
 	tr.run()
-	tr.ends(report.Failed, "a: rank 1 on node1: exit code 1", report.Failed)
+	tr.ends(record.Failed, "a: rank 1 on node1: exit code 1", record.Failed)
 }
 
 func TestLostRankIsAnErrorInBoundedTime(t *testing.T) {
@@ -45,7 +45,7 @@ func TestLostRankIsAnErrorInBoundedTime(t *testing.T) {
 			wait()
 			_ = tr.ranks[1].Process.Signal(syscall.SIGCONT)
 
-			tr.ends(report.Error, "a: rank 1 on node1: lost the connection: "+reason, report.Error, report.Skipped)
+			tr.ends(record.Error, "a: rank 1 on node1: lost the connection: "+reason, record.Error, record.Skipped)
 			exits := tr.result.Commands[0].Ranks
 			expect.Equal(t, "rank 0 was stopped", exits[0].Stopped, true)
 			expect.Equal(t, "rank 1's code", exits[1].Code, -1)
@@ -61,7 +61,7 @@ func TestRankLostAfterAFailureTellsBoth(t *testing.T) {
 		until [ -e "$MEET/ready" ]; do sleep 0.01; done; exit 7`)
 	tr.Env = map[string]string{"MEET": t.TempDir()}
 	tr.run()
-	tr.ends(report.Error, "rank 1 on node1: lost the connection: the container ended; before that, rank 0 on node0: exit code 7", report.Error)
+	tr.ends(record.Error, "rank 1 on node1: lost the connection: the container ended; before that, rank 0 on node0: exit code 7", record.Error)
 }
 
 func TestRanksGetTheirVariablesAndAFreePort(t *testing.T) {

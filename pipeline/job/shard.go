@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"nightwheel/pipeline/inventory"
+	"nightwheel/pipeline/record/inventory"
 )
 
 // noteShare records how pytest split its tests, and how long a shard's tests or else its commands took.
@@ -27,5 +27,5 @@ func (j *job) noteShare() {
 			times.Add(command.Name, command.Seconds)
 		}
 	}
-	j.result.Share.Split, j.result.Share.Times = strings.Join(slices.Compact(splits), " "), times.Slowest(timesKept)
+	j.result.Sharding.Split, j.result.Sharding.Times = strings.Join(slices.Compact(splits), " "), times.Slowest(timesKept)
 }

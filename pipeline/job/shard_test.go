@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/inventory"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/expect"
 )
 
 var shardFiles = map[string]string{
@@ -17,21 +17,21 @@ var shardFiles = map[string]string{
 }
 
 // inShards runs a command in each of two, and gives their records as a run would have them, and the tests that passed in each.
-func inShards(t *testing.T, command string, times inventory.Times) (jobs []report.Job, passed [2][]string) {
+func inShards(t *testing.T, command string, times inventory.Times) (jobs []record.Job, passed [2][]string) {
 	for i := range passed {
 		tr := inImage(t, 1, shardFiles, command+" -rp")
 		tr.ID.Shard, tr.Suite.Shards = i+1, 2
-		tr.Steps, _ = tr.Share(tr.Steps, times)
+		tr.Steps, _ = tr.StepsOfShard(tr.Steps, times)
 		tr.Env = tr.ShardVariables()
 		tr.run()
 		for _, found := range regexp.MustCompile(`PASSED \S+::test_(\S+)`).FindAllStringSubmatch(tr.log(0, 0), -1) {
 			passed[i] = append(passed[i], found[1])
 		}
 		slices.Sort(passed[i])
-		tr.result.JobID, tr.result.Share.Of = tr.ID, 2
+		tr.result.JobID, tr.result.Sharding.Of = tr.ID, 2
 		jobs = append(jobs, tr.result)
 	}
-	return report.JudgeShards(jobs), passed
+	return record.JudgeShards(jobs), passed
 }
 
 func TestPytestIsSplitByItsTests(t *testing.T) {
@@ -49,18 +49,18 @@ func TestPytestIsSplitByItsTests(t *testing.T) {
 			t.Parallel()
 			jobs, passed := inShards(t, command, times)
 			expect.Same(t, passed, want)
-			expect.Same(t, []report.Status{jobs[0].Status, jobs[1].Status}, []report.Status{report.Passed, report.Passed})
-			expect.Equal(t, "a time was kept", len(jobs[0].Share.Times) > 0, true)
+			expect.Same(t, []record.Status{jobs[0].Status, jobs[1].Status}, []record.Status{record.Passed, record.Passed})
+			expect.Equal(t, "a time was kept", len(jobs[0].Sharding.Times) > 0, true)
 		})
 	}
 }
 
 func TestShardsAreJudgedTogether(t *testing.T) {
 	t.Parallel()
-	for command, want := range map[string]report.Outcome{
-		"pytest test_rand.py":          {Status: report.Error, Reason: "did not split the same"},
-		"pytest test_some.py -k skips": {Status: report.Skipped, Reason: "no test ran"},
-		"pytest test_some.py -k none":  {Status: report.Failed, Reason: "5"},
+	for command, want := range map[string]record.Outcome{
+		"pytest test_rand.py":          {Status: record.Error, Reason: "did not split the same"},
+		"pytest test_some.py -k skips": {Status: record.Skipped, Reason: "no test ran"},
+		"pytest test_some.py -k none":  {Status: record.Failed, Reason: "5"},
 	} {
 		jobs, _ := inShards(t, command, nil)
 		for _, job := range jobs {

@@ -8,15 +8,15 @@ import (
 	"time"
 
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
 )
 
 // runStep tries a step on all ranks until it passes, a rank is lost, or its retries or the job's time are spent.
-func (j *job) runStep(ctx context.Context, index int, step plan.Step, deadline time.Time) (report.Command, error) {
-	var tries []report.Command
+func (j *job) runStep(ctx context.Context, index int, step plan.Step, deadline time.Time) (record.Command, error) {
+	var tries []record.Command
 	for {
 		command, err := j.tryStep(ctx, index, step, time.Until(deadline))
-		if err == nil || command.Status == report.Error || len(tries) >= step.Retries || ctx.Err() != nil || time.Now().After(deadline) {
+		if err == nil || command.Status == record.Error || len(tries) >= step.Retries || ctx.Err() != nil || time.Now().After(deadline) {
 			command.Tries, command.Flaky = tries, err == nil && (command.Flaky || len(tries) > 0)
 			return command, err
 		}

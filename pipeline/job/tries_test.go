@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestAFailedCommandRunsAgainOnAllRanks(t *testing.T) {
@@ -14,7 +14,7 @@ func TestAFailedCommandRunsAgainOnAllRanks(t *testing.T) {
 	tr := newTrial(t, 2, count+`[ $NODE_RANK = 0 ] || { sleep 0.3; [ $n = 3 ]; }`, "exit 4", "true")
 	tr.Steps[0].Retries, tr.Steps[1].Retries, tr.Steps[2].Retries = 5, 1, 1
 	tr.run()
-	tr.ends(report.Failed, "b: rank", report.Passed, report.Failed, report.Passed)
+	tr.ends(record.Failed, "b: rank", record.Passed, record.Failed, record.Passed)
 	flaky, broken, sound := tr.result.Commands[0], tr.result.Commands[1], tr.result.Commands[2]
 	expect.Same(t, []any{flaky.Flaky, len(flaky.Tries), broken.Flaky, len(broken.Tries), sound.Flaky}, []any{true, 2, false, 1, false})
 	for rank := range 2 {
@@ -28,8 +28,8 @@ func TestOnlyTheLastTrysReportCounts(t *testing.T) {
 	tr := newTrial(t, 1, report1+"first.xml", `[ -e bad.xml ] || { echo '`+failingJUnit+`' >bad.xml; exit 1; }; `+report1+"good.xml")
 	tr.Suite.JUnit, tr.Steps[1].Retries = []string{"*.xml"}, 1
 	tr.run()
-	tr.ends(report.Passed, "", report.Passed, report.Passed)
-	expect.Same(t, tr.result.Cases, &report.Cases{Total: 2, Failed: []string{}})
+	tr.ends(record.Passed, "", record.Passed, record.Passed)
+	expect.Same(t, tr.result.Cases, &record.Cases{Total: 2, Failed: []string{}})
 }
 
 func TestRetriesEndWithTheJobsTime(t *testing.T) {
@@ -37,6 +37,6 @@ func TestRetriesEndWithTheJobsTime(t *testing.T) {
 	tr := newTrial(t, 1, "sleep 60")
 	tr.Suite.JobTimeout, tr.Steps[0].Retries = 200*time.Millisecond, 100
 	tr.run()
-	tr.ends(report.Timeout, "job-timeout", report.Timeout)
+	tr.ends(record.Timeout, "job-timeout", record.Timeout)
 	expect.Equal(t, "earlier tries", len(tr.result.Commands[0].Tries), 0)
 }

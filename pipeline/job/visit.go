@@ -6,9 +6,9 @@ import (
 	"io"
 	"strings"
 
+	"nightwheel/pipeline/job/supervisor"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/supervisor"
+	"nightwheel/pipeline/sys/logtext"
 )
 
 // Visit is a user's shell in a job's container, in place of its commands.
@@ -33,7 +33,7 @@ func (j *job) host(ctx context.Context, v Visit, setUp error) error {
 	greeting := fmt.Sprintf("This is %s, %s.\n", j.ID, r)
 	if setUp != nil {
 		last := j.result.LastExit()
-		greeting += j.Artifacts.Redactor.String(fmt.Sprintf("%s\nThe set-up did not pass: %v\n", report.Excerpt(last.Cause, last.Tail), setUp))
+		greeting += j.Artifacts.Redactor.String(fmt.Sprintf("%s\nThe set-up did not pass: %v\n", logtext.Excerpt(last.Cause, last.Tail), setUp))
 	}
 	if v.As.Run != "" {
 		greeting += "The shell has the variables of this command:\n" + v.As.Run + "\n"

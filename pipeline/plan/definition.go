@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/sys/words"
 )
 
 // Definition says what a job runs, and on what. A result proves something only for a job with the same one.

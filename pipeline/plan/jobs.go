@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/sys/words"
 )
 
 // MaxJobs bounds the jobs of a full run.

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/sys/expect"
 )
 
 const cluster = `

@@ -2,8 +2,8 @@ package plan
 
 import (
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/oci"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/sys/oci"
+	"nightwheel/pipeline/sys/words"
 )
 
 // TargetKeys is what a plan asks of a type of target.

@@ -4,10 +4,10 @@ import (
 	"path"
 	"slices"
 
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/version"
-	"nightwheel/pipeline/wheel"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/plan/version"
+	"nightwheel/pipeline/sys/words"
 )
 
 // Lane finds a lane that this run builds.

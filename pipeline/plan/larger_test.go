@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/spread"
+	"nightwheel/pipeline/plan/spread"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestFlashInfer(t *testing.T) {
@@ -17,7 +17,7 @@ func TestFlashInfer(t *testing.T) {
 
 	arm, _ := p.Lane("cu130-aarch64")
 	expect.Same(t, []any{arm.Version, arm.Companions, len(p.Jobs)}, []any{"0.6.1.dev20261225+cu130", []string{"python", "cubin"}, 18})
-	parts, err := spread.Divide(p, spread.Night{})
+	parts, err := spread.Divide(p, spread.Facts{})
 	expect.NoError(t, err)
 	expect.Same(t, []int{len(parts["companions"]), len(parts["companions"][0].RunsOn), len(parts["build"]), len(parts["test1"])}, []int{2, 0, 6, 18})
 }

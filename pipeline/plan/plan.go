@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/metric"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/history/metric"
+	"nightwheel/pipeline/sys/words"
 )
 
 // Facts are what is known of a run besides its config and options.

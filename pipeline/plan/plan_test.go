@@ -7,10 +7,10 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"nightwheel/pipeline/call/kinds"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/kinds"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // anyFile is a checkout that has every file that a config names, and no config.

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/oci"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/sys/oci"
+	"nightwheel/pipeline/sys/words"
 )
 
 // BySocket is the call that runs jobs under the box's own docker.

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/sys/expect"
 )
 
 const lane = "[lanes.a]\npython = \"3.12\"\n"

@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/plan/version"
 	"nightwheel/pipeline/runner/ssh"
+	"nightwheel/pipeline/sys/expect"
 	"nightwheel/pipeline/target/index"
 	"nightwheel/pipeline/target/pages"
 	"nightwheel/pipeline/target/registry"
-	"nightwheel/pipeline/version"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden plans")

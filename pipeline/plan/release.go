@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/version"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/plan/version"
+	"nightwheel/pipeline/sys/words"
 )
 
 const releaseChannel = "release"

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func (c call) released(version string) call {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/sys/words"
 )
 
 // Repeat gives the command that does a part of this run again: a job, an install, or with only a lane its build.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/sys/words"
 )
 
 // Needs says which stages a call goes through.

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"nightwheel/pipeline/inventory"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/words"
 )
 
 const shardVariable = "NIGHTWHEEL_SHARD"
@@ -61,9 +61,9 @@ func (j Job) ShardVariables() map[string]string {
 	return map[string]string{shardVariable: strconv.Itoa(number), shardVariable + "S": strconv.Itoa(count)}
 }
 
-// Share gives the job's own among the suite's steps, with lists written out. Shards
+// StepsOfShard gives the job's own among the suite's steps, with lists written out. Shards
 // that give the same digest have split the same steps alike, so each step is in exactly one.
-func (j Job) Share(steps []Step, times inventory.Times) (own []Step, digest string) {
+func (j Job) StepsOfShard(steps []Step, times inventory.Times) (own []Step, digest string) {
 	switch {
 	case !j.Sharded():
 		return steps, ""

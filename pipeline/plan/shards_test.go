@@ -7,10 +7,10 @@ import (
 
 	"pgregory.net/rapid"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/inventory"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/plan/plantest"
+	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func sharded(t expect.Test, suite string) []plan.Job {
@@ -18,7 +18,7 @@ func sharded(t expect.Test, suite string) []plan.Job {
 }
 
 func share(job plan.Job, steps []plan.Step, times inventory.Times) (names []string) {
-	own, _ := job.Share(steps, times)
+	own, _ := job.StepsOfShard(steps, times)
 	for _, step := range own {
 		names = append(names, step.Name)
 	}
@@ -64,7 +64,7 @@ func TestOnlyALoneCommandIsToldOfItsShard(t *testing.T) {
 	} {
 		jobs := sharded(t, "shards = 3\nrun = ["+run+"]")
 		last := jobs[len(jobs)-1]
-		own, _ := last.Share(last.Steps, nil)
+		own, _ := last.StepsOfShard(last.Steps, nil)
 		_, split := own[0].Env["NIGHTWHEEL_SPLIT"]
 		told := last.ShardVariables()
 		expect.Equal(t, run, fmt.Sprintf("%d jobs, the last is %s of %s, split %t", len(jobs), told["NIGHTWHEEL_SHARD"], told["NIGHTWHEEL_SHARDS"], split), want)

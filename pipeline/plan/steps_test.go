@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func listed(t *testing.T, job plan.Job, output string) string {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/sys/expect"
 )
 
 const swappable = `dependencies.sglang.repo = "https://git.example.com/sglang"`

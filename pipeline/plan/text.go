@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/version"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/plan/version"
+	"nightwheel/pipeline/sys/words"
 )
 
 // String is the plan for people to read.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func tiers(full, other, more string) call {

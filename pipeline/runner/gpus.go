@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/gpu"
 	"nightwheel/pipeline/job"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/runner/gpu"
 )
 
 // ChooseVendor prefers NVIDIA for "auto", since many CPUs bring a small AMD GPU along.
@@ -22,7 +22,7 @@ func ChooseVendor(where, wanted string, hasAMD, hasNVIDIA bool) (string, error) 
 	case wanted == "" || wanted == config.AutoGPU:
 		return "", nil
 	}
-	return "", job.Halt{Status: report.Skipped, Reason: fmt.Sprintf("%s has no %s GPU", where, strings.ToUpper(wanted))}
+	return "", job.Halt{Status: record.Skipped, Reason: fmt.Sprintf("%s has no %s GPU", where, strings.ToUpper(wanted))}
 }
 
 // CountGPUs is never a Problem: a job waits longer for its driver, and asks from inside its own image.

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/oci"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/oci"
 )
 
 // Push puts an image where the nodes can pull it, once in a run, and gives its address.

@@ -7,7 +7,7 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestAnImageThatHoldsASecretIsNotPushed(t *testing.T) {

@@ -10,10 +10,10 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/gpu"
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/runner/gpu"
+	"nightwheel/pipeline/sys/secret"
 )
 
 // Runner starts containers on one platform.
@@ -66,7 +66,7 @@ type Shared struct {
 	// Scratch is a folder below the module's working folder.
 	Scratch  string
 	Secrets  config.Secrets
-	Redactor *report.Redactor
+	Redactor *secret.Redactor
 	// Pool keeps the run's jobs from sharing a machine.
 	Pool job.Pool
 	// Seat tells apart the calls of one night, whose pools know nothing of each other, so that they start on different hosts.

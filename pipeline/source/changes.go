@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"nightwheel/pipeline/git"
+	"nightwheel/pipeline/sys/git"
 )
 
 // changes are the ways in which a tree's tracked files differ from its commit.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestCleanCheckout(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"nightwheel/pipeline/git"
+	"nightwheel/pipeline/sys/git"
 )
 
 // CopySuffix follows the checkout's folder in the name of its copy.

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestTheCopyHasTheHistoryAndNoCredentials(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"regexp"
 	"slices"
 
-	"nightwheel/pipeline/git"
-	"nightwheel/pipeline/silence"
+	"nightwheel/pipeline/sys/git"
+	"nightwheel/pipeline/sys/stall"
 )
 
 // Remote names a commit of another repository, or another commit of this one.
@@ -112,7 +112,7 @@ func newClone(ctx context.Context, remote Remote, dir string) (*clone, error) {
 func (c *clone) ask(ctx context.Context, command []string, refs ...string) (string, error) {
 	output, err := c.git.Run(ctx, slices.Concat(command, c.transport, []string{"--", c.from}, refs)...)
 	if err != nil {
-		return "", silence.Blame(fmt.Errorf("cannot fetch from %q, so check source.repo, source.ref and source.token: %w", c.from, err))
+		return "", stall.Blame(fmt.Errorf("cannot fetch from %q, so check source.repo, source.ref and source.token: %w", c.from, err))
 	}
 	return output, nil
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func expectBelow(t *testing.T, top, name string) {

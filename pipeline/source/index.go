@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"nightwheel/pipeline/git"
+	"nightwheel/pipeline/sys/git"
 )
 
 // An entry is one line of git's index, without the file's times and flags.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"nightwheel/pipeline/git"
+	"nightwheel/pipeline/sys/git"
 )
 
 // A project is a real repository, and the user who works in it.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"nightwheel/pipeline/git"
+	"nightwheel/pipeline/sys/git"
 )
 
 // Snapshot writes what gets built to dest, an empty or new folder on the checkout's file system: the tracked

@@ -4,32 +4,32 @@ import (
 	"net/http"
 	"testing"
 
-	"nightwheel/pipeline/silence/silencetest"
+	"nightwheel/pipeline/sys/stall/stalltest"
 )
 
 func TestFetchFromAServerThatStalls(t *testing.T) {
 	t.Parallel()
 	fetch := func(t *testing.T, address string) error {
-		_, err := Fetch(silencetest.Context(t), Remote{URL: address}, t.TempDir())
+		_, err := Fetch(stalltest.Context(t), Remote{URL: address}, t.TempDir())
 		return err
 	}
 	subtests := map[string]func(*testing.T){
 		"before the handshake": func(t *testing.T) {
-			address := "https://" + silencetest.Mute(t) + "/lib"
-			silencetest.Want(t, fetch(t, address), address)
+			address := "https://" + stalltest.Mute(t) + "/lib"
+			stalltest.Want(t, fetch(t, address), address)
 		},
 		"in an answer": func(t *testing.T) {
-			s := silencetest.InBody(t, newProject(t).on(serve(t, "")), func(r *http.Request) bool { return r.Method == http.MethodPost })
-			silencetest.Want(t, fetch(t, s.URL), s.URL)
+			s := stalltest.InBody(t, newProject(t).on(serve(t, "")), func(r *http.Request) bool { return r.Method == http.MethodPost })
+			stalltest.Want(t, fetch(t, s.URL), s.URL)
 		},
 	}
 	for name, start := range map[string]string{"https": "https://ci:" + token + "@", "git": "git://"} {
 		subtests["for a submodule's submodule over "+name] = func(t *testing.T) {
-			p, log, place := newProject(t), newProject(t), silencetest.Mute(t)+"/fmt"
+			p, log, place := newProject(t), newProject(t), stalltest.Mute(t)+"/fmt"
 			log.addSubmodule("fmt", newProject(t), start+place)
 			p.addSubmodule("third/log", log, log.on(".."))
-			silencetest.Want(t, fetch(t, p.on(serve(t, ""))), name+"://"+place)
+			stalltest.Want(t, fetch(t, p.on(serve(t, ""))), name+"://"+place)
 		}
 	}
-	silencetest.AtOnce(t, subtests)
+	stalltest.AtOnce(t, subtests)
 }

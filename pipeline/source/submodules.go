@@ -7,13 +7,13 @@ import (
 	"path/filepath"
 	"strings"
 
-	"nightwheel/pipeline/git"
-	"nightwheel/pipeline/silence"
+	"nightwheel/pipeline/sys/git"
+	"nightwheel/pipeline/sys/stall"
 )
 
 func (c *clone) fetchSubmodules(ctx context.Context, wanted []string) error {
 	if err := fetchSubmodules(ctx, c.git, c.from, wanted); err != nil {
-		return silence.Blame(fmt.Errorf("cannot fetch a submodule, so check source.token, or list only those that the build needs in source.submodules: %w", err))
+		return stall.Blame(fmt.Errorf("cannot fetch a submodule, so check source.token, or list only those that the build needs in source.submodules: %w", err))
 	}
 	return nil
 }

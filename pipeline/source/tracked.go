@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"nightwheel/pipeline/git"
+	"nightwheel/pipeline/sys/git"
 )
 
 // IndexFiles are the patterns of all that Tracked reads of a checkout.

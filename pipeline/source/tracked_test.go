@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // tracked gives Tracked a copy of the project that has its IndexFiles alone.

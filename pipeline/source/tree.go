@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"nightwheel/pipeline/git"
+	"nightwheel/pipeline/sys/git"
 )
 
 // A tree is the working tree of one repository: the top one, or a submodule.

@@ -9,14 +9,14 @@ import (
 
 	"nightwheel/pipeline/build"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/gate"
-	"nightwheel/pipeline/health"
-	"nightwheel/pipeline/inventory"
-	"nightwheel/pipeline/launch"
+	"nightwheel/pipeline/history/health"
+	"nightwheel/pipeline/job/launch"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/project"
-	"nightwheel/pipeline/site"
+	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/source/project"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/target/site"
 )
 
 // Target is one place to publish to, for one run.

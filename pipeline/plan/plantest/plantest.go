@@ -4,10 +4,10 @@ package plantest
 import (
 	"testing/fstest"
 
+	"nightwheel/pipeline/call/kinds"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/kinds"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // Version is that of every plan here.

@@ -11,11 +11,11 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/progress"
-	"nightwheel/pipeline/remote"
 	"nightwheel/pipeline/runner"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/progress"
+	"nightwheel/pipeline/sys/remote"
 )
 
 //go:embed *.sh

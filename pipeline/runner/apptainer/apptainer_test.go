@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestAHostKeepsABoundedNumberOfImages(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/remote"
 	"nightwheel/pipeline/runner"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/remote"
 )
 
 //go:embed *.sh

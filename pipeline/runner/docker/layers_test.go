@@ -7,7 +7,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // savedImage has the layers a, b, c and a again.

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"nightwheel/pipeline/progress"
-	"nightwheel/pipeline/remote"
 	"nightwheel/pipeline/runner"
+	"nightwheel/pipeline/sys/progress"
+	"nightwheel/pipeline/sys/remote"
 )
 
 // imagesKept of a series stay on a host, so that two branches do not evict each other's.

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/runner"
+	"nightwheel/pipeline/sys/container"
 )
 
 //go:embed *.sh

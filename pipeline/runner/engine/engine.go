@@ -14,12 +14,12 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/gpu"
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/runner"
+	"nightwheel/pipeline/runner/gpu"
+	"nightwheel/pipeline/sys/container"
 )
 
 // engine runs each rank as an exec, which calls back to this process. A
@@ -94,14 +94,14 @@ func (e *engine) Start(ctx context.Context, j plan.Job, image runner.Image) (_ *
 	if !container.Foreign(image.Arch) {
 		q, err = e.devices(ctx, image, j.GPU)
 	} else if j.GPUs > 0 {
-		err = job.Halt{Status: report.Skipped, Reason: emulated(image)}
+		err = job.Halt{Status: record.Skipped, Reason: emulated(image)}
 	}
 	if err != nil {
 		return nil, err
 	}
 	if q.vendor == "" && j.GPUs > 0 {
 		why := cmp.Or(e.machine.nvidiaErr, errors.New("the engine has no GPU to give"))
-		return nil, job.Halt{Status: report.Skipped, Reason: why.Error()}
+		return nil, job.Halt{Status: record.Skipped, Reason: why.Error()}
 	}
 
 	var undo runner.CleanUp

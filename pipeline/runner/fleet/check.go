@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"nightwheel/pipeline/gpu"
 	"nightwheel/pipeline/job"
-	"nightwheel/pipeline/remote"
 	"nightwheel/pipeline/runner"
+	"nightwheel/pipeline/runner/gpu"
+	"nightwheel/pipeline/sys/remote"
 )
 
 // CheckHost starts no job's container, so it neither sends an image nor disturbs a job.

@@ -18,12 +18,12 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/remote"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/runner"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/remote"
 )
 
 //go:embed *.sh
@@ -82,7 +82,7 @@ func (f Fleet) StartOn(ctx context.Context, hosts []Host, j plan.Job, image runn
 				return err
 			}
 			if c.GPU == "" && j.GPUs > 0 {
-				return job.Halt{Status: report.Skipped, Reason: h.Name + " has no GPU"}
+				return job.Halt{Status: record.Skipped, Reason: h.Name + " has no GPU"}
 			}
 			f.runtime().Tidy(ctx, h.Host, label)
 			if c.Image, c.Env, err = f.ship(ctx, h.Host, image); err != nil {

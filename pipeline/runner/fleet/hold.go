@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/progress"
 	"nightwheel/pipeline/runner"
+	"nightwheel/pipeline/sys/progress"
 )
 
 // Hold waits until no other run has the host, and removes what an earlier one left. It gives the label for

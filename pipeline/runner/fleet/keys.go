@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/sys/words"
 )
 
 // Complete gives the keys that all hosts share their defaults, and checks them.

@@ -5,10 +5,10 @@ import (
 
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/remote"
 	"nightwheel/pipeline/runner"
 	"nightwheel/pipeline/runner/apptainer"
 	"nightwheel/pipeline/runner/docker"
+	"nightwheel/pipeline/sys/remote"
 )
 
 // Runtime is the program that runs containers on a host.

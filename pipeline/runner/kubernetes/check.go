@@ -12,7 +12,7 @@ import (
 
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/runner"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/sys/words"
 )
 
 // permissions are all that a job uses in its namespace. A pod is made only as a dry run.

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/sys/words"
 )
 
 type node struct {

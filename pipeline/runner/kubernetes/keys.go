@@ -8,7 +8,7 @@ import (
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/runner"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/sys/words"
 )
 
 // Keys are this runner's own.

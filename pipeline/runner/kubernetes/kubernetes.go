@@ -9,11 +9,11 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/runner"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/words"
 )
 
 //go:embed pod.sh

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/runner"
+	"nightwheel/pipeline/sys/container"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/runner"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func podFrom(t *testing.T, template string, gpus int) (object, error) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/job"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/sys/words"
 )
 
 // errPull may pass, as the kubelet tries again.

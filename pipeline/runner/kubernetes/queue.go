@@ -12,9 +12,9 @@ import (
 
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/progress"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/progress"
+	"nightwheel/pipeline/sys/words"
 )
 
 // A job that has nodes for only some of its ranks gives them back after a time between these, or two
@@ -88,7 +88,7 @@ func (q *queue) await(ctx context.Context, g *gang, hold time.Duration) ([]pod, 
 		case count(pods, pod.running) == q.ranks:
 			return pods, nil
 		case time.Now().After(q.deadline):
-			return nil, job.Halt{Status: report.Timeout, Reason: fmt.Sprintf("still waiting for its pods after the queue-timeout of %s: %s", q.limit, cmp.Or(q.reason, q.why(ctx, g, pods)))}
+			return nil, job.Halt{Status: record.Timeout, Reason: fmt.Sprintf("still waiting for its pods after the queue-timeout of %s: %s", q.limit, cmp.Or(q.reason, q.why(ctx, g, pods)))}
 		case time.Since(whole) > hold:
 			return nil, errGiveWay
 		case time.Since(explained) > 3*time.Second:

@@ -11,9 +11,9 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/coder/websocket"
+	"nightwheel/pipeline/sys/logtext"
 
-	"nightwheel/pipeline/report"
+	"github.com/coder/websocket"
 )
 
 // Each message starts with one of these.
@@ -59,7 +59,7 @@ func (s *stream) Read(p []byte) (int, error) {
 		case message[0] == stdout:
 			s.unread = message[1:]
 		case message[0] == stderr:
-			s.said = []byte(report.Tail(append(s.said, message[1:]...)))
+			s.said = []byte(logtext.Tail(append(s.said, message[1:]...)))
 		case message[0] == exitStatus:
 			var exit struct{ Status, Message string }
 			if json.Unmarshal(message[1:], &exit) == nil && exit.Status == "Success" {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"nightwheel/pipeline/job"
-	"nightwheel/pipeline/remote"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/remote"
 )
 
 type allocation struct {
@@ -45,7 +45,7 @@ func (s allocationState) ended() error {
 	case "PENDING", "CONFIGURING", "RUNNING":
 		return nil
 	case "TIMEOUT", "DEADLINE":
-		return job.Halt{Status: report.Timeout, Reason: fmt.Sprintf("Slurm job %s reached its time limit", s.id)}
+		return job.Halt{Status: record.Timeout, Reason: fmt.Sprintf("Slurm job %s reached its time limit", s.id)}
 	case "PREEMPTED":
 		return fmt.Errorf("job %s was preempted in Slurm", s.id)
 	case "NODE_FAIL":

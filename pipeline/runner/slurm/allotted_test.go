@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/gpu/gputest"
+	"nightwheel/pipeline/runner/gpu/gputest"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestStepGetsTheRenderNodesThatItsNumbersStandFor(t *testing.T) {

@@ -11,14 +11,14 @@ import (
 	"strings"
 	"time"
 
-	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/progress"
-	"nightwheel/pipeline/remote"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/runner"
 	"nightwheel/pipeline/runner/fleet"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/progress"
+	"nightwheel/pipeline/sys/remote"
 )
 
 // setUpTime is added to a job's own time in the request, for pulling its image.
@@ -164,7 +164,7 @@ func (s slurm) awaitNodes(ctx context.Context, a allocation) (names []string, er
 		case hopeless.MatchString(state.reason):
 			return nil, fmt.Errorf("the cluster can never meet the request: %s", state.reason)
 		case time.Since(start) > limit:
-			return nil, job.Halt{Status: report.Timeout, Reason: fmt.Sprintf("still in Slurm's queue (%s) after the queue-timeout of %s", state.reason, limit)}
+			return nil, job.Halt{Status: record.Timeout, Reason: fmt.Sprintf("still in Slurm's queue (%s) after the queue-timeout of %s", state.reason, limit)}
 		case state.reason != shown:
 			shown = state.reason
 			_, _ = fmt.Fprintf(display, "%s: %s\n", state.name, state.reason)

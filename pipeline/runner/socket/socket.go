@@ -9,9 +9,9 @@ import (
 
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/remote"
 	"nightwheel/pipeline/runner"
 	"nightwheel/pipeline/runner/fleet"
+	"nightwheel/pipeline/sys/remote"
 )
 
 const name = "this machine"

@@ -10,7 +10,7 @@ import (
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/runner"
 	"nightwheel/pipeline/runner/fleet"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/sys/words"
 )
 
 // Keys are this runner's own.

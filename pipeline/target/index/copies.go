@@ -8,14 +8,14 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/build"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/job"
-	"nightwheel/pipeline/launch"
+	"nightwheel/pipeline/job/launch"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/plan/version"
 	"nightwheel/pipeline/runner"
-	"nightwheel/pipeline/version"
-	"nightwheel/pipeline/wheel"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/sys/words"
 )
 
 // copies are the wheels that the index takes of a lane, under its names, version and tag. It leaves the others as they are.

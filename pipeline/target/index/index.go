@@ -14,13 +14,13 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline/build"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/site"
+	"nightwheel/pipeline/sys/words"
 	"nightwheel/pipeline/target"
-	"nightwheel/pipeline/wheel"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/target/site"
 )
 
 type index struct {

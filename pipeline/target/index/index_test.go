@@ -12,15 +12,15 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline/build"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/plan/plantest"
-	"nightwheel/pipeline/project"
-	"nightwheel/pipeline/site/sitetest"
+	"nightwheel/pipeline/source/project"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/expect"
 	"nightwheel/pipeline/target"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/target/site/sitetest"
 )
 
 // agreeable is an image in which every script passes and finds nothing, as PyPI's check of the credentials does.

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/version"
-	"nightwheel/pipeline/wheel"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/plan/version"
+	"nightwheel/pipeline/sys/words"
 )
 
 // Keys are this type's own.

@@ -10,8 +10,8 @@ import (
 
 	"gopkg.in/macaroon.v2"
 
-	"nightwheel/pipeline/wheel"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/sys/words"
 )
 
 // token is what a PyPI token says of itself. PyPI looks at these limits only when it gets a file.

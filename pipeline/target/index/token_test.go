@@ -10,7 +10,7 @@ import (
 
 	"gopkg.in/macaroon.v2"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 // tokens were made by pypitoken 7.1.1, for the hosts index.test and test.index.test.

@@ -12,9 +12,9 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline/build"
-	"nightwheel/pipeline/container"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/job"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/sys/container"
 )
 
 //go:embed scripts/*.py

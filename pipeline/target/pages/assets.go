@@ -12,14 +12,14 @@ import (
 	"time"
 
 	"nightwheel/pipeline/build"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/gate"
-	"nightwheel/pipeline/github"
 	"nightwheel/pipeline/job"
-	"nightwheel/pipeline/site"
+	"nightwheel/pipeline/plan/version"
+	"nightwheel/pipeline/sys/github"
+	"nightwheel/pipeline/sys/words"
 	"nightwheel/pipeline/target"
-	"nightwheel/pipeline/version"
-	"nightwheel/pipeline/wheel"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/target/site"
 )
 
 // assets writes nothing before the verdict, as nobody can download from a draft, and a failed night is to be no release.

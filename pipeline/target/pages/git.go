@@ -7,9 +7,9 @@ import (
 
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/store"
+	"nightwheel/pipeline/sys/store"
+	"nightwheel/pipeline/sys/words"
 	"nightwheel/pipeline/target"
-	"nightwheel/pipeline/words"
 )
 
 // Git holds the keys of a site on a branch.

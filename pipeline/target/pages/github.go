@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/github"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/sys/github"
+	"nightwheel/pipeline/sys/words"
 	"nightwheel/pipeline/target"
-	"nightwheel/pipeline/wheel"
-	"nightwheel/pipeline/words"
 )
 
 // GitHub holds the keys of a site on a branch whose files are the assets of the repository's releases.

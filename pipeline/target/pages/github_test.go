@@ -12,15 +12,15 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline/build"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/gate"
-	"nightwheel/pipeline/github"
-	"nightwheel/pipeline/github/githubtest"
 	"nightwheel/pipeline/plan/plantest"
-	"nightwheel/pipeline/site/sitetest"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/github"
+	"nightwheel/pipeline/sys/github/githubtest"
 	"nightwheel/pipeline/target"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/target/site/sitetest"
 )
 
 type hub struct {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"nightwheel/pipeline/health"
-	"nightwheel/pipeline/site"
+	"nightwheel/pipeline/history/health"
+	"nightwheel/pipeline/target/site"
 )
 
 func (h hosted) book(store site.Store) health.Book {

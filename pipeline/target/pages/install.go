@@ -10,9 +10,9 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline/build"
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/site"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/target/site"
 )
 
 // server is where a site is served, and how long it may take to show what was just written.

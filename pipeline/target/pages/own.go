@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"nightwheel/pipeline/build"
-	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/gate"
-	"nightwheel/pipeline/site"
-	"nightwheel/pipeline/store"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target"
+	"nightwheel/pipeline/target/site"
 )
 
 // Own is the site among a run's artifacts. The module serves it to the lanes itself.

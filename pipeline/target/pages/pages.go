@@ -12,15 +12,16 @@ import (
 	"time"
 
 	"nightwheel/pipeline/build"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/gate"
-	"nightwheel/pipeline/inventory"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
-	"nightwheel/pipeline/site"
-	"nightwheel/pipeline/store"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/secret"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/target/site"
 )
 
 // hosted is a site, wherever it lies.
@@ -86,7 +87,7 @@ func (h hosted) Find(ctx context.Context, version string) (yank site.Yank, err e
 }
 
 func (h hosted) Withdraw(ctx context.Context, yank site.Yank) error {
-	yank.Reason = report.NewNamedRedactor(h.secrets).ForData().String(yank.Reason)
+	yank.Reason = secret.NewNamedRedactor(h.secrets).ForData().String(yank.Reason)
 	return h.host.Update(ctx, "Yank "+yank.Version, func(store site.Store) error { return h.in(store).Withdraw(ctx, yank, time.Now()) })
 }
 
@@ -157,10 +158,10 @@ func (h hosted) Conclude(ctx context.Context, staged []target.Staged, verdict ga
 	return done, nil
 }
 
-func (h hosted) withoutSecrets(night inventory.Night) inventory.Night {
-	night, redactor := slices.Clone(night), report.NewNamedRedactor(h.secrets)
+func (h hosted) withoutSecrets(night inventory.Lanes) inventory.Lanes {
+	night, redactor := slices.Clone(night), secret.NewNamedRedactor(h.secrets)
 	for i, lane := range night {
-		night[i].Environments, night[i].Declares = redactor.Environments(lane.Environments), redactor.Declared(lane.Declares)
+		night[i].Environments, night[i].Declares = record.RedactEnvironments(redactor, lane.Environments), record.RedactDeclared(redactor, lane.Declares)
 	}
 	return night
 }

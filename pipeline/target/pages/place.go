@@ -3,9 +3,9 @@ package pages
 import (
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/store"
+	"nightwheel/pipeline/sys/store"
+	"nightwheel/pipeline/sys/words"
 	"nightwheel/pipeline/target"
-	"nightwheel/pipeline/words"
 )
 
 // Place holds the keys that every site has.

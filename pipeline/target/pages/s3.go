@@ -3,7 +3,7 @@ package pages
 import (
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/store"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target"
 )
 

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/plan/plantest"
+	"nightwheel/pipeline/sys/expect"
 	"nightwheel/pipeline/target"
 )
 

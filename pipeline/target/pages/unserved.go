@@ -10,10 +10,10 @@ import (
 
 	"nightwheel/pipeline/build"
 	"nightwheel/pipeline/gate"
-	"nightwheel/pipeline/silence"
-	"nightwheel/pipeline/site"
-	"nightwheel/pipeline/store"
+	"nightwheel/pipeline/sys/stall"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target"
+	"nightwheel/pipeline/target/site"
 )
 
 // A branch that a run creates holds this file until pip has installed from its address. The mark is
@@ -115,7 +115,7 @@ func (b branch) neverServed(ctx context.Context) (bool, error) {
 
 // servesNothing looks for the mark, and for the front pages of a site from elsewhere. Any answer but 404, or none, is left for pip to judge.
 func (b branch) servesNothing(ctx context.Context) bool {
-	client := http.Client{Timeout: silence.Limit(ctx)}
+	client := http.Client{Timeout: stall.Limit(ctx)}
 	return !slices.ContainsFunc([]string{unservedFile, b.settings.Channel + "/index.html", "/"}, func(path string) bool {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, server{url: b.settings.URL}.link(path), nil)
 		if err != nil {

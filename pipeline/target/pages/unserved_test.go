@@ -14,16 +14,16 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline/build"
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/gate"
-	"nightwheel/pipeline/git"
 	"nightwheel/pipeline/plan/plantest"
-	"nightwheel/pipeline/site"
-	"nightwheel/pipeline/site/sitetest"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/git"
 	"nightwheel/pipeline/target"
 	"nightwheel/pipeline/target/pages"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/target/site"
+	"nightwheel/pipeline/target/site/sitetest"
 )
 
 const project = `

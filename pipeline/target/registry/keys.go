@@ -8,8 +8,8 @@ import (
 
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/version"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/plan/version"
+	"nightwheel/pipeline/sys/words"
 )
 
 // Keys are this type's own.

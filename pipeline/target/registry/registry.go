@@ -11,13 +11,13 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/build"
-	"nightwheel/pipeline/container"
 	"nightwheel/pipeline/gate"
-	"nightwheel/pipeline/oci"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/plan/version"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/oci"
+	"nightwheel/pipeline/sys/words"
 	"nightwheel/pipeline/target"
-	"nightwheel/pipeline/version"
-	"nightwheel/pipeline/words"
 )
 
 // statusKey is the label and the annotation that tell a promoted image from one that shares its kind of tag.

@@ -11,12 +11,12 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline/build"
-	"nightwheel/pipeline/container"
-	"nightwheel/pipeline/expect"
 	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/site"
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/expect"
 	"nightwheel/pipeline/target"
+	"nightwheel/pipeline/target/site"
 )
 
 // server is a registry of images that are nothing but their labels.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"nightwheel/pipeline/health"
-	"nightwheel/pipeline/words"
+	"nightwheel/pipeline/history/health"
+	"nightwheel/pipeline/sys/words"
 )
 
 // text is the message for people. Ten commits keep it within the 4,000 characters that Slack shows whole.

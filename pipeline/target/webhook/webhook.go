@@ -13,8 +13,8 @@ import (
 	"strconv"
 	"time"
 
-	"nightwheel/pipeline/health"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/history/health"
+	"nightwheel/pipeline/sys/logtext"
 )
 
 const (
@@ -74,7 +74,7 @@ func (h hook) post(ctx context.Context, body []byte) (pause time.Duration, _ err
 	}
 	// Slack answers with one word. A longer text may quote a part of the address.
 	said, _ := io.ReadAll(io.LimitReader(response.Body, 60))
-	return pause, fmt.Errorf("the server answered %s", report.Line(response.Status+" "+oneWord.FindString(string(said)), 100))
+	return pause, fmt.Errorf("the server answered %s", logtext.Line(response.Status+" "+oneWord.FindString(string(said)), 100))
 }
 
 var oneWord = regexp.MustCompile(`^[a-z_]+$`)

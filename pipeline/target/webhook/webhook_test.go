@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/health"
+	"nightwheel/pipeline/history/health"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/report"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/expect"
 	"nightwheel/pipeline/target"
 )
 
@@ -37,16 +37,16 @@ func tell(t *testing.T, keys Keys, news health.News, codes ...int) (posts []map[
 	return posts, err
 }
 
-func news(status report.Status, wasRed bool) health.News {
+func news(status record.Status, wasRed bool) health.News {
 	return health.News{Night: health.Night{Project: "kern", Version: "1.2", Date: "2026-12-25", Status: status}, WasRed: wasRed}
 }
 
 func TestWhenItSpeaks(t *testing.T) {
-	release := news(report.Passed, false)
+	release := news(record.Passed, false)
 	release.Release = true
 	for when, want := range map[string]string{"change": "failed recovered passed", "red": "failed still-failing recovered passed", "always": "passed failed still-failing recovered passed"} {
 		var events []string
-		for _, n := range []health.News{news(report.Passed, false), news(report.Error, false), news(report.Failed, true), news(report.Passed, true), release} {
+		for _, n := range []health.News{news(record.Passed, false), news(record.Error, false), news(record.Failed, true), news(record.Passed, true), release} {
 			posts, err := tell(t, Keys{Format: "json", When: when}, n)
 			expect.NoError(t, err)
 			for _, post := range posts {
@@ -58,7 +58,7 @@ func TestWhenItSpeaks(t *testing.T) {
 }
 
 func TestCommitSubjectsMentionNobody(t *testing.T) {
-	n := news(report.Failed, false)
+	n := news(record.Failed, false)
 	n.Cause = "a < b"
 	n.Night = n.With(slices.Repeat([]string{"1a2b3c4 <!channel> <@U01> @here <https://example.com|look> *now* & then"}, 40))
 	posts, err := tell(t, Keys{Format: "slack"}, n)
@@ -70,7 +70,7 @@ func TestCommitSubjectsMentionNobody(t *testing.T) {
 }
 
 func TestItTriesAgainOnlyWhereThatMayHelpAndNeverQuotesTheAddress(t *testing.T) {
-	keys, red := Keys{Format: "slack"}, news(report.Failed, false)
+	keys, red := Keys{Format: "slack"}, news(record.Failed, false)
 	posts, err := tell(t, keys, red, http.StatusTooManyRequests, http.StatusBadGateway)
 	expect.Same(t, []any{len(posts), err}, []any{3, nil})
 	for code, want := range map[int]string{http.StatusNotFound: "404 Not Found no_service", http.StatusFound: "302", http.StatusForbidden: "403"} {

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func loggedIn(serve http.HandlerFunc) http.HandlerFunc {

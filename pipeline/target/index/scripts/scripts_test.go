@@ -19,7 +19,7 @@ import (
 	"sync"
 	"testing"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 var lacksTwine = sync.OnceValue(func() error { return exec.Command("python3", "-c", "import twine").Run() })

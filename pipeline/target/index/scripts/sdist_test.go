@@ -11,7 +11,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"nightwheel/pipeline/expect"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func TestWhatPyPIRefusesInAnSdist(t *testing.T) {

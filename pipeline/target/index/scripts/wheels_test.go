@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"nightwheel/pipeline/expect"
-	"nightwheel/pipeline/wheel"
+	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/sys/expect"
 )
 
 func entryPoints(text string) map[string]string { return map[string]string{"entry_points.txt": text} }

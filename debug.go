@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+
+	"nightwheel/internal/dagger"
+	"nightwheel/pipeline"
+	"nightwheel/pipeline/call"
+	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/record/artifacts"
+)
+
+// Run only what did not pass in an earlier run, on its wheels and packages; then promote, if all has passed
+//
+// +cache="session"
+func (m *Nightwheel) Rerun(
+	ctx context.Context,
+	// That run's artifacts
+	from *dagger.Directory,
+	// Write to the config's publish targets, and run its hooks
+	// +optional
+	publish bool,
+	// An existing site to add to, for those who serve a folder themselves
+	// +optional
+	site *dagger.Directory,
+) (*Run, error) {
+	return m.run(ctx, arguments{from: from, publish: publish, site: site, suites: true, whole: true}, pipeline.Pipeline.Rerun)
+}
+
+// Open a terminal in one job's container, on its own platform, after its set-up
+//
+// +cache="session"
+func (m *Nightwheel) Shell(
+	ctx context.Context,
+	// A run's artifacts, whose wheels and packages to take. The job is then the first that failed there
+	// +optional
+	from *dagger.Directory,
+	// The rank, in a job of several nodes
+	// +optional
+	rank int,
+) error {
+	_, err := with(ctx, m, arguments{from: from, suites: true}, func(o opened) (any, error) { return nil, o.Pipeline().Shell(ctx, rank) })
+	return err
+}
+
+// Find the commit that broke a job, or else the package; publishes nothing
+//
+// +cache="session"
+func (m *Nightwheel) Bisect(
+	ctx context.Context,
+	// A branch, tag or commit at which the job passes. Default: that of the last night on which it did
+	// +optional
+	good string,
+	// One at which it fails. Default: the checkout
+	// +optional
+	bad string,
+	// A run's artifacts, which tell what failed, or what passed with which packages
+	// +optional
+	from *dagger.Directory,
+	// A site that you serve yourself, for its nights and its wheels. The config's targets are read anyway
+	// +optional
+	site *dagger.Directory,
+	// For a flaky failure: how often the command must pass at a commit
+	// +optional
+	// +default=1
+	repeat int,
+) (string, error) {
+	return m.text(ctx, arguments{site: site, suites: true}, func(o opened) (_ string, err error) {
+		b := call.Bisection{Good: good, Bad: bad, Repeat: repeat, Fill: o.site.Fill}
+		if dir := o.Folder.Path("from"); from != nil {
+			if err := copyParts(ctx, from, dir, artifacts.RunRecord); err != nil {
+				return "", err
+			}
+			if b.From, err = stored.ReadRecord(dir); err != nil {
+				return "", err
+			}
+		}
+		return o.Bisect(ctx, b)
+	})
+}
+
+// Print the last nights as a grid of their jobs, as the health page has them
+//
+// +cache="session"
+func (m *Nightwheel) History(
+	ctx context.Context,
+	// A site that you serve yourself. The config's targets are read anyway
+	// +optional
+	site *dagger.Directory,
+	// How many nights; the sites keep a year
+	// +optional
+	// +default=30
+	nights int,
+	// Print all that is known of them, metrics included, as JSON
+	// +optional
+	asJSON bool,
+) (string, error) {
+	return m.text(ctx, arguments{site: site}, func(o opened) (string, error) {
+		found, err := o.Pipeline().History(ctx, nights)
+		if err != nil || !asJSON {
+			return found.String(), err
+		}
+		text, err := json.MarshalIndent(found, "", "  ")
+		return string(text) + "\n", err
+	})
+}

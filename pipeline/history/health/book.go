@@ -1,0 +1,229 @@
+package health
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"nightwheel/pipeline/history/metric"
+	"nightwheel/pipeline/sys/words"
+	"nightwheel/pipeline/target/site"
+)
+
+// Shown is how many nights the front page has.
+const Shown = 30
+
+// Book is a project's nights in a store. Each is a file that never changes, and the pages follow from those.
+// A file's name tells enough to choose it, so no call reads the whole year.
+type Book struct {
+	Store site.Store
+	// Dir is its folder, with the last slash.
+	Dir string
+	// Details lets its files and pages quote logs and name hosts.
+	Details bool
+}
+
+// entry is what a night's file name says.
+type entry struct {
+	name, date, id string
+	sequence       int
+	promoted       bool
+}
+
+var entryName = regexp.MustCompile(`^nights/(\d{4}-\d\d-\d\d)-(\d+)-(promoted-)?([\w-]+)\.json$`)
+
+func (e entry) month() string { return e.date[:len("2006-01")] }
+
+// list gives the entries, newest first.
+func (b Book) list(ctx context.Context) (entries []entry, _ error) {
+	files, err := b.Store.List(ctx, b.Dir+"nights/")
+	for _, file := range files {
+		if m := entryName.FindStringSubmatch(strings.TrimPrefix(file.Path, b.Dir)); m != nil {
+			sequence, _ := strconv.Atoi(m[2])
+			entries = append(entries, entry{name: m[0], date: m[1], sequence: sequence, promoted: m[3] != "", id: m[4]})
+		}
+	}
+	slices.SortFunc(entries, newestFirst)
+	return entries, err
+}
+
+func newestFirst(a, b entry) int { return strings.Compare(b.name, a.name) }
+
+// read gives the nights of the entries that are wanted.
+func (b Book) read(ctx context.Context, entries []entry, wanted func(place int, e entry) bool) (nights Nights, _ error) {
+	var names []string
+	for i, e := range entries {
+		if wanted(i, e) {
+			names = append(names, e.name)
+		}
+	}
+	files, err := site.GetAll(ctx, b.Store, b.Dir, names)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		var n Night
+		text, there := files[name]
+		switch err := json.Unmarshal(text, &n); {
+		case !there:
+		case n.Format > format:
+			return nil, fmt.Errorf("%s has format %d and this release knows %d: update nightwheel", b.Dir+name, n.Format, format)
+		case err != nil || n.Format < 1 || n.Date != entryName.FindStringSubmatch(name)[1]:
+			return nil, fmt.Errorf("the site's file %s is damaged: restore or delete it", b.Dir+name)
+		default:
+			nights = append(nights, n)
+		}
+	}
+	return nights, nil
+}
+
+// Recent gives the last nights, and with those all that a baseline needs.
+func (b Book) Recent(ctx context.Context, count int) (Nights, error) {
+	entries, err := b.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	promoted := 0
+	return b.read(ctx, entries, func(place int, e entry) bool {
+		if e.promoted {
+			promoted++
+		}
+		return place < count || e.promoted && promoted <= metric.Window
+	})
+}
+
+// Add writes a night in place of its earlier tries, forgets the months that ended over a year before it, and brings the pages into line.
+// It reports whether the book is new.
+func (b Book) Add(ctx context.Context, n Night) (first bool, _ error) {
+	entries, err := b.list(ctx)
+	if err != nil {
+		return false, err
+	}
+	day, err := time.Parse(time.DateOnly, n.Date)
+	if err != nil {
+		return false, err
+	}
+	own := entry{date: n.Date, id: n.ID, promoted: n.Promoted, sequence: 1}
+	for _, e := range entries {
+		own.sequence = max(own.sequence, e.sequence+1)
+	}
+	own.name = fmt.Sprintf("nights/%s-%06d-%s%s.json", n.Date, own.sequence, words.When(n.Promoted, "promoted-"), n.ID)
+	text, err := json.Marshal(b.shown(n))
+	if err == nil {
+		err = b.put(ctx, own.name, text)
+	}
+	if err != nil {
+		return false, err
+	}
+
+	kept, oldest := []entry{own}, day.AddDate(-1, 0, 0).Format("2006-01")
+	var spent []string
+	for _, e := range entries {
+		switch {
+		case e.month() < oldest:
+			spent = append(spent, e.month()+".html", e.name)
+		case e.id == n.ID && (n.Promoted || !e.promoted): // a promotion stands, whatever a rerun meets
+			spent = append(spent, e.name)
+		default:
+			kept = append(kept, e)
+		}
+	}
+	slices.SortFunc(kept, newestFirst)
+	if err := b.writePages(ctx, kept, own); err != nil {
+		return false, err
+	}
+	slices.Sort(spent)
+	for _, name := range slices.Compact(spent) {
+		if err := b.Store.Delete(ctx, b.Dir+name); err != nil {
+			return false, err
+		}
+	}
+	return len(entries) == 0, nil
+}
+
+// shown is the night as the book's readers may see it.
+func (b Book) shown(n Night) Night {
+	if b.Details {
+		return n
+	}
+	return n.public()
+}
+
+// writePages also writes the month of the night before, in case its writer was killed.
+func (b Book) writePages(ctx context.Context, entries []entry, own entry) error {
+	before := entries[min(slices.Index(entries, own)+1, len(entries)-1)]
+	changed := slices.Compact([]string{own.month(), before.month()})
+	nights, err := b.readFor(ctx, entries, changed)
+	if err != nil {
+		return err
+	}
+	// The first public night clears the pages of those before it, and so does the second, in case the first was killed.
+	if !b.Details && slices.ContainsFunc(nights[:min(len(nights), 3)], func(n Night) bool { return !n.Public }) {
+		if changed, nights, err = b.withOlderPages(ctx, entries, changed, nights); err != nil {
+			return err
+		}
+	}
+	for i, n := range nights {
+		nights[i] = b.shown(n)
+	}
+	for _, month := range changed {
+		inMonth := slices.DeleteFunc(slices.Clone(nights), func(n Night) bool { return !strings.HasPrefix(n.Date, month) })
+		if err := b.putPage(ctx, month+".html", page{Nights: inMonth, Month: month}); err != nil {
+			return err
+		}
+	}
+	front := page{Nights: nights[:min(len(nights), Shown)]}
+	for _, e := range entries {
+		front.Months = slices.Compact(append(front.Months, e.month()))
+	}
+	if err := b.putPage(ctx, "index.html", front); err != nil {
+		return err
+	}
+	return b.putTemplate(ctx, site.Badge, "badge", nights[0])
+}
+
+// withOlderPages adds the other months that have a page, and their nights.
+func (b Book) withOlderPages(ctx context.Context, entries []entry, months []string, nights Nights) ([]string, Nights, error) {
+	files, err := b.Store.List(ctx, b.Dir)
+	known := len(months)
+	for _, e := range entries {
+		isItsPage := func(file site.Entry) bool { return file.Path == b.Dir+e.month()+".html" }
+		if !slices.Contains(months, e.month()) && slices.ContainsFunc(files, isItsPage) {
+			months = append(months, e.month())
+		}
+	}
+	if err == nil && len(months) > known {
+		nights, err = b.readFor(ctx, entries, months)
+	}
+	return months, nights, err
+}
+
+// readFor gives the nights of the front page, and of those months.
+func (b Book) readFor(ctx context.Context, entries []entry, months []string) (Nights, error) {
+	return b.read(ctx, entries, func(place int, e entry) bool { return place < Shown || slices.Contains(months, e.month()) })
+}
+
+func (b Book) putPage(ctx context.Context, name string, p page) error {
+	if len(p.Nights) == 0 {
+		return nil // another writer has pruned them
+	}
+	return b.putTemplate(ctx, name, "page.html", p)
+}
+
+func (b Book) putTemplate(ctx context.Context, name, template string, data any) error {
+	var text bytes.Buffer
+	if err := templates.ExecuteTemplate(&text, template, data); err != nil {
+		return err
+	}
+	return b.put(ctx, name, text.Bytes())
+}
+
+func (b Book) put(ctx context.Context, name string, content []byte) error {
+	return b.Store.Put(ctx, b.Dir+name, bytes.NewReader(content), int64(len(content)))
+}

@@ -1,0 +1,122 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/logtext"
+	"nightwheel/pipeline/sys/words"
+)
+
+// A public page is made of names and of the fixed words here. It takes no text from a log or an error,
+// since no rule could find every host, account and path in one.
+
+// public is the night as anyone may read it.
+func (n Night) public() Night {
+	if n.Public {
+		return n
+	}
+	n.Outline = words.When(n.Red(), cmp.Or(n.Outline, n.outlineOfJobs()))
+	n.Cause, n.Public, n.Flaky = n.Outline, true, slices.Clone(n.Flaky)
+	for i, command := range n.Flaky {
+		n.Flaky[i] = withoutAddresses(command)
+	}
+	return n
+}
+
+// outlineOfJobs is for a night that was stored without an outline.
+func (n Night) outlineOfJobs() string {
+	failed := slices.DeleteFunc(Nights{n}.jobs(), func(job string) bool { return n.Jobs[job] != Failed })
+	if len(failed) == 0 {
+		return "the run " + kindOf(n.Status)
+	}
+	return line(words.Few(3, failed) + " failed")
+}
+
+// outline names what broke, and in what way. It picks the same part as the run's Cause.
+func outline(run *record.Run) string {
+	if run.Status == record.Passed {
+		return ""
+	}
+	return cmp.Or(firstBroken(run, true), firstBroken(run, false), "the run "+kindOf(run.Status))
+}
+
+// failedCheck matches the start of an error from before the compile, which has a name of the config.
+var failedCheck = regexp.MustCompile(`^((?:platform|target) [\w.-]+): `)
+
+func firstBroken(run *record.Run, required bool) string {
+	for _, b := range run.Builds {
+		if b.Status.Broke() && b.Optional != required {
+			return "build " + b.Lane + ": it " + kindOf(b.Status)
+		}
+	}
+	for _, j := range run.AllJobs() {
+		if j.Status.Broke() && j.Required == required {
+			return j.String() + ": " + outlineOfJob(j)
+		}
+	}
+	if len(run.Errors) > 0 {
+		if subject := failedCheck.FindStringSubmatch(run.Errors[0]); subject != nil {
+			return subject[1] + ": it failed its check"
+		}
+		return "the run " + kindOf(record.Error)
+	}
+	for _, t := range run.Publishes {
+		if t.Status.Broke() && t.Required == required {
+			return "target " + t.Target + ": it " + kindOf(t.Status)
+		}
+	}
+	for _, h := range run.Hooks {
+		if h.Status.Broke() && h.Required == required {
+			return "hook " + h.Name + ": it " + kindOf(h.Status)
+		}
+	}
+	for _, j := range run.AllJobs() {
+		if j.Status == record.Skipped && j.Required {
+			return j.String() + ": it did not run"
+		}
+	}
+	return ""
+}
+
+func outlineOfJob(j record.Job) string {
+	if j.Cases != nil && len(j.Cases.Failed) > 0 {
+		more := len(j.Cases.Failed) - 1
+		return testName(j.Cases.Failed[0]) + words.When(more > 0, fmt.Sprintf(" and %d more", more)) + " failed"
+	}
+	if regression := record.Regression(j.Metrics); regression != "" {
+		return regression // it has only what the charts show
+	}
+	command, broke := j.FirstBroken()
+	if !broke {
+		return "it " + kindOf(j.Status)
+	}
+	kind := kindOf(command.Status)
+	i := slices.IndexFunc(command.Ranks, func(e record.Exit) bool { return e.Code > 0 && !e.Stopped })
+	if i >= 0 && command.Status == record.Failed {
+		kind += fmt.Sprintf(" with exit code %d", command.Ranks[i].Code)
+	}
+	return words.Join(" ", logtext.Line(withoutAddresses(cmp.Or(command.Name, "a command")), maxText/2), kind)
+}
+
+func kindOf(status record.Status) string {
+	return cmp.Or(map[record.Status]string{record.Failed: "failed", record.Timeout: "timed out"}[status], "ended in an error")
+}
+
+// testName leaves out a test's parameters, which are values from its run.
+func testName(name string) string {
+	if i := strings.IndexAny(name, "[("); i > 0 {
+		name = name[:i]
+	}
+	return logtext.Line(withoutAddresses(name), maxText/2)
+}
+
+// address matches a URL, an account on a host, and an IP address.
+var address = regexp.MustCompile(`\w+://[^\s'"]+|[\w.-]+@[\w.-]+|` +
+	`\b\d{1,3}(\.\d{1,3}){3}\b|\[[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:]*\]`)
+
+func withoutAddresses(text string) string { return address.ReplaceAllString(text, "***") }

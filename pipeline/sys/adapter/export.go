@@ -1,0 +1,48 @@
+package adapter
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"nightwheel/internal/dagger"
+	"nightwheel/pipeline/sys/export"
+)
+
+// manyFiles is well below the 5,000 or so from which Dagger's own export can wait for ever: its requests
+// for files fill the connection's window, and the updates that would free the other direction queue behind them.
+const manyFiles = 2000
+
+// Export adds a folder of the engine's to a local one. For a large one that is also several times faster than Dagger's way.
+func Export(ctx context.Context, dir *dagger.Directory, local string) error {
+	// An SDK image with a C compiler would link the program dynamically, and it could not start alone.
+	if paths, _ := dir.Glob(ctx, "**"); len(paths) >= manyFiles && stream(ctx, dir, local) == nil {
+		return nil
+	}
+	_, err := dir.Export(ctx, local)
+	return err
+}
+
+func stream(ctx context.Context, dir *dagger.Directory, local string) error {
+	program, err := ownProgram()
+	if err != nil {
+		return err
+	}
+	// The generated client wants these at its start, and never uses them here. Dagger's init process would.
+	sender := dag.Container().WithEnvVariable("DAGGER_SESSION_PORT", "0").WithEnvVariable("DAGGER_SESSION_TOKEN", "none").
+		WithMountedFile("/program", program).WithMountedDirectory("/folder", dir)
+	return export.Receive(ctx, "/folder", local, func(args []string) error {
+		_, err := sender.WithExec(append([]string{"/program"}, args...), dagger.ContainerWithExecOpts{NoInit: true}).Sync(ctx)
+		return err
+	})
+}
+
+var ownProgram = sync.OnceValues(func() (*dagger.File, error) {
+	local := filepath.Join(Workdir, "program")
+	program, err := os.ReadFile("/proc/self/exe")
+	if err != nil {
+		return nil, err
+	}
+	return file(local), os.WriteFile(local, program, 0o755)
+})

@@ -1,0 +1,46 @@
+package export_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/export"
+)
+
+// receive has the test's own program send the folder, as the module's does.
+func receive(t *testing.T, from string) (string, error) {
+	if _, err := container.NewCallback(); err != nil {
+		t.Skip(err)
+	}
+	to := filepath.Join(t.TempDir(), "new")
+	return to, export.Receive(t.Context(), from, to, func(args []string) error { return exec.Command(os.Args[0], args...).Run() })
+}
+
+func TestAFolderArrivesWithItsLinksModesAndOddNames(t *testing.T) {
+	from := t.TempDir()
+	expect.NoError(t, os.MkdirAll(from+"/empty/folder", 0o755))
+	for _, name := range []string{"-n", "caf\xe9", "é\n *", strings.Repeat("long", 60)} {
+		expect.NoError(t, os.WriteFile(from+"/"+name, []byte(name), 0o755))
+	}
+	expect.NoError(t, os.Symlink("../nowhere", from+"/link"))
+	expect.NoError(t, syscall.Mkfifo(from+"/pipe", 0o644))
+	to, err := receive(t, from)
+	expect.NoError(t, err)
+
+	differences, _ := exec.Command("diff", "--recursive", "--no-dereference", from, to).CombinedOutput()
+	expect.Equal(t, "what differs", string(differences), "Only in "+from+": pipe\n")
+	info, err := os.Stat(to + "/-n")
+	expect.NoError(t, err)
+	expect.Equal(t, "the mode", info.Mode(), 0o755)
+}
+
+func TestASenderThatFailsIsAnError(t *testing.T) {
+	_, err := receive(t, t.TempDir()+"/missing")
+	expect.Error(t, err, "exit status 1")
+}

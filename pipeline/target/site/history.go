@@ -1,0 +1,85 @@
+package site
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/record/inventory"
+)
+
+// own gives the records of the caller's project, newest first.
+func (st *state) own() []*record {
+	return slices.DeleteFunc(slices.Clone(st.builds), func(r *record) bool { return st.projectOf(r.Build).identity != wheel.Normalize(st.Identity) })
+}
+
+func (st *state) history() (h inventory.Lanes) {
+	for _, r := range st.own() {
+		for _, lane := range r.Inventory {
+			lane.Date, lane.Commit, lane.Branch = r.Build.Date, r.Build.Commit, r.Build.Branch
+			lane.Promoted = r.Kind == promoted && st.yanked(r.Build, lane.Variant) == "" && !(Verdict{Gaps: r.Gaps}).LeavesOut(lane.Name)
+			h = append(h, lane)
+		}
+	}
+	return h
+}
+
+// Kept is a lane's build of an earlier night.
+type Kept struct {
+	// Version has no variant.
+	Version string
+	Wheels  []*wheel.Wheel
+	inventory.Lane
+}
+
+// Download copies a lane's wheels of one night of its History into a folder. It gives none if the site has no such night.
+func (s Site) Download(ctx context.Context, wanted inventory.Lane, python, dir string) (kept Kept, _ error) {
+	st, err := s.open(ctx)
+	if err != nil {
+		return kept, err
+	}
+	for _, r := range st.own() {
+		night, built := r.Inventory.Find(wanted.Name)
+		built = built && r.Build.Commit == wanted.Commit && r.Build.Date == wanted.Date && night.BuiltAlike(wanted)
+		for _, f := range r.Files {
+			if built && !f.isSdist() && f.lane() == (laneKey{night.Variant, python, night.Arch}) {
+				w, err := s.download(ctx, f, dir)
+				if err != nil {
+					return Kept{}, err
+				} else if w.SHA256 != f.SHA256 {
+					return Kept{}, fmt.Errorf("%s is not the file that the site's record names", f.Name)
+				}
+				kept = Kept{r.Build.Version, append(kept.Wheels, w), night}
+			}
+		}
+		if len(kept.Wheels) > 0 {
+			break
+		}
+	}
+	return kept, nil
+}
+
+func (s Site) download(ctx context.Context, f file, dir string) (*wheel.Wheel, error) {
+	content, err := s.Store.Open(ctx, s.path(f.path()))
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	local, err := os.Create(filepath.Join(dir, f.Name))
+	if err != nil {
+		return nil, err
+	}
+	_, err = io.Copy(local, content)
+	if err := errors.Join(err, local.Close()); err != nil {
+		return nil, err
+	}
+	return wheel.Open(local.Name())
+}
