@@ -21,7 +21,8 @@ import (
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/sys/expect"
-	stores "nightwheel/pipeline/sys/store"
+	"nightwheel/pipeline/sys/store"
+	"nightwheel/pipeline/target/backend"
 	"nightwheel/pipeline/target/site"
 	"nightwheel/pipeline/target/site/sitetest"
 )
@@ -57,9 +58,9 @@ func TestBenchLargeSite(t *testing.T) {
 	var took []float64
 	for _, builds := range []int{30, 300} {
 		store := newBucket(t)
-		host, err := stores.NewS3(stores.S3Options{Endpoint: "http://" + hub + ":9000", Bucket: store.name, AccessKey: "lab-access-key", SecretKey: password})
+		host, err := backend.NewS3(backend.S3Options{Endpoint: "http://" + hub + ":9000", Bucket: store.name, AccessKey: "lab-access-key", SecretKey: password})
 		expect.NoError(t, err)
-		expect.NoError(t, host.Update(t.Context(), "Fill", func(s site.Store) error {
+		expect.NoError(t, host.Update(t.Context(), "Fill", func(s store.Store) error {
 			sitetest.Fill(t, site.Site{Store: s, Channel: "nightly"}, builds)
 			return nil
 		}))
@@ -150,7 +151,7 @@ func TestBenchYearOfNights(t *testing.T) {
 	publish := func(nights int) func() float64 {
 		branch := newPages(t)
 		dir := t.TempDir()
-		healthtest.Fill(t, health.Book{Store: site.Folder(dir), Dir: "nightly/health/sample-ext/"}, nights)
+		healthtest.Fill(t, health.Book{Store: store.Folder(dir), Dir: "nightly/health/sample-ext/"}, nights)
 		output(t, "sh", "-ec", `cd "$1"; git init -q; git add .; git -c user.name=test -c user.email=test@example.com commit -qm Fill; git push -q "$2" HEAD:refs/heads/gh-pages`, "-", dir, branch.dir)
 		p := sample(t, py311+strings.Replace(branch.target(), "url =", "#", 1)+"[suites.bench]\nmetrics = ['m.json']\nrun = ['python tests/bench.py']\n", noisy(100)...).logIn(password)
 		runs := p.run(record.Passed, "run").dir

@@ -18,7 +18,7 @@ import (
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/sys/expect"
-	"nightwheel/pipeline/target/site"
+	"nightwheel/pipeline/sys/store"
 )
 
 // madeUpMonth has a flaky command, a build that fails, and at its end a regression.
@@ -72,8 +72,8 @@ func madeUpMonth(t *testing.T, book health.Book) {
 func TestTheHealthPageInABrowser(t *testing.T) {
 	shareLab(t)
 	dir, out := t.TempDir(), cmp.Or(os.Getenv("NIGHTWHEEL_PICTURES"), t.TempDir())
-	madeUpMonth(t, health.Book{Store: site.Folder(dir), Dir: "small/"})
-	large := health.Book{Store: site.Folder(dir), Dir: "large/"}
+	madeUpMonth(t, health.Book{Store: store.Folder(dir), Dir: "small/"})
+	large := health.Book{Store: store.Folder(dir), Dir: "large/"}
 	healthtest.Fill(t, large, 365)
 	_, err := large.Add(t.Context(), healthtest.Night(0))
 	expect.NoError(t, err)

@@ -7,7 +7,7 @@ import (
 
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/sys/expect"
-	"nightwheel/pipeline/sys/github/githubtest"
+	"nightwheel/pipeline/target/github/githubtest"
 )
 
 // gitHub is a repository on a stand-in for GitHub.

@@ -13,7 +13,7 @@ import (
 	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/record/summary"
 	"nightwheel/pipeline/sys/expect"
-	"nightwheel/pipeline/target/site"
+	"nightwheel/pipeline/sys/store"
 )
 
 const benchmarked = `
@@ -36,7 +36,7 @@ type week struct {
 }
 
 func newWeek(t *testing.T, values ...float64) *week {
-	k := &week{t: t, config: benchmarked, book: &health.Book{Store: site.Folder(t.TempDir()), Dir: "h/"}}
+	k := &week{t: t, config: benchmarked, book: &health.Book{Store: store.Folder(t.TempDir()), Dir: "h/"}}
 	for _, value := range values {
 		k.run(k.next(value))
 	}

@@ -4,7 +4,7 @@ import (
 	"nightwheel/pipeline/build/cache"
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/sys/store"
-	"nightwheel/pipeline/target/site"
+	"nightwheel/pipeline/target/backend"
 )
 
 // remoteCache is the config's bucket, or else the folder that the caller brought, or else nil.
@@ -15,12 +15,12 @@ func (c *Call) remoteCache() *cache.Remote {
 	}
 	open := func() (store.Host, error) {
 		if cfg.Name == "" {
-			return store.Direct(site.Folder(c.Folder.Cache())), c.CacheFault
+			return store.Direct(store.Folder(c.Folder.Cache())), c.CacheFault
 		}
 		if _, err := c.Secrets.Pick(cfg.Secrets()...); err != nil {
 			return nil, err
 		}
-		return store.NewS3(store.OptionsFor(cfg.Bucket, cfg.Prefix, c.Secrets))
+		return backend.NewS3(backend.OptionsFor(cfg.Bucket, cfg.Prefix, c.Secrets))
 	}
 	scanner := c.scannerFor(c.buildSecrets())
 	openScanned := func() (store.Host, error) {

@@ -17,6 +17,7 @@ import (
 	"nightwheel/pipeline/source"
 	"nightwheel/pipeline/source/project"
 	"nightwheel/pipeline/sys/progress"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target"
 	"nightwheel/pipeline/target/site"
 )
@@ -48,7 +49,7 @@ func (p *prober) readSites(ctx context.Context, fill func(context.Context, strin
 		}
 	}
 	if p.HasSite {
-		read("--site", site.Site{Store: filling{site.Folder(p.Folder.Site()), fill}, Channel: p.Plan.Channel(), Identity: p.name})
+		read("--site", site.Site{Store: filling{store.Folder(p.Folder.Site()), fill}, Channel: p.Plan.Channel(), Identity: p.name})
 	}
 	for _, planned := range p.Plan.Targets {
 		if t, err := p.Pipeline().Targets.Open(planned, nil); err != nil {
@@ -61,7 +62,7 @@ func (p *prober) readSites(ctx context.Context, fill func(context.Context, strin
 }
 
 type filling struct {
-	site.Store
+	store.Store
 	fill func(context.Context, string) error
 }
 

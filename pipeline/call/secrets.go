@@ -13,7 +13,6 @@ import (
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/sys/secret"
 	"nightwheel/pipeline/sys/store"
-	"nightwheel/pipeline/target/site"
 )
 
 // scannerFor leaves out a value that is the project's name, which each of its wheels must hold.
@@ -59,15 +58,15 @@ type scannedCache struct {
 	scanner *secret.Scanner
 }
 
-func (c scannedCache) Update(ctx context.Context, message string, change func(site.Store) error) error {
+func (c scannedCache) Update(ctx context.Context, message string, change func(store.Store) error) error {
 	if c.scanner == nil {
 		return c.Host.Update(ctx, message, change)
 	}
-	return c.Host.Update(ctx, message, func(s site.Store) error { return change(scannedStore{s, c.scanner}) })
+	return c.Host.Update(ctx, message, func(s store.Store) error { return change(scannedStore{s, c.scanner}) })
 }
 
 type scannedStore struct {
-	site.Store
+	store.Store
 	scanner *secret.Scanner
 }
 

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"nightwheel/pipeline/sys/store"
-	"nightwheel/pipeline/target/site"
 )
 
 // patience is how long a store may take to list its items. One that is down costs a night this much, once.
@@ -65,7 +64,7 @@ func (r *Remote) Read(ctx context.Context, lane string, kind Kind, to io.Writer)
 	if err != nil || want.listing == "" {
 		return err
 	}
-	err = r.host.View(ctx, func(s site.Store) error {
+	err = r.host.View(ctx, func(s store.Store) error {
 		content, err := s.Open(ctx, want.path())
 		if err != nil {
 			return err
@@ -102,7 +101,7 @@ func (r *Remote) Write(ctx context.Context, lane string, kind Kind, listing stri
 	return r.spool(from, func(file io.Reader, size int64, sum string) error {
 		// A runner's clock may be behind another's.
 		own := item{folder: r.folder(lane, kind), time: max(r.Now.Unix(), last.time+1), size: size, listing: listing, sum: sum}
-		return r.giveUpOn(r.host.Update(ctx, "", func(s site.Store) (err error) {
+		return r.giveUpOn(r.host.Update(ctx, "", func(s store.Store) (err error) {
 			if err := s.Put(ctx, own.path(), file, size); err != nil {
 				return err
 			}
@@ -152,7 +151,7 @@ func (r *Remote) list(ctx context.Context) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return r.host.View(ctx, func(s site.Store) error {
+	return r.host.View(ctx, func(s store.Store) error {
 		for _, top := range []string{Memory.top(), Compiler.top()} {
 			entries, err := s.List(ctx, top+"/"+r.Project+"/")
 			if errors.Is(ctx.Err(), context.DeadlineExceeded) {

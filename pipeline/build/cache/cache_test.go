@@ -13,13 +13,12 @@ import (
 	"nightwheel/pipeline/build/cache"
 	"nightwheel/pipeline/sys/expect"
 	"nightwheel/pipeline/sys/store"
-	"nightwheel/pipeline/target/site"
 )
 
 // call is one call's view of a folder, with room for 100 bytes.
 func call(t *testing.T, dir string, second int64) *cache.Remote {
 	return &cache.Remote{
-		Open:    func() (store.Host, error) { return store.Direct(site.Folder(dir)), nil },
+		Open:    func() (store.Host, error) { return store.Direct(store.Folder(dir)), nil },
 		Project: "kern", MaxSize: 100, Lanes: 1, Writes: true, Now: time.Unix(second, 0), Scratch: t.TempDir(),
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"nightwheel/pipeline/history/metric"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/sys/words"
 	"nightwheel/pipeline/target/site"
 )
@@ -22,7 +23,7 @@ const Shown = 30
 // Book is a project's nights in a store. Each is a file that never changes, and the pages follow from those.
 // A file's name tells enough to choose it, so no call reads the whole year.
 type Book struct {
-	Store site.Store
+	Store store.Store
 	// Dir is its folder, with the last slash.
 	Dir string
 	// Details lets its files and pages quote logs and name hosts.
@@ -63,7 +64,7 @@ func (b Book) read(ctx context.Context, entries []entry, wanted func(place int, 
 			names = append(names, e.name)
 		}
 	}
-	files, err := site.GetAll(ctx, b.Store, b.Dir, names)
+	files, err := store.GetAll(ctx, b.Store, b.Dir, names)
 	if err != nil {
 		return nil, err
 	}
@@ -193,7 +194,7 @@ func (b Book) withOlderPages(ctx context.Context, entries []entry, months []stri
 	files, err := b.Store.List(ctx, b.Dir)
 	known := len(months)
 	for _, e := range entries {
-		isItsPage := func(file site.Entry) bool { return file.Path == b.Dir+e.month()+".html" }
+		isItsPage := func(file store.Entry) bool { return file.Path == b.Dir+e.month()+".html" }
 		if !slices.Contains(months, e.month()) && slices.ContainsFunc(files, isItsPage) {
 			months = append(months, e.month())
 		}

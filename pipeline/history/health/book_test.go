@@ -13,11 +13,12 @@ import (
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target/site"
 )
 
 type counting struct {
-	site.Store
+	store.Store
 	reads *atomic.Int32
 }
 
@@ -27,7 +28,7 @@ func (c counting) Get(ctx context.Context, path string) ([]byte, error) {
 }
 
 func newBook(t *testing.T) health.Book {
-	return health.Book{Store: site.Folder(t.TempDir()), Dir: "h/"}
+	return health.Book{Store: store.Folder(t.TempDir()), Dir: "h/"}
 }
 
 func add(t *testing.T, book health.Book, nights ...health.Night) {

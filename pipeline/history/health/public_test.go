@@ -10,7 +10,7 @@ import (
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/sys/expect"
-	"nightwheel/pipeline/target/site"
+	"nightwheel/pipeline/sys/store"
 )
 
 const said = "cannot log in to 192.0.2.11 as gpuadmin"
@@ -61,7 +61,7 @@ func TestAPublicBookNamesWhatBrokeAndQuotesNothing(t *testing.T) {
 }
 
 func TestTheNightsOfAnOlderReleaseOpenWholeAndAreShownWithoutTheirText(t *testing.T) {
-	book := health.Book{Store: site.Folder(t.TempDir()), Dir: "h/"}
+	book := health.Book{Store: store.Folder(t.TempDir()), Dir: "h/"}
 	put := func(name, text string) {
 		expect.NoError(t, book.Store.Put(t.Context(), book.Dir+name, strings.NewReader(text), int64(len(text))))
 	}

@@ -13,9 +13,9 @@ import (
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/runner"
+	"nightwheel/pipeline/runner/remote"
 	"nightwheel/pipeline/sys/container"
 	"nightwheel/pipeline/sys/progress"
-	"nightwheel/pipeline/sys/remote"
 )
 
 //go:embed *.sh

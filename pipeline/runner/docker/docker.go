@@ -9,8 +9,8 @@ import (
 
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/runner"
+	"nightwheel/pipeline/runner/remote"
 	"nightwheel/pipeline/sys/container"
-	"nightwheel/pipeline/sys/remote"
 )
 
 //go:embed *.sh

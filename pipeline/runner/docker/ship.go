@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/runner"
+	"nightwheel/pipeline/runner/remote"
 	"nightwheel/pipeline/sys/progress"
-	"nightwheel/pipeline/sys/remote"
 )
 
 // imagesKept of a series stay on a host, so that two branches do not evict each other's.

@@ -10,7 +10,7 @@ import (
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/runner"
 	"nightwheel/pipeline/runner/gpu"
-	"nightwheel/pipeline/sys/remote"
+	"nightwheel/pipeline/runner/remote"
 )
 
 // CheckHost starts no job's container, so it neither sends an image nor disturbs a job.

@@ -22,8 +22,8 @@ import (
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/runner"
+	"nightwheel/pipeline/runner/remote"
 	"nightwheel/pipeline/sys/container"
-	"nightwheel/pipeline/sys/remote"
 )
 
 //go:embed *.sh

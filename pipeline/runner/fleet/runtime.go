@@ -8,7 +8,7 @@ import (
 	"nightwheel/pipeline/runner"
 	"nightwheel/pipeline/runner/apptainer"
 	"nightwheel/pipeline/runner/docker"
-	"nightwheel/pipeline/sys/remote"
+	"nightwheel/pipeline/runner/remote"
 )
 
 // Runtime is the program that runs containers on a host.

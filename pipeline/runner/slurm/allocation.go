@@ -8,7 +8,7 @@ import (
 
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/record"
-	"nightwheel/pipeline/sys/remote"
+	"nightwheel/pipeline/runner/remote"
 )
 
 type allocation struct {

@@ -16,9 +16,9 @@ import (
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/runner"
 	"nightwheel/pipeline/runner/fleet"
+	"nightwheel/pipeline/runner/remote"
 	"nightwheel/pipeline/sys/container"
 	"nightwheel/pipeline/sys/progress"
-	"nightwheel/pipeline/sys/remote"
 )
 
 // setUpTime is added to a job's own time in the request, for pulling its image.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"nightwheel/images"
+	"nightwheel/pipeline/runner/remote"
 	"nightwheel/pipeline/sys/container"
-	"nightwheel/pipeline/sys/remote"
 )
 
 //go:embed relay.py

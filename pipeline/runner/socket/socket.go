@@ -11,7 +11,7 @@ import (
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/runner"
 	"nightwheel/pipeline/runner/fleet"
-	"nightwheel/pipeline/sys/remote"
+	"nightwheel/pipeline/runner/remote"
 )
 
 const name = "this machine"

@@ -16,9 +16,10 @@ import (
 	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/plan/version"
-	"nightwheel/pipeline/sys/github"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/sys/words"
 	"nightwheel/pipeline/target"
+	"nightwheel/pipeline/target/github"
 	"nightwheel/pipeline/target/site"
 )
 
@@ -62,8 +63,8 @@ func (a assets) checkOpen(ctx context.Context) error {
 }
 
 func (a assets) links(ctx context.Context) (links []site.Link, err error) {
-	err = a.host.View(ctx, func(store site.Store) (err error) {
-		links, err = a.in(store).Links(ctx)
+	err = a.host.View(ctx, func(files store.Store) (err error) {
+		links, err = a.in(files).Links(ctx)
 		return err
 	})
 	return links, err

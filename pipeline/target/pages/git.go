@@ -7,9 +7,9 @@ import (
 
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/sys/words"
 	"nightwheel/pipeline/target"
+	"nightwheel/pipeline/target/backend"
 )
 
 // Git holds the keys of a site on a branch.
@@ -68,7 +68,7 @@ func (g *Git) open(t plan.Target, m target.Means) (branch, error) {
 	if g.Repo == "" {
 		return branch{}, fmt.Errorf("set publish.%s.repo: only in GitHub Actions does it have a default", t.Name)
 	}
-	host := store.NewGit(store.GitOptions{
+	host := backend.NewGit(backend.GitOptions{
 		Repo: g.Repo, Branch: g.Branch, Prefix: g.Prefix, User: g.User, Token: m.Secrets.Token(g.Token), Dir: m.Scratch,
 		RewriteHistory: g.RewriteHistory, MaxFileSize: int64(g.MaxFileSize), MaxSiteSize: int64(g.MaxSiteSize),
 	})

@@ -10,9 +10,9 @@ import (
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/sys/github"
 	"nightwheel/pipeline/sys/words"
 	"nightwheel/pipeline/target"
+	"nightwheel/pipeline/target/github"
 )
 
 // GitHub holds the keys of a site on a branch whose files are the assets of the repository's releases.

@@ -17,9 +17,9 @@ import (
 	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/plan/plantest"
 	"nightwheel/pipeline/sys/expect"
-	"nightwheel/pipeline/sys/github"
-	"nightwheel/pipeline/sys/github/githubtest"
 	"nightwheel/pipeline/target"
+	"nightwheel/pipeline/target/github"
+	"nightwheel/pipeline/target/github/githubtest"
 	"nightwheel/pipeline/target/site/sitetest"
 )
 

@@ -5,11 +5,11 @@ import (
 	"time"
 
 	"nightwheel/pipeline/history/health"
-	"nightwheel/pipeline/target/site"
+	"nightwheel/pipeline/sys/store"
 )
 
-func (h hosted) book(store site.Store) health.Book {
-	return health.Book{Store: store, Dir: h.settings.HealthDir(), Details: h.details}
+func (h hosted) book(files store.Store) health.Book {
+	return health.Book{Store: files, Dir: h.settings.HealthDir(), Details: h.details}
 }
 
 // Nights gives none for a site that is to have no health page.
@@ -17,8 +17,8 @@ func (h hosted) Nights(ctx context.Context, count int) (nights health.Nights, er
 	if !h.health {
 		return nil, nil
 	}
-	err = h.host.View(ctx, func(store site.Store) (err error) {
-		nights, err = h.book(store).Recent(ctx, count)
+	err = h.host.View(ctx, func(files store.Store) (err error) {
+		nights, err = h.book(files).Recent(ctx, count)
 		return err
 	})
 	return nights, err
@@ -29,10 +29,10 @@ func (h hosted) AddNight(ctx context.Context, night health.Night) error {
 	if !h.health {
 		return nil
 	}
-	return h.host.Update(ctx, "Record the night of "+night.Date, func(store site.Store) error {
-		first, err := h.book(store).Add(ctx, night)
+	return h.host.Update(ctx, "Record the night of "+night.Date, func(files store.Store) error {
+		first, err := h.book(files).Add(ctx, night)
 		if err == nil && first {
-			err = h.in(store).Refresh(ctx, time.Now())
+			err = h.in(files).Refresh(ctx, time.Now())
 		}
 		return err
 	})

@@ -47,8 +47,8 @@ func newHosted(host store.Host, url string, mayPromote bool, m target.Means) hos
 	}
 }
 
-func (h hosted) in(store site.Store) site.Site {
-	h.settings.Store = store
+func (h hosted) in(files store.Store) site.Site {
+	h.settings.Store = files
 	return h.settings
 }
 
@@ -57,30 +57,30 @@ func (h hosted) Check(ctx context.Context) ([]string, error) {
 	if err := h.host.Check(ctx); err != nil {
 		return nil, err
 	}
-	return nil, h.host.View(ctx, func(store site.Store) error {
-		return h.in(store).Admits(ctx, site.Build{Version: h.facts.Version, Commit: h.facts.Commit})
+	return nil, h.host.View(ctx, func(s store.Store) error {
+		return h.in(s).Admits(ctx, site.Build{Version: h.facts.Version, Commit: h.facts.Commit})
 	})
 }
 
 func (h hosted) Holdings(ctx context.Context) (held site.Holdings, err error) {
-	err = h.host.View(ctx, func(store site.Store) (err error) {
-		held, err = h.in(store).Holdings(ctx)
+	err = h.host.View(ctx, func(s store.Store) (err error) {
+		held, err = h.in(s).Holdings(ctx)
 		return err
 	})
 	return held, err
 }
 
 func (h hosted) Download(ctx context.Context, night inventory.Lane, python, dir string) (kept site.Kept, err error) {
-	err = h.host.View(ctx, func(store site.Store) (err error) {
-		kept, err = h.in(store).Download(ctx, night, python, dir)
+	err = h.host.View(ctx, func(s store.Store) (err error) {
+		kept, err = h.in(s).Download(ctx, night, python, dir)
 		return err
 	})
 	return kept, err
 }
 
 func (h hosted) Find(ctx context.Context, version string) (yank site.Yank, err error) {
-	err = h.host.View(ctx, func(store site.Store) (err error) {
-		yank, err = h.in(store).Find(ctx, h.facts.Project.Name, version)
+	err = h.host.View(ctx, func(s store.Store) (err error) {
+		yank, err = h.in(s).Find(ctx, h.facts.Project.Name, version)
 		return err
 	})
 	return yank, err
@@ -88,7 +88,7 @@ func (h hosted) Find(ctx context.Context, version string) (yank site.Yank, err e
 
 func (h hosted) Withdraw(ctx context.Context, yank site.Yank) error {
 	yank.Reason = secret.NewNamedRedactor(h.secrets).ForData().String(yank.Reason)
-	return h.host.Update(ctx, "Yank "+yank.Version, func(store site.Store) error { return h.in(store).Withdraw(ctx, yank, time.Now()) })
+	return h.host.Update(ctx, "Yank "+yank.Version, func(s store.Store) error { return h.in(s).Withdraw(ctx, yank, time.Now()) })
 }
 
 // build takes the name that only setup.py knew from the first wheel.
@@ -115,8 +115,8 @@ func (h hosted) filesOf(built build.Result) (files []site.File) {
 // stage puts a lane's wheels on the dated page.
 func (h hosted) stage(ctx context.Context, built build.Result) (places []site.Staged, err error) {
 	files := h.filesOf(built)
-	err = h.host.Update(ctx, fmt.Sprintf("Stage %s for %s", built.Version, built.Name), func(store site.Store) (err error) {
-		places, err = h.in(store).Stage(ctx, h.build(files), files, time.Now())
+	err = h.host.Update(ctx, fmt.Sprintf("Stage %s for %s", built.Version, built.Name), func(s store.Store) (err error) {
+		places, err = h.in(s).Stage(ctx, h.build(files), files, time.Now())
 		return err
 	})
 	return places, err
@@ -140,11 +140,11 @@ func (h hosted) Conclude(ctx context.Context, staged []target.Staged, verdict ga
 	verdict.Inventory = h.withoutSecrets(verdict.Inventory)
 	var exceptions site.Exceptions
 	var held site.Holdings
-	err := h.host.Update(ctx, message+h.facts.Version, func(store site.Store) (err error) {
-		done.Promoted, exceptions, err = h.in(store).Conclude(ctx, h.build(files), verdict.Verdict, time.Now())
+	err := h.host.Update(ctx, message+h.facts.Version, func(s store.Store) (err error) {
+		done.Promoted, exceptions, err = h.in(s).Conclude(ctx, h.build(files), verdict.Verdict, time.Now())
 		// A yank may have landed since the gate looked.
 		if err == nil && len(exceptions.Yanked) > 0 {
-			held, err = h.in(store).Holdings(ctx)
+			held, err = h.in(s).Holdings(ctx)
 		}
 		return err
 	})

@@ -3,8 +3,8 @@ package pages
 import (
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
-	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target"
+	"nightwheel/pipeline/target/backend"
 )
 
 // S3 holds the keys of a site in a bucket.
@@ -34,7 +34,7 @@ func (s *S3) Describe(t plan.Target, _ *plan.Plan) []plan.Field {
 
 // Open gives the target.
 func (s *S3) Open(t plan.Target, m target.Means) (target.Target, error) {
-	host, err := store.NewS3(store.OptionsFor(s.Bucket, s.Prefix, m.Secrets))
+	host, err := backend.NewS3(backend.OptionsFor(s.Bucket, s.Prefix, m.Secrets))
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ import (
 	"nightwheel/pipeline/sys/stall"
 	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target"
-	"nightwheel/pipeline/target/site"
+	"nightwheel/pipeline/target/backend"
 )
 
 // A branch that a run creates holds this file until pip has installed from its address. The mark is
@@ -29,14 +29,14 @@ type markedHost struct {
 	installed atomic.Bool
 }
 
-func (h *markedHost) Update(ctx context.Context, message string, change func(site.Store) error) error {
-	return h.Host.Update(ctx, message, func(s site.Store) error {
+func (h *markedHost) Update(ctx context.Context, message string, change func(store.Store) error) error {
+	return h.Host.Update(ctx, message, func(s store.Store) error {
 		switch err := change(s); {
 		case err != nil:
 			return err
 		case h.installed.Load():
 			return s.Delete(ctx, unservedFile)
-		case store.StartsBranch(s):
+		case backend.StartsBranch(s):
 			return s.Put(ctx, unservedFile, strings.NewReader(unservedText), int64(len(unservedText)))
 		}
 		return nil
@@ -105,8 +105,8 @@ func (b branch) installIfServed(ctx context.Context, staged target.Staged) (serv
 
 // neverServed is whether no run has installed from the address, and none could now.
 func (b branch) neverServed(ctx context.Context) (bool, error) {
-	var marks []site.Entry
-	err := b.host.View(ctx, func(s site.Store) (err error) {
+	var marks []store.Entry
+	err := b.host.View(ctx, func(s store.Store) (err error) {
 		marks, err = s.List(ctx, unservedFile)
 		return err
 	})

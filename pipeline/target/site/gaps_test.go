@@ -5,12 +5,13 @@ import (
 
 	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target/site"
 	"nightwheel/pipeline/target/site/sitetest"
 )
 
 func TestALaneThatWasLeftOutKeepsItsLastGoodBuildAndShowsTheGap(t *testing.T) {
-	s := site.Site{Store: site.Folder(t.TempDir()), Channel: "nightly", KeepDays: 2}
+	s := site.Site{Store: store.Folder(t.TempDir()), Channel: "nightly", KeepDays: 2}
 	good := sitetest.NewRun(t, "2026-12-01", "aaaaaaa", "good", "next", "cpu")
 	expect.NoError(t, good.Publish(t, s, site.Verdict{Passed: true, Promote: true}))
 	partial := sitetest.NewRun(t, "2026-12-25", "bbbbbbb", "bad", "next", "cpu")

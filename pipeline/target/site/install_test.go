@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target/site"
 	"nightwheel/pipeline/target/site/sitetest"
 )
@@ -28,7 +29,7 @@ func serve(t *testing.T, dir string) site.Site {
 		files.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
-	return site.Site{Store: site.Folder(dir), Channel: "nightly", URL: server.URL + "/"}
+	return site.Site{Store: store.Folder(dir), Channel: "nightly", URL: server.URL + "/"}
 }
 
 // run starts a program with no settings of this machine, and so no index but those it is given.

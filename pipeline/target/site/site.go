@@ -11,12 +11,13 @@ import (
 
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/store"
 )
 
 // Site is one channel in a store, which several projects may share. Its methods take
 // the time of the call, which dates their records and tells a killed writer from a slow one.
 type Site struct {
-	Store Store
+	Store store.Store
 	// Channel is the site's top folder.
 	Channel string
 	// URL is the address of the folder that holds the channel; it may be empty.

@@ -12,6 +12,7 @@ import (
 	"nightwheel/pipeline/history/health"
 	"nightwheel/pipeline/history/health/healthtest"
 	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target/site"
 	"nightwheel/pipeline/target/site/sitetest"
 )
@@ -24,7 +25,7 @@ var (
 )
 
 func newSite(t testing.TB) site.Site {
-	return site.Site{Store: site.Folder(t.TempDir()), Channel: "nightly", KeepDays: 30}
+	return site.Site{Store: store.Folder(t.TempDir()), Channel: "nightly", KeepDays: 30}
 }
 
 // night publishes a new build.
@@ -288,7 +289,7 @@ func TestARecordThatCannotBeReadStopsEveryWrite(t *testing.T) {
 func TestASiteInFormat1Opens(t *testing.T) {
 	dir := t.TempDir()
 	expect.NoError(t, os.CopyFS(dir, os.DirFS("testdata/format1")))
-	s := site.Site{Store: site.Folder(dir), Channel: "nightly", KeepDays: 30}
+	s := site.Site{Store: store.Folder(dir), Channel: "nightly", KeepDays: 30}
 	night(t, s, "2026-12-25", "1a2b3c4", fail)
 
 	expect.Contains(t, get(t, s, "latest/index.html"), ">demo_lib-1.2.dev20261221+gaaaaaaa-py3-none-any.whl<", `data-requires-python="&gt;=3.8"`)

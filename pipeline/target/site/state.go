@@ -1,12 +1,16 @@
 package site
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"strings"
+
+	"nightwheel/pipeline/sys/store"
 )
 
 // state is a site as it was last read.
@@ -35,7 +39,7 @@ func (s Site) open(ctx context.Context) (*state, error) {
 	}
 	st := &state{Site: s, records: map[string]*record{}}
 	raw, err := s.Store.Get(ctx, s.path(cacheFile))
-	if unlessAbsent(err) != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("read the site: %w", err)
 	}
 	if json.Unmarshal(raw, &st.cache) != nil || st.cache.Format != format {
@@ -64,7 +68,7 @@ func (st *state) refresh(ctx context.Context) (changed bool, err error) {
 			unread = append(unread, name)
 		}
 	}
-	read, err := GetAll(ctx, st.Store, st.path(""), unread)
+	read, err := store.GetAll(ctx, st.Store, st.path(""), unread)
 	if err != nil {
 		return false, err
 	}
@@ -84,3 +88,20 @@ func (st *state) refresh(ctx context.Context) (changed bool, err error) {
 func (st *state) holds(f file) bool {
 	return f.URL != "" || st.present[f.path()] && (!f.hasMetadata() || st.present[f.path()+metadataSuffix])
 }
+
+// list returns the paths below a folder of the channel, relative to the channel.
+func (s Site) list(ctx context.Context, dir string) (map[string]bool, error) {
+	entries, err := s.Store.List(ctx, s.path(dir))
+	paths := make(map[string]bool, len(entries))
+	for _, entry := range entries {
+		paths[strings.TrimPrefix(entry.Path, s.path(""))] = true
+	}
+	return paths, err
+}
+
+func (s Site) put(ctx context.Context, name string, content []byte) error {
+	return s.Store.Put(ctx, s.path(name), bytes.NewReader(content), int64(len(content)))
+}
+
+// path turns a path in the channel into a path in the store.
+func (s Site) path(name string) string { return s.Channel + "/" + name }

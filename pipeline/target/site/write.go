@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/sys/store"
 )
 
 // A writer keeps a marker in writers/ while it works. The marker stops nobody:
@@ -190,7 +191,7 @@ func (st *state) pageDigests(ctx context.Context) (map[string]string, error) {
 			names = append(names, name)
 		}
 	}
-	contents, err := GetAll(ctx, st.Store, st.path(""), names)
+	contents, err := store.GetAll(ctx, st.Store, st.path(""), names)
 	digests := map[string]string{}
 	for name, content := range contents {
 		if bytes.Contains(content, []byte(`"`+generator+`"`)) {
@@ -206,7 +207,7 @@ func (st *state) strays() []string {
 	var strays []string
 	for name := range st.present {
 		unnamed := !named[name] && strings.HasPrefix(name, filesDir) && IsWheelFile(name)
-		if unnamed || strings.HasPrefix(path.Base(name), partial) {
+		if unnamed || strings.HasPrefix(path.Base(name), store.Partial) {
 			strays = append(strays, name)
 		}
 	}

@@ -13,13 +13,14 @@ import (
 	"time"
 
 	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target/site"
 	"nightwheel/pipeline/target/site/sitetest"
 )
 
 // watched is a store that asks before each call.
 type watched struct {
-	site.Store
+	store.Store
 	mu     sync.Mutex
 	calls  []string
 	before func(step int, call string) error
@@ -35,7 +36,7 @@ func (w *watched) ask(call string) error {
 	return w.before(len(w.calls), call)
 }
 
-func (w *watched) List(ctx context.Context, prefix string) ([]site.Entry, error) {
+func (w *watched) List(ctx context.Context, prefix string) ([]store.Entry, error) {
 	if err := w.ask("list " + prefix); err != nil {
 		return nil, err
 	}
@@ -84,11 +85,11 @@ func killedAt(s site.Site, last int) site.Site {
 // copies fills a site once, and returns a maker of copies of it.
 func copies(t testing.TB, fill func(site.Site)) func() site.Site {
 	original := t.TempDir()
-	fill(site.Site{Store: site.Folder(original), Channel: "nightly", KeepDays: 30})
+	fill(site.Site{Store: store.Folder(original), Channel: "nightly", KeepDays: 30})
 	return func() site.Site {
 		dir := t.TempDir()
 		expect.NoError(t, os.CopyFS(dir, os.DirFS(original)))
-		return site.Site{Store: site.Folder(dir), Channel: "nightly", KeepDays: 30}
+		return site.Site{Store: store.Folder(dir), Channel: "nightly", KeepDays: 30}
 	}
 }
 
@@ -97,7 +98,7 @@ func wantSettled(t testing.TB, s site.Site) {
 	t.Helper()
 	sitetest.CheckLinks(t, s.Store)
 	clean := s
-	clean.Store = site.Folder(t.TempDir())
+	clean.Store = store.Folder(t.TempDir())
 	pages := func(s site.Site) map[string]string {
 		pages := map[string]string{}
 		for path := range sitetest.Paths(t, s.Store) {

@@ -26,6 +26,7 @@ import (
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/plan/version"
 	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target/site"
 )
 
@@ -144,9 +145,9 @@ func (r Run) Path() string { return "nightly/files/" + r.Files[0].SHA256 + "/" +
 var hrefs = regexp.MustCompile(`<a href="([^"]*)"`)
 
 // Links returns the paths in the store that the page of a folder links to.
-func Links(t testing.TB, store site.Store, dir string) []string {
+func Links(t testing.TB, files store.Store, dir string) []string {
 	t.Helper()
-	page, err := store.Get(t.Context(), dir+"index.html")
+	page, err := files.Get(t.Context(), dir+"index.html")
 	expect.NoError(t, err)
 	var links []string
 	for _, match := range hrefs.FindAllSubmatch(page, -1) {
@@ -161,9 +162,9 @@ func Links(t testing.TB, store site.Store, dir string) []string {
 }
 
 // Paths returns the set of files in a store.
-func Paths(t testing.TB, store site.Store) map[string]bool {
+func Paths(t testing.TB, files store.Store) map[string]bool {
 	t.Helper()
-	entries, err := store.List(t.Context(), "")
+	entries, err := files.List(t.Context(), "")
 	expect.NoError(t, err)
 	paths := map[string]bool{}
 	for _, entry := range entries {
@@ -173,16 +174,16 @@ func Paths(t testing.TB, store site.Store) map[string]bool {
 }
 
 // CheckLinks ends the test unless every link resolves and no page lists a wheel's name twice.
-func CheckLinks(t testing.TB, store site.Store) {
+func CheckLinks(t testing.TB, files store.Store) {
 	t.Helper()
-	paths := Paths(t, store)
+	paths := Paths(t, files)
 	for page := range paths {
 		dir, isPage := strings.CutSuffix(page, "index.html")
 		if !isPage || paths[dir+site.Badge] { // a health page lists no file
 			continue
 		}
 		names := map[string]bool{}
-		for _, link := range Links(t, store, dir) {
+		for _, link := range Links(t, files, dir) {
 			if !paths[link] || site.IsWheelFile(link) && strings.HasSuffix(link, ".whl") && !paths[link+".metadata"] {
 				t.Fatalf("%s links to %s, which is not all there", page, link)
 			}
@@ -206,7 +207,7 @@ func Fill(t testing.TB, s site.Site, nights int) {
 			return
 		}
 		dir := t.TempDir()
-		alone := site.Site{Store: site.Folder(dir), Channel: s.Channel}
+		alone := site.Site{Store: store.Folder(dir), Channel: s.Channel}
 		expect.NoError(t, r.Publish(t, alone, Promote))
 		for name := range Paths(t, alone.Store) {
 			if site.IsWheelFile(name) || strings.Contains(name, "/records/") {

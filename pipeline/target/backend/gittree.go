@@ -1,4 +1,4 @@
-package store
+package backend
 
 import (
 	"bytes"
@@ -18,13 +18,14 @@ import (
 
 	"github.com/docker/go-units"
 
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target/site"
 )
 
 // streamLarge makes git stream a wheel where it would hold it in memory and look for deltas.
 const streamLarge = "core.bigFileThreshold=4m"
 
-// tree is a site.Store: the branch's tip, and changes that wait for a commit.
+// tree is a store.Store: the branch's tip, and changes that wait for a commit.
 type tree struct {
 	branch *branch
 	// spool holds the content that was put.
@@ -70,23 +71,23 @@ func (b *branch) withTree(ctx context.Context, use func(*tree) error) error {
 }
 
 // StartsBranch reports whether a store that a host has lent is that of a git branch which does not exist yet.
-func StartsBranch(store site.Store) bool {
-	t, ok := store.(*tree)
+func StartsBranch(files store.Store) bool {
+	t, ok := files.(*tree)
 	return ok && t.branch.tip == ""
 }
 
-func (t *tree) List(_ context.Context, prefix string) ([]site.Entry, error) {
+func (t *tree) List(_ context.Context, prefix string) ([]store.Entry, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var entries []site.Entry
+	var entries []store.Entry
 	for name := range t.blobs {
 		if _, replaced := t.added[name]; strings.HasPrefix(name, prefix) && !replaced && !t.removed[name] {
-			entries = append(entries, site.Entry{Path: name})
+			entries = append(entries, store.Entry{Path: name})
 		}
 	}
 	for name, content := range t.added {
 		if strings.HasPrefix(name, prefix) {
-			entries = append(entries, site.Entry{Path: name, Size: content.size})
+			entries = append(entries, store.Entry{Path: name, Size: content.size})
 		}
 	}
 	return entries, nil

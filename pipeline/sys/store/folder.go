@@ -1,4 +1,4 @@
-package site
+package store
 
 import (
 	"context"
@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 )
 
-// partial starts the name of a file that a folder store has not finished.
-const partial = ".nightwheel-partial-"
+// Partial starts the name of a file that a folder store has not finished.
+const Partial = ".nightwheel-partial-"
 
 // Folder returns the store that is a local folder, which need not exist yet.
 func Folder(dir string) Store { return folder(dir) }
@@ -60,7 +60,7 @@ func (f folder) Put(_ context.Context, name string, content io.Reader, _ int64) 
 func createIn(dir string) (temp *os.File, err error) {
 	for range 10 {
 		if err = os.MkdirAll(dir, 0o755); err == nil {
-			temp, err = os.CreateTemp(dir, partial)
+			temp, err = os.CreateTemp(dir, Partial)
 		}
 		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
 			break

@@ -1,4 +1,4 @@
-package store
+package backend
 
 import (
 	"context"
@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"nightwheel/pipeline/sys/expect"
-	"nightwheel/pipeline/target/site"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target/site/sitetest"
 )
 
 // doomed is a store whose process gets SIGKILL half way through writing a file.
 type doomed struct {
-	site.Store
+	store.Store
 	suffix string
 }
 
@@ -36,26 +36,26 @@ func (doomed) Read([]byte) (int, error) {
 
 func TestARealSIGKILLLeavesAFolderWhole(t *testing.T) {
 	if dir := os.Getenv("DOOMED_SITE"); dir != "" {
-		night(t, Direct(doomed{site.Folder(dir), os.Getenv("DOOMED_FILE")}), "2026-12-25")
+		night(t, store.Direct(doomed{store.Folder(dir), os.Getenv("DOOMED_FILE")}), "2026-12-25")
 		return
 	}
 	for _, suffix := range []string{".whl", "latest/index.html"} {
 		dir := t.TempDir()
-		store := site.Folder(dir)
-		before := night(t, Direct(store), "2026-12-24")
+		folder := store.Folder(dir)
+		before := night(t, store.Direct(folder), "2026-12-24")
 
 		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 		child.Env = append(os.Environ(), "DOOMED_SITE="+dir, "DOOMED_FILE="+suffix, "TMPDIR="+t.TempDir())
 		wantError(t, child.Run(), "signal: killed")
-		wantOffered(t, Direct(store), before)
+		wantOffered(t, store.Direct(folder), before)
 
 		rerun := sitetest.NewRun(t, "2026-12-25", "1a2b3c4", "2026-12-25")
-		_, err := nightly(store).Stage(t.Context(), rerun.Build, rerun.Files, sitetest.Now)
+		_, err := nightly(folder).Stage(t.Context(), rerun.Build, rerun.Files, sitetest.Now)
 		expect.NoError(t, err)
-		_, _, err = nightly(store).Conclude(t.Context(), rerun.Build, sitetest.Promote, sitetest.Now.AddDate(0, 0, 1))
+		_, _, err = nightly(folder).Conclude(t.Context(), rerun.Build, sitetest.Promote, sitetest.Now.AddDate(0, 0, 1))
 		expect.NoError(t, err)
-		wantOffered(t, Direct(store), before, rerun)
-		for path := range sitetest.Paths(t, store) {
+		wantOffered(t, store.Direct(folder), before, rerun)
+		for path := range sitetest.Paths(t, folder) {
 			if strings.Contains(path, "partial") || strings.Contains(path, "writers/") {
 				t.Errorf("%s is still there a day later", path)
 			}

@@ -1,4 +1,4 @@
-package store
+package backend
 
 import (
 	"crypto/rand"
@@ -14,7 +14,7 @@ import (
 
 	"nightwheel/pipeline/sys/expect"
 	"nightwheel/pipeline/sys/git"
-	"nightwheel/pipeline/target/site"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target/site/sitetest"
 )
 
@@ -55,7 +55,7 @@ func (r remote) git(args ...string) string {
 	return output
 }
 
-func (r remote) host(o GitOptions) Host {
+func (r remote) host(o GitOptions) store.Host {
 	o.Repo, o.Branch, o.User, o.Token, o.Dir = r.url, "gh-pages", user, secret, r.t.TempDir()
 	return NewGit(o)
 }
@@ -82,9 +82,9 @@ func TestGitCreatesTheBranchAndMakesOneCommitAnUpdate(t *testing.T) {
 	t.Parallel()
 	r := newRemote(t)
 	host := r.host(GitOptions{Prefix: "/py wheels/"})
-	expect.NoError(t, host.View(t.Context(), func(store site.Store) error { _, err := nightly(store).Holdings(t.Context()); return err }))
+	expect.NoError(t, host.View(t.Context(), func(files store.Store) error { _, err := nightly(files).Holdings(t.Context()); return err }))
 	first, second := night(t, host, "2026-12-24"), night(t, host, "2026-12-25")
-	expect.NoError(t, host.Update(t.Context(), "Nothing", func(site.Store) error { return nil }))
+	expect.NoError(t, host.Update(t.Context(), "Nothing", func(store.Store) error { return nil }))
 
 	wantOffered(t, r.host(GitOptions{Prefix: "py wheels"}), first, second)
 	r.wantGit("Publish 2026-12-25\nPublish 2026-12-24", "log", "--format=%s")
@@ -110,8 +110,8 @@ func TestGitDownloadsNoEarlierWheel(t *testing.T) {
 		blobs = append(blobs, r.git("rev-parse", "HEAD:"+night(t, r.host(GitOptions{}), date).Path()))
 	}
 	host := r.host(GitOptions{RewriteHistory: true, MaxSiteSize: 1e9})
-	expect.NoError(t, host.Update(t.Context(), "Make the next run read every page", func(store site.Store) error {
-		return store.Delete(t.Context(), "nightly/cache.json")
+	expect.NoError(t, host.Update(t.Context(), "Make the next run read every page", func(files store.Store) error {
+		return files.Delete(t.Context(), "nightly/cache.json")
 	}))
 	night(t, host, "2026-12-25")
 
@@ -136,7 +136,7 @@ func TestGitWritersAtOnceAllLand(t *testing.T) {
 	t.Parallel()
 	r := newRemote(t)
 	night(t, r.host(GitOptions{}), "2026-10-01")
-	publishAtOnce(t, func() Host { return r.host(GitOptions{RewriteHistory: true}) })
+	publishAtOnce(t, func() store.Host { return r.host(GitOptions{RewriteHistory: true}) })
 	r.wantGit("4", "rev-list", "--count", "HEAD")
 }
 
@@ -157,11 +157,11 @@ func TestGitRewriteDropsPrunedWheelsAndKeepsAnotherWritersWork(t *testing.T) {
 	}
 
 	last, calls := sitetest.NewRun(t, "2026-12-25", "1a2b3c4", ""), 0
-	expect.NoError(t, r.host(GitOptions{RewriteHistory: true}).Update(t.Context(), "Publish", func(store site.Store) error {
+	expect.NoError(t, r.host(GitOptions{RewriteHistory: true}).Update(t.Context(), "Publish", func(files store.Store) error {
 		if calls++; calls == 1 {
 			r.commit("late.html", "in the race")
 		}
-		return last.Publish(t, nightly(store), sitetest.Promote)
+		return last.Publish(t, nightly(files), sitetest.Promote)
 	}))
 
 	objects := r.git("rev-list", "--objects", "--all")

@@ -1,25 +1,24 @@
-package site
+// Package store says what a place for files must do, and makes one of a local folder.
+package store
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 )
 
-// Store holds a site's files under slash-separated paths. Its methods may be
+// Store holds files under slash-separated paths. Its methods may be
 // called at once, and what they change shows in the next List or Get.
 type Store interface {
 	// List returns the files at any depth below a folder, given with its last
 	// slash or as "" for the top.
 	List(ctx context.Context, prefix string) ([]Entry, error)
-	// Get returns a small file, never a wheel, or an error that is fs.ErrNotExist.
+	// Get returns a small file, or an error that is fs.ErrNotExist.
 	Get(ctx context.Context, path string) ([]byte, error)
 	// Open reads a file of any size.
 	Open(ctx context.Context, path string) (io.ReadCloser, error)
@@ -79,20 +78,3 @@ func unlessAbsent(err error) error {
 	}
 	return err
 }
-
-// list returns the paths below a folder of the channel, relative to the channel.
-func (s Site) list(ctx context.Context, dir string) (map[string]bool, error) {
-	entries, err := s.Store.List(ctx, s.path(dir))
-	paths := make(map[string]bool, len(entries))
-	for _, entry := range entries {
-		paths[strings.TrimPrefix(entry.Path, s.path(""))] = true
-	}
-	return paths, err
-}
-
-func (s Site) put(ctx context.Context, name string, content []byte) error {
-	return s.Store.Put(ctx, s.path(name), bytes.NewReader(content), int64(len(content)))
-}
-
-// path turns a path in the channel into a path in the store.
-func (s Site) path(name string) string { return s.Channel + "/" + name }

@@ -1,4 +1,4 @@
-package store
+package backend
 
 import (
 	"crypto"
@@ -16,7 +16,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"nightwheel/pipeline/sys/expect"
-	"nightwheel/pipeline/target/site"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target/site/sitetest"
 )
 
@@ -82,7 +82,7 @@ func TestS3WithTemporaryKeys(t *testing.T) {
 		time.Sleep(time.Until(until) + time.Second)
 		for _, err := range []error{
 			publish(t, host, sitetest.NewRun(t, "2026-12-26", "1a2b3c4", "")),
-			host.Update(t.Context(), "", func(store site.Store) error { return store.Put(t.Context(), "a.whl", strings.NewReader("a"), 1) }),
+			host.Update(t.Context(), "", func(files store.Store) error { return files.Put(t.Context(), "a.whl", strings.NewReader("a"), 1) }),
 			s3(t, o).Check(t.Context()),
 		} {
 			wantError(t, err, "the temporary keys have expired", "role-duration-seconds")

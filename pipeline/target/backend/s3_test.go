@@ -1,4 +1,4 @@
-package store
+package backend
 
 import (
 	"context"
@@ -16,7 +16,7 @@ import (
 	"github.com/minio/minio-go/v7"
 
 	"nightwheel/pipeline/sys/expect"
-	"nightwheel/pipeline/target/site"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target/site/sitetest"
 )
 
@@ -49,7 +49,7 @@ func startMinIO(t testing.TB, env ...string) S3Options {
 	return o
 }
 
-func s3(t testing.TB, o S3Options) Host {
+func s3(t testing.TB, o S3Options) store.Host {
 	host, err := NewS3(o)
 	expect.NoError(t, err)
 	return host
@@ -97,18 +97,18 @@ func TestS3(t *testing.T) {
 	})
 
 	t.Run("writers at once all land", func(t *testing.T) {
-		publishAtOnce(t, func() Host { return s3(t, under("race")) })
+		publishAtOnce(t, func() store.Host { return s3(t, under("race")) })
 	})
 
 	t.Run("a stale twin is mended", func(t *testing.T) {
 		b, err := newBucket(under("twin"), nil)
 		expect.NoError(t, err)
-		night(t, Direct(b), "2026-12-24")
+		night(t, store.Direct(b), "2026-12-24")
 		const key = "twin/nightly/2026-12-24/"
 		_, err = b.client.PutObject(t.Context(), b.name, key, strings.NewReader("stale"), 5, minio.PutObjectOptions{})
 		expect.NoError(t, err)
 		expect.NoError(t, b.Delete(t.Context(), "nightly/cache.json"))
-		night(t, Direct(b), "2026-12-25")
+		night(t, store.Direct(b), "2026-12-25")
 		if _, page := download(t, server.Endpoint+"/wheels/"+key); !strings.Contains(page, "dev20261224") {
 			t.Error(page)
 		}
@@ -147,8 +147,8 @@ func TestS3(t *testing.T) {
 			return local.RoundTrip(r)
 		}))
 		expect.NoError(t, err)
-		night(t, Direct(b), "2026-10-01")
-		wantOffered(t, Direct(b), night(t, Direct(b), "2026-12-25"))
+		night(t, store.Direct(b), "2026-10-01")
+		wantOffered(t, store.Direct(b), night(t, store.Direct(b), "2026-12-25"))
 	})
 
 	t.Run("a large wheel is streamed", func(t *testing.T) {
@@ -158,8 +158,8 @@ func TestS3(t *testing.T) {
 		expect.NoError(t, file.Truncate(size))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		expect.NoError(t, s3(t, under("large")).Update(t.Context(), "", func(store site.Store) error {
-			return store.Put(t.Context(), "large.whl", file, size)
+		expect.NoError(t, s3(t, under("large")).Update(t.Context(), "", func(files store.Store) error {
+			return files.Put(t.Context(), "large.whl", file, size)
 		}))
 		runtime.ReadMemStats(&after)
 		expect.NoError(t, file.Close())

@@ -17,7 +17,7 @@ import (
 
 	"nightwheel/pipeline/sys/expect"
 	"nightwheel/pipeline/sys/git"
-	"nightwheel/pipeline/sys/github"
+	"nightwheel/pipeline/target/github"
 )
 
 // The repository's path, and the folder in which Pages shows its gh-pages.

@@ -1,4 +1,4 @@
-package store
+package backend
 
 import (
 	"bytes"
@@ -13,16 +13,16 @@ import (
 
 	"nightwheel/pipeline/sys/expect"
 	"nightwheel/pipeline/sys/stall/stalltest"
-	"nightwheel/pipeline/target/site"
+	"nightwheel/pipeline/sys/store"
 )
 
-func put(ctx context.Context, host Host, name string, size int64) error {
-	return host.Update(ctx, "Put", func(store site.Store) error { return store.Put(ctx, name, io.LimitReader(rand.Reader, size), size) })
+func put(ctx context.Context, host store.Host, name string, size int64) error {
+	return host.Update(ctx, "Put", func(files store.Store) error { return files.Put(ctx, name, io.LimitReader(rand.Reader, size), size) })
 }
 
-func get(ctx context.Context, host Host, name string) error {
-	return host.View(ctx, func(store site.Store) error {
-		_, err := store.Get(ctx, name)
+func get(ctx context.Context, host store.Host, name string) error {
+	return host.View(ctx, func(files store.Store) error {
+		_, err := files.Get(ctx, name)
 		return err
 	})
 }
@@ -62,7 +62,7 @@ func TestGitServerThatStalls(t *testing.T) {
 		r.commit("page.html", "one")
 		return r
 	}
-	behind := func(r remote, s *stalltest.Staller) Host {
+	behind := func(r remote, s *stalltest.Staller) store.Host {
 		r.url = s.URL
 		return r.host(GitOptions{})
 	}
@@ -119,7 +119,7 @@ func TestS3ServerThatStalls(t *testing.T) {
 	t.Parallel()
 	server := startMinIO(t)
 	expect.NoError(t, put(t.Context(), s3(t, server), "page.json", 1000))
-	at := func(t *testing.T, endpoint string) Host {
+	at := func(t *testing.T, endpoint string) store.Host {
 		o := server
 		o.Endpoint = endpoint
 		return s3(t, o)

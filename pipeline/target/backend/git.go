@@ -1,4 +1,5 @@
-package store
+// Package backend holds the places where a site can lie: a git branch and a bucket.
+package backend
 
 import (
 	"cmp"
@@ -17,6 +18,7 @@ import (
 
 	"nightwheel/pipeline/sys/git"
 	"nightwheel/pipeline/sys/stall"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target/site"
 )
 
@@ -36,7 +38,7 @@ type GitOptions struct {
 }
 
 // NewGit returns the host that is a branch. It does not connect yet.
-func NewGit(o GitOptions) Host {
+func NewGit(o GitOptions) store.Host {
 	env := append(git.Auth(o.User, o.Token),
 		// A command that wants a blob we lack has to fail: the blob may be a wheel.
 		"GIT_NO_LAZY_FETCH=1",
@@ -76,7 +78,7 @@ func (b *branch) Check(ctx context.Context) error {
 	})
 }
 
-func (b *branch) View(ctx context.Context, read func(site.Store) error) error {
+func (b *branch) View(ctx context.Context, read func(store.Store) error) error {
 	return b.inTurn(ctx, func() error {
 		if err := b.fetch(ctx); err != nil {
 			return err
@@ -85,7 +87,7 @@ func (b *branch) View(ctx context.Context, read func(site.Store) error) error {
 	})
 }
 
-func (b *branch) Update(ctx context.Context, message string, change func(site.Store) error) error {
+func (b *branch) Update(ctx context.Context, message string, change func(store.Store) error) error {
 	return b.inTurn(ctx, func() error {
 		if err := b.fetch(ctx); err != nil {
 			return err

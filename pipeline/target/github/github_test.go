@@ -10,8 +10,8 @@ import (
 
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/sys/expect"
-	"nightwheel/pipeline/sys/github"
-	"nightwheel/pipeline/sys/github/githubtest"
+	"nightwheel/pipeline/target/github"
+	"nightwheel/pipeline/target/github/githubtest"
 	"nightwheel/pipeline/target/site/sitetest"
 )
 

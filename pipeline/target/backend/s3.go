@@ -1,4 +1,4 @@
-package store
+package backend
 
 import (
 	"bytes"
@@ -18,6 +18,7 @@ import (
 
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/sys/stall"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target/site"
 )
 
@@ -47,12 +48,12 @@ func OptionsFor(b config.Bucket, prefix string, secrets config.Secrets) S3Option
 const partSize = 16 << 20
 
 // NewS3 returns the host that is a bucket. It does not connect yet.
-func NewS3(o S3Options) (Host, error) {
+func NewS3(o S3Options) (store.Host, error) {
 	b, err := newBucket(o, nil)
 	if err != nil {
 		return nil, err
 	}
-	return s3Host{Direct(b), b}, nil
+	return s3Host{store.Direct(b), b}, nil
 }
 
 // newBucket takes nil for the usual transport.
@@ -95,7 +96,7 @@ func folderPrefix(dir string) string {
 }
 
 type s3Host struct {
-	Host
+	store.Host
 	bucket bucket
 }
 
@@ -118,7 +119,7 @@ func (h s3Host) Check(ctx context.Context) error {
 	return nil
 }
 
-// bucket is a site.Store. A bucket's own endpoint does not answer "latest/"
+// bucket is a store.Store. A bucket's own endpoint does not answer "latest/"
 // with "latest/index.html", so each such page has a twin under its folder's key.
 type bucket struct {
 	client       *minio.Client
@@ -153,14 +154,14 @@ func unlessRefused(err error) error {
 	return err
 }
 
-func (b bucket) List(ctx context.Context, prefix string) ([]site.Entry, error) {
-	var entries []site.Entry
+func (b bucket) List(ctx context.Context, prefix string) ([]store.Entry, error) {
+	var entries []store.Entry
 	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: b.prefix + prefix, Recursive: true}) {
 		if object.Err != nil {
 			return nil, b.wrap("list", b.prefix+prefix, object.Err)
 		}
 		if !strings.HasSuffix(object.Key, "/") {
-			entries = append(entries, site.Entry{Path: strings.TrimPrefix(object.Key, b.prefix), Size: object.Size})
+			entries = append(entries, store.Entry{Path: strings.TrimPrefix(object.Key, b.prefix), Size: object.Size})
 		}
 	}
 	// The iterator ends quietly when it is cancelled, and half a listing must not pass for all.

@@ -1,4 +1,4 @@
-package store
+package backend
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target/site"
 	"nightwheel/pipeline/target/site/sitetest"
 )
@@ -14,27 +15,27 @@ import (
 func BenchmarkNight(b *testing.B) {
 	for _, kind := range []struct {
 		name  string
-		start func(*testing.B) func() Host
+		start func(*testing.B) func() store.Host
 	}{
-		{"folder", func(b *testing.B) func() Host {
-			store := site.Folder(b.TempDir())
-			return func() Host { return Direct(store) }
+		{"folder", func(b *testing.B) func() store.Host {
+			files := store.Folder(b.TempDir())
+			return func() store.Host { return store.Direct(files) }
 		}},
-		{"git", func(b *testing.B) func() Host {
+		{"git", func(b *testing.B) func() store.Host {
 			r := newRemote(b)
-			return func() Host { return r.host(GitOptions{MaxSiteSize: 1e9}) }
+			return func() store.Host { return r.host(GitOptions{MaxSiteSize: 1e9}) }
 		}},
-		{"s3", func(b *testing.B) func() Host {
+		{"s3", func(b *testing.B) func() store.Host {
 			o := startMinIO(b)
-			return func() Host { return s3(b, o) }
+			return func() store.Host { return s3(b, o) }
 		}},
 	} {
 		for _, builds := range []int{30, 300} {
 			b.Run(fmt.Sprintf("%s/%d", kind.name, builds), func(b *testing.B) {
 				newHost := kind.start(b)
-				update := func(host Host, change func(site.Site) error) {
-					expect.NoError(b, host.Update(b.Context(), "Publish", func(store site.Store) error {
-						return change(site.Site{Store: store, Channel: "nightly", KeepDays: builds})
+				update := func(host store.Host, change func(site.Site) error) {
+					expect.NoError(b, host.Update(b.Context(), "Publish", func(files store.Store) error {
+						return change(site.Site{Store: files, Channel: "nightly", KeepDays: builds})
 					}))
 				}
 				update(newHost(), func(s site.Site) error {
