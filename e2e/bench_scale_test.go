@@ -57,14 +57,14 @@ func TestBenchLargeSite(t *testing.T) {
 	needLab(t)
 	var took []float64
 	for _, builds := range []int{30, 300} {
-		store := newBucket(t)
-		host, err := backend.NewS3(backend.S3Options{Endpoint: "http://" + hub + ":9000", Bucket: store.name, AccessKey: "lab-access-key", SecretKey: password})
+		bucket := newBucket(t)
+		host, err := backend.NewS3(backend.S3Options{Endpoint: "http://" + hub + ":9000", Bucket: bucket.name, AccessKey: "lab-access-key", SecretKey: password})
 		expect.NoError(t, err)
 		expect.NoError(t, host.Update(t.Context(), "Fill", func(s store.Store) error {
 			sitetest.Fill(t, site.Site{Store: s, Channel: "nightly"}, builds)
 			return nil
 		}))
-		p := sample(t, py311+"[site]\nkeep-days = 0\n"+store.target()).logIn(password)
+		p := sample(t, py311+"[site]\nkeep-days = 0\n"+bucket.target()).logIn(password)
 		took = append(took, median(fmt.Sprintf("publish --runs onto %d builds in a bucket", builds), "s", func() float64 {
 			p.nextDay()
 			tested := p.run(record.Passed, "run")
@@ -79,9 +79,9 @@ func TestBenchLargeWheel(t *testing.T) {
 	p := newProject(t, "", "pyproject.toml", pure, "flat/__init__.py", "", "large.py", readFile(t, module+"/testdata/bench/large.py")).logIn(password)
 	var took, during, after []float64
 	median("a 2.5 GB wheel: the module's peak memory", "MB", func() (memory float64) {
-		name, store := unique(), newBucket(t)
+		name, bucket := unique(), newBucket(t)
 		p.nextDay()
-		p.configure(py311 + "command = \"python large.py\"\n" + store.target() + indexTarget(name) + "max-file-size = \"3g\"\n")
+		p.configure(py311 + "command = \"python large.py\"\n" + bucket.target() + indexTarget(name) + "max-file-size = \"3g\"\n")
 
 		start, before, disk := time.Now(), diskUsed(t), 0.0
 		call := p.begin(func() bool { return true }, "nightly", "--publish")
@@ -94,7 +94,7 @@ func TestBenchLargeWheel(t *testing.T) {
 		expect.NoError(t, <-ended)
 		expect.Contains(t, call.said.String(), "uploaded "+name)
 
-		on(t, "hub", "rm -r /data/packages/"+name+"* /data/s3/"+store.name)
+		on(t, "hub", "rm -r /data/packages/"+name+"* /data/s3/"+bucket.name)
 		during, after = append(during, disk), append(after, diskUsed(t)-before)
 		return memory
 	})
