@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"nightwheel/internal/dagger"
-	"nightwheel/pipeline"
 	"nightwheel/pipeline/call"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/plan/spread"
 	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record/artifacts"
 	"nightwheel/pipeline/sys/adapter"
 )
@@ -33,8 +33,6 @@ type arguments struct {
 	// part is that of a night which is spread over CI, and others has the artifacts of the parts before it.
 	part   spread.Part
 	others *dagger.Directory
-	// whole refuses a call that selects a part of the run.
-	whole bool
 }
 
 // opened is a planned call.
@@ -64,10 +62,10 @@ func (m *Nightwheel) text(ctx context.Context, args arguments, find func(opened)
 	})
 }
 
-// run takes a call through an order of the stages.
-func (m *Nightwheel) run(ctx context.Context, args arguments, order func(pipeline.Pipeline, context.Context) pipeline.Result) (*Run, error) {
+// run takes a function's work through the stages.
+func (m *Nightwheel) run(ctx context.Context, args arguments, function work.Function) (*Run, error) {
 	return with(ctx, m, args, func(o opened) (*Run, error) {
-		ended, err := o.Through(ctx, order)
+		ended, err := o.Run(ctx, function)
 		if err != nil {
 			return nil, err
 		}
@@ -105,6 +103,7 @@ func (m *Nightwheel) open(ctx context.Context, folder call.Folder, args argument
 		Local: m.Local, BuildOnly: m.BuildOnly, Ref: m.Ref, Swap: m.Swap, ClearCache: m.ClearCache, SkipUnchanged: m.SkipUnchanged,
 		Release: m.IsRelease, AcceptRegression: m.AcceptRegression,
 	}}
+	in.Resumes = args.from != nil || args.part.Night.ID != ""
 	// The module runs on the engine's machine, and has its /sys.
 	_, noDriver := os.Stat("/sys/module/nvidia")
 	in.Box = plan.Box{Socket: m.Docker != nil, NVIDIA: noDriver == nil, Unused: !args.suites}
@@ -137,18 +136,16 @@ func (m *Nightwheel) open(ctx context.Context, folder call.Folder, args argument
 	if err := errors.Join(errs[:]...); err != nil {
 		return o, err
 	}
-	if o.Call, err = call.Open(ctx, in); err == nil && args.whole && o.Plan.Options.Selects() {
-		err = errors.New("rerun runs all that is left, so that no failure is lost: leave out --lanes, --platforms, --suites and --build-only, or run a part with test --wheels")
-	}
+	o.Call, err = call.Open(ctx, in)
 	return o, err
 }
 
-// stored copies in the wheels or the runs, and reads them. It gives nil if there are neither.
-func (a arguments) stored(ctx context.Context, folder call.Folder) (*stored.Runs, error) {
+// stored copies in the wheels or the runs, and reads them. It gives none if there are neither.
+func (a arguments) stored(ctx context.Context, folder call.Folder) (none stored.Runs, _ error) {
 	if a.part.Night.ID != "" {
 		if a.others != nil {
 			if err := adapter.Export(ctx, a.others, folder.Path("stored")); err != nil {
-				return nil, err
+				return none, err
 			}
 		}
 		return stored.Gather(folder.Path("stored"), a.part, folder.Artifacts())
@@ -158,7 +155,7 @@ func (a arguments) stored(ctx context.Context, folder call.Folder) (*stored.Runs
 			wheels = wheels.Directory("dist")
 		}
 		if _, err := wheels.Export(ctx, folder.Path("stored")); err != nil {
-			return nil, err
+			return none, err
 		}
 		return stored.ReadWheels(folder.Path("stored"))
 	}
@@ -170,7 +167,7 @@ func (a arguments) stored(ctx context.Context, folder call.Folder) (*stored.Runs
 	for i, run := range runs {
 		dirs[i] = folder.Path("stored", strconv.Itoa(i))
 		if err := copyParts(ctx, run, dirs[i], artifacts.RunRecord, "dist"); err != nil {
-			return nil, err
+			return none, err
 		}
 		if record, err := stored.ReadRecord(dirs[i]); err == nil {
 			reruns[run] = len(record.RerunOf)
@@ -179,7 +176,7 @@ func (a arguments) stored(ctx context.Context, folder call.Folder) (*stored.Runs
 	// The record points at the logs, and hooks read the kept files. A rerun's go over those of the run that it carries on.
 	for _, run := range slices.SortedStableFunc(slices.Values(runs), func(a, b *dagger.Directory) int { return reruns[a] - reruns[b] }) {
 		if err := copyParts(ctx, run, folder.Artifacts(), "logs", "kept", artifacts.TriesDir); err != nil {
-			return nil, err
+			return none, err
 		}
 	}
 	switch {
@@ -188,7 +185,7 @@ func (a arguments) stored(ctx context.Context, folder call.Folder) (*stored.Runs
 	case len(runs) > 0:
 		return stored.ReadRuns(dirs)
 	}
-	return nil, nil
+	return none, nil
 }
 
 func copyParts(ctx context.Context, from *dagger.Directory, local string, parts ...string) error {

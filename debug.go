@@ -5,9 +5,10 @@ import (
 	"encoding/json"
 
 	"nightwheel/internal/dagger"
-	"nightwheel/pipeline"
 	"nightwheel/pipeline/call"
+	"nightwheel/pipeline/history/health"
 	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record/artifacts"
 )
 
@@ -25,7 +26,7 @@ func (m *Nightwheel) Rerun(
 	// +optional
 	site *dagger.Directory,
 ) (*Run, error) {
-	return m.run(ctx, arguments{from: from, publish: publish, site: site, suites: true, whole: true}, pipeline.Pipeline.Rerun)
+	return m.run(ctx, arguments{from: from, publish: publish, site: site, suites: true}, work.Rerun)
 }
 
 // Open a terminal in one job's container, on its own platform, after its set-up
@@ -40,7 +41,13 @@ func (m *Nightwheel) Shell(
 	// +optional
 	rank int,
 ) error {
-	_, err := with(ctx, m, arguments{from: from, suites: true}, func(o opened) (any, error) { return nil, o.Pipeline().Shell(ctx, rank) })
+	_, err := with(ctx, m, arguments{from: from, suites: true}, func(o opened) (any, error) {
+		p, err := o.Pipeline(work.Shell(rank))
+		if err != nil {
+			return nil, err
+		}
+		return nil, p.Run(ctx).ShellError()
+	})
 	return err
 }
 
@@ -97,9 +104,9 @@ func (m *Nightwheel) History(
 	asJSON bool,
 ) (string, error) {
 	return m.text(ctx, arguments{site: site}, func(o opened) (string, error) {
-		found, err := o.Pipeline().History(ctx, nights)
+		found, err := o.History(ctx, nights)
 		if err != nil || !asJSON {
-			return found.String(), err
+			return health.Text(found), err
 		}
 		text, err := json.MarshalIndent(found, "", "  ")
 		return string(text) + "\n", err

@@ -6,10 +6,10 @@ import (
 	"os"
 
 	"nightwheel/internal/dagger"
-	"nightwheel/pipeline"
 	"nightwheel/pipeline/call"
 	"nightwheel/pipeline/call/scaffold"
 	"nightwheel/pipeline/plan/spread"
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/sys/adapter"
 )
 
@@ -27,7 +27,7 @@ func (m *Nightwheel) Nightly(
 ) (string, error) {
 	// Not through run, which would have the engine copy the artifacts.
 	return with(ctx, m, arguments{publish: publish, suites: true}, func(o opened) (string, error) {
-		ended, err := o.Through(ctx, pipeline.Pipeline.Run)
+		ended, err := o.Run(ctx, work.Nightly)
 		if err != nil {
 			return "", err
 		}
@@ -47,7 +47,7 @@ func (m *Nightwheel) Run(
 	// +optional
 	site *dagger.Directory,
 ) (*Run, error) {
-	return m.run(ctx, arguments{publish: publish, site: site, suites: true}, pipeline.Pipeline.Run)
+	return m.run(ctx, arguments{publish: publish, site: site, suites: true}, work.Nightly)
 }
 
 // Go through all stages for exactly the version of the commit's tag, with an sdist; add "check" to fail unless it passed
@@ -89,7 +89,7 @@ func (m *Nightwheel) Plan(
 //
 // +cache="session"
 func (m *Nightwheel) Doctor(ctx context.Context) (string, error) {
-	return m.text(ctx, arguments{suites: true}, func(o opened) (string, error) { return o.Pipeline().Doctor(ctx) })
+	return m.text(ctx, arguments{suites: true}, func(o opened) (string, error) { return o.Inspector().Doctor(ctx) })
 }
 
 // Give the container in which a lane builds; add "terminal" for a debugging shell
@@ -101,7 +101,7 @@ func (m *Nightwheel) Image(
 	lane string,
 ) (*dagger.Container, error) {
 	return with(ctx, m, arguments{}, func(o opened) (*dagger.Container, error) {
-		image, err := o.Pipeline().Image(ctx, lane)
+		image, err := o.Inspector().Image(ctx, lane)
 		if err != nil {
 			return nil, err
 		}
@@ -113,7 +113,7 @@ func (m *Nightwheel) Image(
 //
 // +cache="session"
 func (m *Nightwheel) Wheels(ctx context.Context) (*dagger.Directory, error) {
-	run, err := m.run(ctx, arguments{}, pipeline.Pipeline.Wheels)
+	run, err := m.run(ctx, arguments{}, work.Wheels)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +131,7 @@ func (m *Nightwheel) Test(
 	// What "wheels" gave, for this same commit
 	wheels *dagger.Directory,
 ) (*Run, error) {
-	return m.run(ctx, arguments{wheels: wheels, suites: true}, pipeline.Pipeline.Test)
+	return m.run(ctx, arguments{wheels: wheels, suites: true}, work.Test)
 }
 
 // Promote and publish, if earlier runs together passed every required job for the same wheels
@@ -148,7 +148,7 @@ func (m *Nightwheel) Publish(
 	if len(runs) == 0 {
 		return nil, errors.New("--runs names no artifacts")
 	}
-	return m.run(ctx, arguments{publish: true, runs: runs, site: site}, pipeline.Pipeline.Publish)
+	return m.run(ctx, arguments{publish: true, runs: runs, site: site}, work.Publish)
 }
 
 // Do one part of a night that is spread over the jobs of CI, as the reusable workflow does
@@ -169,14 +169,14 @@ func (m *Nightwheel) Part(
 	if err != nil {
 		return nil, err
 	}
-	return m.run(ctx, arguments{part: own, others: runs, publish: publish}, pipeline.Pipeline.DoPart)
+	return m.run(ctx, arguments{part: own, others: runs, publish: publish}, work.Part)
 }
 
 // Build each lane with the compiler cache and without, and name the files that differ
 //
 // +cache="session"
 func (m *Nightwheel) Verify(ctx context.Context) (string, error) {
-	return m.text(ctx, arguments{}, func(o opened) (string, error) { return o.Pipeline().Verify(ctx) })
+	return m.text(ctx, arguments{}, func(o opened) (string, error) { return o.Inspector().Verify(ctx) })
 }
 
 // Give a starting config and workflow, or for a config with runs-on the workflow that spreads it; add "export --path ."
@@ -214,7 +214,7 @@ func (m *Nightwheel) Yank(
 	// Why; pip shows it to those who have pinned the build
 	reason string,
 ) (string, error) {
-	return m.text(ctx, arguments{}, func(o opened) (string, error) { return o.Pipeline().Yank(ctx, version, reason) })
+	return m.text(ctx, arguments{}, func(o opened) (string, error) { return o.Inspector().Yank(ctx, version, reason) })
 }
 
 // Withdraw a build from a site that you serve yourself, and give the changed site

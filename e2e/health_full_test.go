@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/history/health"
 	"nightwheel/pipeline/history/health/healthtest"
 	"nightwheel/pipeline/history/metric"
@@ -60,7 +61,7 @@ func madeUpMonth(t *testing.T, book health.Book) {
 			run.Jobs = append(run.Jobs, j)
 		}
 		run.Builds = []record.Build{build}
-		run.Judge()
+		gate.Judge(run)
 		run.Promoted = run.Status == record.Passed
 		subjects := []string{"1a2b3c4 Copy each chunk once more", `5d6e7f8 Show <img src="x"><script>document.title = "run"</script> as ` + strings.Repeat("text", 30)}
 		_, err = book.Add(t.Context(), health.Of(run, "https://git.example.com/team/kern/actions/runs/1", date).With(subjects))

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"nightwheel/pipeline/history/health"
+	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/sys/expect"
 )
@@ -60,7 +60,7 @@ run = ["true", "python tests/bench.py"]
 	expect.Equal(t, "messages", len(chat.got()), 2)
 	expect.Contains(t, chat.got()[1], "passes again, and is promoted", "it is safer")
 	expect.Contains(t, p.succeeds("history").stdout, "  ✓  ✕  ✕  ✓  ✓  ✓  ✓  ✓\n")
-	var nights health.Nights
+	var nights history.Nights
 	expect.NoError(t, json.Unmarshal([]byte(p.succeeds("history", "--as-json", "--nights=2").stdout), &nights))
 	expect.Same(t, []any{len(nights), nights[0].Accepted()}, []any{2, "it is safer"})
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/sys/container"
 	"nightwheel/pipeline/sys/progress"
 )
@@ -29,14 +28,12 @@ type Cache struct {
 	volume string
 	// Generation changes when the cache is cleared. Layers that name it are then made anew.
 	Generation string
-	// Nights and Answers are what the last full run has left for this one. The nights outlast a clearing.
-	Nights  inventory.Lanes
+	// Answers are what the last full run has left for this one.
 	Answers *Answers
 }
 
-// Memo is those two as they are kept.
+// Memo is those as they are kept.
 type Memo struct {
-	Nights  inventory.Lanes
 	Answers map[string]Answer
 }
 
@@ -56,14 +53,14 @@ func (i Image) OpenCache(ctx context.Context, name, runID string, empty bool) (C
 	text, err := opened.Read(ctx, memoDir+"/memo")
 	var memo Memo
 	_ = json.Unmarshal([]byte(text), &memo) // a new cache has none
-	return Cache{name, strings.TrimSpace(generation), memo.Nights, &Answers{earlier: memo.Answers, used: map[string]Answer{}}}, err
+	return Cache{name, strings.TrimSpace(generation), &Answers{earlier: memo.Answers, used: map[string]Answer{}}}, err
 }
 
-// With is the cache with the memo from elsewhere in place of its own, unless its own is of a later night.
-func (c Cache) With(memo Memo) Cache {
-	if len(memo.Nights) > 0 && (len(c.Nights) == 0 || memo.Nights[0].Date >= c.Nights[0].Date) {
-		c.Nights, c.Answers = memo.Nights, &Answers{earlier: merged(c.Answers.earlier, memo.Answers), used: map[string]Answer{}}
-	}
+// With is the cache with the answers of a memo from elsewhere too.
+func (c Cache) With(text []byte) Cache {
+	var memo Memo
+	_ = json.Unmarshal(text, &memo) // a new cache has none
+	c.Answers = &Answers{earlier: merged(c.Answers.earlier, memo.Answers), used: map[string]Answer{}}
 	return c
 }
 

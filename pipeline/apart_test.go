@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/summary"
 	"nightwheel/pipeline/sys/expect"
@@ -17,7 +18,7 @@ import (
 func wheels(t *testing.T) string {
 	w := newWorld(t, publishing)
 	w.Facts.Publish = false
-	dir := w.save(w.pipeline().Wheels(t.Context()))
+	dir := w.save(w.pipeline(work.Wheels).Run(t.Context()))
 	expect.List(t, slices.Concat(w.called("stage"), w.called("test"), w.called("conclude")))
 	return dir + "/dist"
 }
@@ -28,7 +29,7 @@ func (w *world) test(wheels string, suites ...string) string {
 	w.stored, err = stored.ReadWheels(wheels)
 	expect.NoError(w.t, err)
 	w.Facts.Publish, w.Options.Suites = false, suites
-	dir := w.save(w.pipeline().Test(w.t.Context()))
+	dir := w.save(w.pipeline(work.Test).Run(w.t.Context()))
 	expect.List(w.t, slices.Concat(w.called("build"), w.called("stage"), w.called("conclude")))
 	return dir
 }
@@ -37,7 +38,7 @@ func (w *world) publish(runs ...string) record.Run {
 	var err error
 	w.stored, err = stored.ReadRuns(runs)
 	expect.NoError(w.t, err)
-	return w.pipeline().Publish(w.t.Context()).Record
+	return w.pipeline(work.Publish).Run(w.t.Context()).Record
 }
 
 func TestRunsMadeApartArePublishedTogether(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/record/summary"
@@ -55,7 +56,7 @@ func TestFewerThanHalfTheCasesHoldANightBack(t *testing.T) {
 func TestALossOfCasesStandsUntilItIsAccepted(t *testing.T) {
 	good, few := twenty(t, oneSuite), &record.Cases{Total: 3}
 	w := counting(t, oneSuite, few, "pytest", good)
-	red := w.pipeline().Run(t.Context())
+	red := w.pipeline(work.Nightly).Run(t.Context())
 	expect.Same(t, counting(t, oneSuite, few, "pytest", red.Record, good).run().Promoted, false)
 	again, _ := counting(t, oneSuite, few, "pytest", red.Record, good).rerun(w.save(red))
 	expect.Same(t, again.Promoted, false)
@@ -88,12 +89,13 @@ func TestWhichNightTheCasesAreHeldAgainst(t *testing.T) {
 		"one that an older release recorded": {func(_ *world, night *inventory.Lane) { night.Suites = nil }, false},
 		"one of a later date":                {func(_ *world, night *inventory.Lane) { night.Date = "2027-01-01" }, true},
 		"the engine's, with no site": {
-			func(w *world, _ *inventory.Lane) { w.last, w.remembered = nil, w.last }, false,
+			func(w *world, _ *inventory.Lane) { w.last, w.remembered = nil, nightsOf(w.last) }, false,
 		},
 		"a published one before a trial": {func(w *world, night *inventory.Lane) {
 			trial := *night
-			trial.Cases, night.Published = nil, true
-			w.last, w.remembered = nil, inventory.Lanes{trial, *night}
+			trial.Cases = nil
+			w.last, w.remembered = nil, nightsOf(inventory.Lanes{trial, *night})
+			w.remembered[1].Published = true
 		}, false},
 		"the branch's own before another's": {func(w *world, night *inventory.Lane) {
 			own := *night

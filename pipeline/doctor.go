@@ -31,7 +31,8 @@ func (p Pipeline) Doctor(ctx context.Context) (string, error) {
 
 	judge("secrets", outcomeOf(p.Plan.MissingSecrets(plan.ForBuild|plan.ForTest)), "all that builds and tests need are there")
 	judge("suites", outcomeOf(p.missingFiles()), "their sources and requirements files are there")
-	lanes := p.prepare(ctx, nil, true)
+	s := p.openTargets(ctx, p.makeImages(ctx, state{}))
+	lanes := s.lanes
 	for _, lane := range lanes {
 		if lane.outcome.Status != record.Passed || lane.Runtime.Exists() {
 			judge("lane "+lane.Name, lane.outcome, "Python "+lane.Python+", glibc "+lane.Runtime.Glibc)
@@ -43,16 +44,16 @@ func (p Pipeline) Doctor(ctx context.Context) (string, error) {
 	for _, finding := range p.checkCaches(ctx, lanes) {
 		say("caches", finding)
 	}
-	for _, check := range p.checkPlatforms(ctx, imagesOf(lanes)) {
+	for _, check := range p.examinePlatforms(ctx, s) {
 		for _, finding := range check.findings {
 			say("platform "+check.name, finding)
 		}
 	}
-	for _, planned := range p.Plan.Targets {
+	for _, t := range s.targets {
 		if p.Plan.Options.Local {
 			break
 		}
-		checked := p.checkTarget(ctx, planned, imagesOf(lanes)).checked
+		planned, checked := t.planned, p.checkTarget(ctx, t)
 		judge("target "+planned.Name, checked.Outcome, "takes the credentials")
 		for _, note := range checked.notes {
 			say("target "+planned.Name, runner.Warning.Says("%s", note))
@@ -74,7 +75,7 @@ func (p Pipeline) Doctor(ctx context.Context) (string, error) {
 const keptFree = 20
 
 // checkCaches goes by Dagger's defaults, since a module may not ask its engine for the real settings.
-func (p Pipeline) checkCaches(ctx context.Context, lanes []preparedLane) []runner.Finding {
+func (p Pipeline) checkCaches(ctx context.Context, lanes []lane) []runner.Finding {
 	var all images.Room
 	for _, lane := range lanes {
 		if lane.outcome.Status != record.Passed || !lane.Wheel {

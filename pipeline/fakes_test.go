@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/gate"
+	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/history/health"
 	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/job"
@@ -22,7 +24,9 @@ import (
 	"nightwheel/pipeline/job/suite"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/plan/plantest"
+	"nightwheel/pipeline/plan/spread"
 	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/artifacts"
 	"nightwheel/pipeline/record/inventory"
@@ -45,7 +49,8 @@ type world struct {
 	t      *testing.T
 	on     map[string]func() error
 	yanks  map[string][]site.Yank
-	stored *stored.Runs
+	stored stored.Runs
+	part   spread.Part
 	room   images.Room
 	// packages and cases are tonight's, and last is the nights that the sites hold.
 	packages map[string]string
@@ -56,12 +61,14 @@ type world struct {
 	// book is where the site called pages remembers nights, points are what jobs measure, and heard is what listeners were told.
 	book   *health.Book
 	points []metric.Point
-	heard  []health.News
-	// remembered is what the lanes' caches hold at the start, and left what the run has put there.
-	remembered, left inventory.Lanes
+	heard  []history.News
+	// remembered is what the engine holds at the start, and left what the run has put there.
+	remembered, left history.Nights
 
-	mu     sync.Mutex
-	calls  []string
+	mu    sync.Mutex
+	calls []string
+	// reads name the sites whose nights were read.
+	reads  []string
 	events []hook.Event
 }
 
@@ -90,14 +97,31 @@ func (w *world) failing(err error, calls ...string) *world {
 	return w
 }
 
-func (w *world) pipeline() pipeline.Pipeline {
-	return pipeline.Pipeline{
-		ID: "run", Plan: w.Plan(w.t), Stored: w.stored, Steps: &pipeline.Steps{Redactor: secret.NewRedactor()},
-		Artifacts: artifacts.Folder{Dir: w.t.TempDir()}, Source: w, Builder: w, Tester: tester{w}, Hooks: hooks{w}, Targets: w, Site: ownSite{fakeSite{fakeTarget{w, "own"}}},
-	}
+func (w *world) pipeline(function work.Function) pipeline.Pipeline {
+	p, err := w.plan(function, w.t.TempDir())
+	expect.NoError(w.t, err)
+	return p
 }
 
-func (w *world) run() record.Run { return w.pipeline().Run(w.t.Context()).Record }
+func (w *world) plan(function work.Function, dir string) (pipeline.Pipeline, error) {
+	folder := artifacts.Folder{Dir: dir}
+	todo, err := function(work.Call{Plan: w.Plan(w.t), Stored: w.stored, Part: w.part, Artifacts: folder})
+	return pipeline.Pipeline{
+		Work: todo, ID: "run", Steps: &pipeline.Steps{Redactor: secret.NewRedactor()}, Artifacts: folder,
+		Git: w, Builder: w, Tester: tester{w}, HookRunner: hooks{w}, Targets: w, Site: ownSite{fakeSite{fakeTarget{w, "own"}}},
+		Memory: func([]build.Lane) pipeline.NightStore { return memory{w} },
+	}, err
+}
+
+func (w *world) shell(rank int) error {
+	p, err := w.plan(work.Shell(rank), w.t.TempDir())
+	if err != nil {
+		return err
+	}
+	return p.Run(w.t.Context()).ShellError()
+}
+
+func (w *world) run() record.Run { return w.pipeline(work.Nightly).Run(w.t.Context()).Record }
 
 // save writes a night's artifacts, and gives their folder.
 func (w *world) save(night pipeline.Result) string {
@@ -128,7 +152,7 @@ func (w *world) Fetch(_ context.Context, s plan.Swap) (build.Swap, error) {
 }
 
 func (w *world) Prepare(_ context.Context, r build.Request) (build.Lane, error) {
-	return build.Lane{Request: r, Cache: images.Cache{Nights: w.remembered}}, w.call("image", r.Name)
+	return build.Lane{Request: r}, w.call("image", r.Name)
 }
 
 func (w *world) Pack(_ context.Context, lane build.Lane) (build.Lane, error) {
@@ -139,6 +163,9 @@ func (w *world) Pack(_ context.Context, lane build.Lane) (build.Lane, error) {
 func (w *world) Build(_ context.Context, lane build.Lane) (build.Result, error) {
 	if err := w.call("build", lane.Name); err != nil {
 		return build.Result{Lane: lane}, err
+	}
+	if !lane.Wheel {
+		return build.Result{Lane: lane, Image: "sha256:" + lane.Name}, nil
 	}
 	return build.Result{Lane: lane, Wheels: []*wheel.Wheel{sitetest.Wheel(w.t, cmp.Or(lane.Project.Name, "kern"), lane.Version, lane.Name)}}, nil
 }
@@ -176,14 +203,29 @@ func (w *world) Test(_ context.Context, j plan.Job, built build.Result) (record.
 
 func (*world) Warm(context.Context, plan.Job, build.Result) {}
 
-func (w *world) Remember(_ context.Context, lane build.Lane, nights inventory.Lanes) error {
-	w.mu.Lock()
-	w.left = append(w.left, nights[0])
-	w.mu.Unlock()
-	return w.call("remember", lane.Name+words.When(!nights[0].Promoted, " as unpromoted"))
+type memory struct{ *world }
+
+func (m memory) Nights(context.Context, int) (history.Nights, error) { return m.remembered, nil }
+
+func (m memory) Add(_ context.Context, night history.Night, earlier history.Nights) (err error) {
+	m.left = history.Merge(history.Nights{night}, earlier).Retained()
+	for _, lane := range night.Lanes {
+		err = errors.Join(err, m.call("remember", lane.Name+words.When(!lane.Promoted, " as unpromoted")))
+	}
+	return err
 }
 
-func (w *world) Recall(context.Context, string) inventory.Lanes { return w.remembered }
+// nightsOf makes a night of each lane.
+func nightsOf(lanes inventory.Lanes) (nights history.Nights) {
+	for i, lane := range lanes {
+		nights = append(nights, history.Night{ID: fmt.Sprint(i), Date: lane.Date, Promoted: lane.Promoted, Lanes: inventory.Lanes{lane}})
+	}
+	return nights
+}
+
+func (*world) Precedes(context.Context, string) bool { return false }
+
+func (*world) SaveAnswers(context.Context, build.Lane) []string { return nil }
 
 func (*world) Stash(context.Context, build.Lane) []string { return nil }
 
@@ -224,7 +266,7 @@ func (w *world) Open(t plan.Target, _ []build.Lane) (target.Target, error) {
 
 func (w *world) OpenListener(plan.Target) (target.Listener, error) { return w, w.call("open listener") }
 
-func (w *world) Tell(_ context.Context, news health.News) (string, error) {
+func (w *world) Tell(_ context.Context, news history.News) (string, error) {
 	w.heard = append(w.heard, news)
 	return "told", w.call("tell")
 }
@@ -264,19 +306,27 @@ func (f fakeSite) Holdings(context.Context) (site.Holdings, error) {
 	if err := f.w.call("read", f.name); err != nil {
 		return site.Holdings{}, err
 	}
-	return site.Holdings{Yanks: f.w.yanks[f.name], History: f.w.last}, nil
+	return site.Holdings{Yanks: f.w.yanks[f.name]}, nil
 }
 
-func (f fakeSite) Nights(ctx context.Context, count int) (health.Nights, error) {
-	if f.w.book == nil || f.name != "pages" {
-		return nil, nil
-	} else if err := f.w.call("nights", f.name); err != nil {
-		return nil, err
+func (f fakeSite) Nights(ctx context.Context, count int) (history.Nights, error) {
+	f.w.mu.Lock()
+	f.w.reads = append(f.w.reads, f.name)
+	f.w.mu.Unlock()
+	// A site that fails its check is down.
+	for _, call := range []string{"nights ", "check "} {
+		if answer := f.w.on[call+f.name]; answer != nil {
+			return nil, answer()
+		}
 	}
-	return f.w.book.Recent(ctx, count)
+	if f.w.book == nil || f.name != "pages" {
+		return nightsOf(f.w.last), nil
+	}
+	reported, err := f.w.book.Recent(ctx, count)
+	return history.Merge(reported, nightsOf(f.w.last)), err
 }
 
-func (f fakeSite) AddNight(ctx context.Context, night health.Night) (err error) {
+func (f fakeSite) AddNight(ctx context.Context, night history.Night) (err error) {
 	if f.w.book != nil && f.name == "pages" {
 		_, err = f.w.book.Add(ctx, night)
 	}

@@ -1,104 +1,151 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"maps"
 	"slices"
+	"sync"
 
-	"nightwheel/pipeline/build"
-	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/gate"
+	"nightwheel/pipeline/history"
+	"nightwheel/pipeline/history/health"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/inventory"
-	"nightwheel/pipeline/target"
 )
 
-func (p Pipeline) tonight() inventory.Occasion {
-	return inventory.Occasion{Date: p.Plan.Facts.Date, Commit: p.Plan.Facts.Commit, Branch: p.Plan.Facts.Branch, Tier: p.Plan.Tier}
-}
-
-// history is what the sites know of earlier nights, and what the engine remembers.
-func (p Pipeline) history(onSites inventory.Lanes, lanes ...build.Lane) inventory.Lanes {
-	var remembered inventory.Lanes
-	for _, lane := range lanes {
-		remembered = append(remembered, lane.Cache.Nights...)
+// readHistory starts the call's one reading of earlier nights. It goes on beside the stages that do not need them.
+func (p Pipeline) readHistory(ctx context.Context, s state) state {
+	s.history = func() history.History { return history.History{} }
+	if !p.ReadsHistory {
+		return s
 	}
-	return onSites.Merge(remembered).Before(p.tonight())
+	// A run that neither publishes nor has a use for them leaves the targets alone.
+	sites := p.sites(s, p.Plan.Facts.Publish || p.Plan.HasLists() || p.Plan.HasMetrics(""))
+	memory := p.Memory(s.images())
+	s.history = sync.OnceValue(func() history.History { return history.Read(ctx, p.Plan, sites, memory, health.Shown) })
+	go s.history()
+	return s
 }
 
-// compare says what has moved since the last promoted night, and if something broke, all else that has changed.
-func (p Pipeline) compare(ctx context.Context, tested results, onSites inventory.Lanes) results {
-	history := p.history(onSites, tested.lanes()...)
-	tonight, good := tested.inventory(), history.Good()
-	r := results{history: history, moved: tonight.MovedSince(good)}
-	for _, lane := range tonight {
-		if last, known := good.Find(lane.Name); known && lane.Broke() && r.changes == nil {
-			r.changes = &record.Changes{Date: last.Date, Commit: last.Commit, Others: tonight.ChangedSince(good)}
-			r.changes.Commits, r.changes.Link = p.Source.Since(ctx, last.Commit)
+// History is for a function that only looks at so many earlier nights. The engine's need the image of a lane.
+func (p Pipeline) History(ctx context.Context, count int, withMemory bool) history.History {
+	var memory history.Store
+	if withMemory {
+		p.Lanes = p.Lanes[:1]
+		memory = p.Memory(p.makeImages(ctx, state{}).images())
+	}
+	return history.Read(ctx, p.Plan, p.sites(p.openTargets(ctx, state{}), true), memory, count)
+}
+
+func (p Pipeline) sites(s state, withTargets bool) []history.Source {
+	own := p.Plan.Facts.HasSite && p.Plan.MayPromote()
+	sites := []history.Source{{Store: p.Site, Promotes: own, Required: own}}
+	for _, t := range s.targets {
+		if site, is := t.site(); withTargets && t.planned.IsSite() {
+			source := history.Source{Target: t.planned.Name, Promotes: t.planned.Promotes, Required: t.planned.Required, Err: t.fault}
+			if is {
+				source.Store = site
+			}
+			sites = append(sites, source)
 		}
 	}
-	return r
+	return sites
 }
 
-// course says of a build or a job that broke since when it has, and how to repeat it.
-func (p Pipeline) course(history inventory.Lanes, id plan.JobID, step string, outcome record.Outcome) record.Course {
-	if !outcome.Status.Broke() {
-		return record.Course{}
+// skipIfUnchanged ends a night that would only repeat the last promoted one. In any doubt the night goes on.
+func (p Pipeline) skipIfUnchanged(ctx context.Context, s state) state {
+	if !p.MaySkip || s.stopped() {
+		return s
 	}
-	passed, broke := history.Course(id.Lane, step)
-	return record.Course{LastPassed: passed.Date, LastPassedCommit: passed.Commit, FailingSince: broke.Date, Repeat: p.Plan.Repeat(id)}
-}
-
-// remember has the engine keep a full run for the next comparison.
-func (p Pipeline) remember(ctx context.Context, tested results) results {
-	tonight := tested.inventory()
-	return sum(each(tested.built, func(built build.Result) (r results) {
-		lane, _ := tonight.Find(built.Name)
-		lane.Occasion, lane.Metrics = p.tonight(), (&record.Run{Jobs: tested.jobs}).Metrics(built.Name)
-		lane.Promoted = tested.promoted && tested.gaps[built.Name] == ""
-		lane.Published, lane.Heard = lane.Promoted && p.Plan.Publishes(), tested.heard
-		if slices.ContainsFunc(tested.visits, func(v visit) bool { return v.Status.Broke() }) ||
-			slices.ContainsFunc(tested.hooks, func(h record.Hook) bool { return h.Required && h.Status.Broke() }) {
-			lane.Settings = "" // that target or hook is still owed this night
-		}
-		if err := p.Builder.Remember(ctx, built.Lane, built.Cache.Nights.With(lane)); err != nil {
-			r.warnings = []string{fmt.Sprintf("the engine could not keep the packages of lane %s for the next night's comparison: %v", built.Name, err)}
-		}
-		return r
-	})...)
-}
-
-func (r results) inventory() inventory.Lanes {
-	return (&record.Run{Builds: r.builds, Installs: r.installs, Jobs: r.jobs}).Inventory()
-}
-
-// brief gives a build what its jobs need to know of earlier nights. That travels with the wheels, since a job may run where no site can be read.
-func (p Pipeline) brief(ctx context.Context, lane builtLane, targets []openTarget) builtLane {
-	return p.withBaselines(ctx, p.balance(ctx, lane, targets), targets)
-}
-
-// balance gives a new build the last night's times of its sharded suites. Sites are asked only for a lane that has some.
-func (p Pipeline) balance(ctx context.Context, lane builtLane, targets []openTarget) builtLane {
-	sharded := slices.DeleteFunc(slices.Clone(p.Plan.Sharded), func(j plan.JobID) bool { return j.Lane != lane.Name })
-	if len(sharded) == 0 || !lane.ok() || p.Stored.Settles(lane.Planned()) {
-		return lane
+	last := gate.Repeated(p.Plan, s.history())
+	if last == nil {
+		return s
 	}
-	history := p.history(p.nightsOn(ctx, targets), lane.Lane)
-	lane.Times = map[string]inventory.Times{}
-	for _, job := range sharded {
-		lane.Times[job.InLane()] = history.Times(lane.Name, job.InLane())
-	}
-	return lane
-}
-
-// nightsOn gives what the run's own site and those among the targets hold. The gate's turn reports one that cannot be read.
-func (p Pipeline) nightsOn(ctx context.Context, targets []openTarget) inventory.Lanes {
-	held, _ := p.Site.Holdings(ctx)
-	nights := held.History
-	for _, t := range targets {
-		if site, isSite := t.Target.(target.Site); isSite && t.checked.Status == record.Passed {
-			held, _ = site.Holdings(ctx)
-			nights = append(nights, held.History...)
+	for _, l := range s.lanes {
+		if l.Dockerfile != "" || !l.Wheel {
+			return s.withWarnings("skip-unchanged cannot tell what the image of lane " + l.Name + " would hold tonight, so the night was not skipped")
 		}
 	}
-	return nights
+	free := make(slots, p.Plan.Config.Parallel)
+	lanes := each(s.lanes, func(l lane) lane {
+		if !l.work.NeedsImage {
+			return p.withImages(ctx, l, free)
+		}
+		return l
+	})
+	for _, l := range lanes {
+		then, _ := last.Find(l.Name)
+		same := false
+		if l.ok() {
+			l.outcome = p.Steps.do(ctx, "check", "the packages of "+l.Name, func(ctx context.Context) error {
+				tonight, err := p.Builder.Foresee(ctx, l.Lane, then, p.Plan.Jobs)
+				same = then.Has(tonight)
+				return err
+			})
+		}
+		if !l.ok() {
+			return s.withWarnings("skip-unchanged could not check lane " + l.Name + ", so the night was not skipped: " + l.outcome.Reason)
+		} else if !same {
+			return s
+		}
+	}
+	s.lanes, s.run.Unchanged = nil, last[0].Date
+	s.run.Withheld = []string{"the commit, the config, the images and the packages are those of the night that was promoted on " + last[0].Date}
+	return s
+}
+
+// applyHistory gives each lane what its jobs need to know of earlier nights. That is recorded with the wheels,
+// since a job may run where no site can be read, and a rerun must have the inputs of its own night.
+func (p Pipeline) applyHistory(ctx context.Context, s state) state {
+	f := p.Plan.Facts
+	if p.ReadsHistory && s.checking && (f.Publish || f.HasSite) {
+		unread, _ := s.history().Unread()
+		for _, name := range slices.Sorted(maps.Keys(unread)) {
+			// A site that has failed its check has said so.
+			if name == "" && !s.stopped() || s.on(name).Status == record.Passed {
+				s = s.withErrors(unread[name])
+			}
+		}
+	}
+	hasLists := p.Plan.HasLists()
+	s.lanes = each(s.lanes, func(l lane) lane {
+		if l.Previous = l.work.Stored.Previous; l.Previous == nil && hasLists && p.ReadsHistory {
+			l.Previous = new(cmp.Or(s.history().Previous(ctx, l.Name, p.Git), f.Previous))
+		}
+		if l.Previous != nil {
+			l.Variables = maps.Clone(l.Variables)
+			l.Variables["NIGHTWHEEL_PREVIOUS_COMMIT"] = *l.Previous
+		}
+		if p.Plan.HasMetrics(l.Name) && !f.IsRelease() {
+			l.Baselines = s.history().Baselines(l.Name, l.Baselines)
+		}
+		if l.ToBuild {
+			l.Times = map[string]inventory.Times{}
+			for _, job := range p.Plan.Sharded {
+				if job.Lane == l.Name {
+					l.Times[job.InLane()] = s.history().Lanes().Times(l.Name, job.InLane())
+				}
+			}
+		}
+		return l
+	})
+	return s
+}
+
+// review has the gate look at all results together, and adds what sets them apart from earlier nights.
+func (p Pipeline) review(ctx context.Context, s state) state {
+	h := s.history()
+	var last inventory.Lanes
+	for _, l := range s.lanes {
+		if night, known := h.LastPromoted(ctx, l.Name, p.Git); known && p.Ends {
+			last = append(last, night)
+		}
+	}
+	if !p.Part.Partial() {
+		s.run = gate.Review(p.Plan, s.run, last)
+	}
+	s.run = h.Compare(ctx, s.run, p.Git, p.Plan.Repeat)
+	_, unread := h.Unread()
+	return s.withWarnings(unread...)
 }

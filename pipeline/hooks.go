@@ -5,81 +5,80 @@ import (
 	"path"
 	"slices"
 
+	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/job/hook"
-	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
 )
 
-func (p Pipeline) hooksAfterBuild(ctx context.Context, lane builtLane) results {
-	if lane.outcome.Status == record.Skipped {
-		return results{} // no part of the night has built it
+// hookCalls are those that followed one event, and the warnings that came with them.
+type hookCalls struct {
+	records  []record.Hook
+	warnings []string
+}
+
+func (l lane) withHooks(calls hookCalls) lane {
+	l.hooks, l.warnings = slices.Concat(l.hooks, calls.records), slices.Concat(l.warnings, calls.warnings)
+	return l
+}
+
+func (p Pipeline) runBuildHooks(ctx context.Context, s state, l lane) lane {
+	if l.outcome.Status == record.Skipped {
+		return l // no part of the night has built it
 	}
-	return p.callHooks(ctx, "build", lane.Name, lane.Planned(), func(results) record.Run { return p.part(lane.outcome, lane) })
+	return l.withHooks(p.callLaneHooks(ctx, s, l, "build", l.Name))
 }
 
-// hooksAfterJobs tells of those of the jobs that are the lane's.
-func (p Pipeline) hooksAfterJobs(ctx context.Context, lane builtLane, jobs ...record.Job) (r results) {
-	for _, job := range jobs {
-		if job.Lane == lane.Name {
-			r = sum(r, p.callHooks(ctx, "job", job.String(), lane.Planned(), func(results) record.Run { return p.part(job.Outcome, lane, job) }))
-		}
-	}
-	return r
-}
-
-// hooksAfterRun lets each hook see how those before it ended.
-func (p Pipeline) hooksAfterRun(ctx context.Context, all results) results {
-	return p.callHooks(ctx, "run", "", p.Plan.Lanes[0], func(told results) record.Run { return p.report(sum(all, told)).Record })
-}
-
-// part is the record of one lane, or one of its jobs, with that part's status.
-func (p Pipeline) part(outcome record.Outcome, lane builtLane, jobs ...record.Job) record.Run {
-	run := p.report(sum(lane.results(), results{swaps: lane.Swaps, jobs: jobs})).Record
-	run.Outcome = outcome
-	return run
-}
-
-// callHooks calls the hooks that wait for this kind of event, one after the other. It makes no record if there are none.
-// In a night that is spread, the last part tells them of all.
-func (p Pipeline) callHooks(ctx context.Context, kind, subject string, lane plan.Lane, results1 func(told results) record.Run) (r results) {
-	for _, planned := range p.Plan.Hooks {
-		if !slices.Contains(planned.After, kind) || p.Part.Partial() {
+// callLaneHooks tells of a lane's build, or of that job. A hook that has passed after it in an earlier try is not told twice.
+func (p Pipeline) callLaneHooks(ctx context.Context, s state, l lane, kind, subject string, job ...record.Job) (calls hookCalls) {
+	for _, planned := range p.hooksAfter(kind) {
+		if i := slices.IndexFunc(p.Hooks, func(h record.Hook) bool { return h.Name == planned.Name && h.After == subject }); i >= 0 {
+			calls.records = append(calls.records, p.Hooks[i])
+			continue
+		} else if s.stopped() {
 			continue
 		}
-		if earlier, told := p.heard(planned.Name, subject); told {
-			r.hooks = append(r.hooks, earlier)
-			continue
+		alone := lane{work: l.work, Result: l.Result, outcome: l.outcome, jobs: job}
+		part := p.record(state{swaps: s.swaps}.withLanes([]lane{alone}))
+		part.Outcome = l.outcome
+		if len(job) > 0 {
+			part.Outcome = job[0].Outcome
 		}
-		event := hook.Event{Kind: kind, Subject: subject, Variables: p.Plan.Env(lane)}
-		var called record.Hook
-		outcome := p.Steps.do(ctx, "hooks", planned.Name+" after "+event.After(), func(ctx context.Context) (err error) {
-			if event.Results, err = p.redactedCopy(results1(r)); err != nil {
-				return err
-			}
-			// A hook may publish the kept files that it gets.
-			withheld, err := p.Artifacts.Withhold(path.Join("kept", subject))
-			if r.warnings = append(r.warnings, withheld...); err != nil {
-				return err
-			}
-			called, err = p.Hooks.Call(ctx, planned, event)
+		called, warnings := p.callHook(ctx, planned, hook.Event{Kind: kind, Subject: subject, Variables: l.Variables, Results: part})
+		called.Required = gate.HookCounts(planned, l.Planned())
+		calls.records, calls.warnings = append(calls.records, called), append(calls.warnings, warnings...)
+	}
+	return calls
+}
+
+// runHooks tells of the whole run, and lets each hook see how those before it ended.
+func (p Pipeline) runHooks(ctx context.Context, s state) state {
+	for _, planned := range p.hooksAfter("run") {
+		called, warnings := p.callHook(ctx, planned, hook.Event{Kind: "run", Variables: s.lanes[0].Variables, Results: p.record(s)})
+		called.Required = planned.Required
+		s.run.Hooks = slices.Concat(s.run.Hooks, []record.Hook{called})
+		s = s.withWarnings(warnings...)
+	}
+	return s
+}
+
+// hooksAfter gives those that wait for a kind of event. In a night that is spread, the last part tells them of all.
+func (p Pipeline) hooksAfter(kind string) []config.Hook {
+	return slices.DeleteFunc(slices.Clone(p.Plan.Hooks), func(h config.Hook) bool { return !p.Ends || !slices.Contains(h.After, kind) })
+}
+
+func (p Pipeline) callHook(ctx context.Context, planned config.Hook, event hook.Event) (called record.Hook, warnings []string) {
+	outcome := p.Steps.do(ctx, "hooks", planned.Name+" after "+event.After(), func(ctx context.Context) (err error) {
+		if event.Results, err = p.redacted(event.Results); err != nil {
 			return err
-		})
-		called.Name, called.After, called.Required, called.Outcome = planned.Name, event.After(), planned.Required && (kind == "run" || lane.Required), outcome
-		r.hooks = append(r.hooks, called)
-	}
-	return r
-}
-
-// redactedCopy shares nothing with the record, which the gate has yet to judge.
-func (p Pipeline) redactedCopy(run record.Run) (record.Run, error) {
-	text, err := run.JSON()
-	if err != nil {
-		return run, err
-	}
-	own, err := record.Read(text)
-	if err != nil {
-		return run, err
-	}
-	own.Redact(p.Steps.Redactor)
-	return *own, nil
+		}
+		// A hook may publish the kept files that it gets.
+		if warnings, err = p.Artifacts.Withhold(path.Join("kept", event.Subject)); err != nil {
+			return err
+		}
+		called, err = p.HookRunner.Call(ctx, planned, event)
+		return err
+	})
+	called.Name, called.After, called.Outcome = planned.Name, event.After(), outcome
+	return called, warnings
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"nightwheel/pipeline/build"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
@@ -14,12 +15,12 @@ import (
 
 // Verify builds each lane with its compiler cache and without, and names the files that differ.
 func (p Pipeline) Verify(ctx context.Context) (string, error) {
-	pre := p.preflight(ctx, plan.ForBuild)
-	if pre.stopped() {
-		return "", errors.New(strings.Join(pre.errors, "\n"))
+	s := p.makeSdists(ctx, p.makeImages(ctx, p.checkInputs(ctx, state{})))
+	if s.stopped() {
+		return "", errors.New(strings.Join(s.run.Errors, "\n"))
 	}
 	free := make(slots, p.Plan.Config.Parallel)
-	outcomes := each(pre.lanes, func(lane preparedLane) record.Outcome {
+	outcomes := each(s.lanes, func(lane lane) record.Outcome {
 		if lane.outcome.Status != record.Passed {
 			return lane.outcome
 		}
@@ -35,7 +36,7 @@ func (p Pipeline) Verify(ctx context.Context) (string, error) {
 
 	text, verified := "", true
 	for i, outcome := range outcomes {
-		text += pre.lanes[i].Name + ": " + outcome.Reason + "\n"
+		text += s.lanes[i].Name + ": " + outcome.Reason + "\n"
 		verified = verified && outcome.Status == record.Passed
 	}
 	if !verified {
@@ -50,9 +51,10 @@ func (p Pipeline) Image(ctx context.Context, name string) (container.Container, 
 	if !planned {
 		return nil, config.Unknown("lane", name, each(p.Plan.Lanes, func(lane plan.Lane) string { return lane.Name }))
 	}
-	swaps, err := p.fetchSwaps(ctx)
-	if err != nil {
-		return nil, err
+	p.Needs = 0 // a shell gets no secret
+	s := p.checkInputs(ctx, state{})
+	if s.stopped() {
+		return nil, errors.New(strings.Join(s.run.Errors, "\n"))
 	}
-	return p.Builder.Shell(ctx, p.request(lane, swaps, true))
+	return p.Builder.Shell(ctx, build.Request{Lane: lane, Variables: p.Plan.Env(lane), Swaps: s.swaps, ToBuild: true})
 }

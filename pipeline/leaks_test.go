@@ -10,6 +10,7 @@ import (
 
 	"nightwheel/pipeline"
 	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/sys/expect"
 	"nightwheel/pipeline/sys/secret"
@@ -18,8 +19,8 @@ import (
 // leaky is the name of a lane, which the fake build writes into its wheel.
 const leaky = "x7kp2mq9vl4n"
 
-func (w *world) withSecrets(secrets map[string]string) pipeline.Pipeline {
-	p := w.pipeline()
+func (w *world) withSecrets(function work.Function, secrets map[string]string) pipeline.Pipeline {
+	p := w.pipeline(function)
 	p.Steps.Redactor = secret.NewNamedRedactor(secrets)
 	p.Artifacts.Redactor, p.Artifacts.Scanner = p.Steps.Redactor.ForData(), secret.NewScanner(secrets, w.t.TempDir())
 	return p
@@ -32,21 +33,17 @@ func leakyWorld(t *testing.T) *world {
 func TestAWheelWithASecretReachesNoTargetAndNoArtifact(t *testing.T) {
 	earlier := leakyWorld(t)
 	earlier.Facts.Publish = false
-	unaware := earlier.save(earlier.pipeline().Run(t.Context()))
+	unaware := earlier.save(earlier.pipeline(work.Nightly).Run(t.Context()))
 
-	for name, order := range map[string]func(pipeline.Pipeline) pipeline.Result{
-		"run":     func(p pipeline.Pipeline) pipeline.Result { return p.Run(t.Context()) },
-		"wheels":  func(p pipeline.Pipeline) pipeline.Result { return p.Wheels(t.Context()) },
-		"publish": func(p pipeline.Pipeline) pipeline.Result { return p.Publish(t.Context()) },
-	} {
+	for name, function := range map[string]work.Function{"run": work.Nightly, "wheels": work.Wheels, "publish": work.Publish} {
 		w := leakyWorld(t)
 		if name == "publish" {
 			var err error
 			w.stored, err = stored.ReadRuns([]string{unaware})
 			expect.NoError(t, err)
 		}
-		p := w.withSecrets(map[string]string{"API_KEY": leaky})
-		night := order(p)
+		p := w.withSecrets(function, map[string]string{"API_KEY": leaky})
+		night := p.Run(t.Context())
 		expect.Same(t, []any{name, night.Record.Status, night.Record.Promoted}, []any{name, record.Failed, false})
 		expect.Lacks(t, strings.Join(append(w.called("stage"), w.called("test")...), "\n"), leaky)
 		summary, err := p.Artifacts.Finish(night.Record, night.Wheels)
@@ -60,7 +57,7 @@ func TestAWheelWithASecretReachesNoTargetAndNoArtifact(t *testing.T) {
 func TestCommonValuesChangeNoVerdictAndNoRecordOfAHook(t *testing.T) {
 	w := newWorld(t, publishing)
 	w.commands = []record.Command{{Name: "true", Run: "true", Outcome: record.Outcome{Status: record.Passed, Reason: "is true"}}}
-	run := w.withSecrets(map[string]string{"A_TOKEN": "true", "USER": "kern", "B": "1", "C": "Metadata"}).Run(t.Context()).Record
+	run := w.withSecrets(work.Nightly, map[string]string{"A_TOKEN": "true", "USER": "kern", "B": "1", "C": "Metadata"}).Run(t.Context()).Record
 	expect.Equal(t, "promoted", run.Promoted, true)
 	told := w.events[len(w.events)-1].Results
 	expect.Same(t, []any{told.Promoted, told.Version, told.Jobs[0].Commands[0].Reason}, []any{true, run.Version, "is ***"})
@@ -69,7 +66,7 @@ func TestCommonValuesChangeNoVerdictAndNoRecordOfAHook(t *testing.T) {
 func TestAKeptArchiveWithASecretReachesNoHookAndNoArtifact(t *testing.T) {
 	for _, config := range []string{publishing, twoLanes} {
 		w := newWorld(t, config)
-		p := w.withSecrets(map[string]string{"API_KEY": leaky})
+		p := w.withSecrets(work.Nightly, map[string]string{"API_KEY": leaky})
 		const folder = "kept/a/local/unit/rank0/"
 		for name, text := range map[string]string{"env.gz": "KEY=" + leaky, "trace.gz": "KEY="} {
 			file, err := p.Artifacts.Create(folder + name)

@@ -9,6 +9,7 @@ import (
 	"nightwheel/pipeline/build"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/summary"
 	"nightwheel/pipeline/sys/expect"
@@ -36,8 +37,8 @@ func (d deferring) Test(ctx context.Context, j plan.Job, built build.Result) (re
 	return result, err
 }
 
-func (w *world) loadingIn(loaders ...string) pipeline.Pipeline {
-	p := w.pipeline()
+func (w *world) loadingIn(function work.Function, loaders ...string) pipeline.Pipeline {
+	p := w.pipeline(function)
 	p.Tester = deferring{p.Tester, loaders}
 	return p
 }
@@ -45,32 +46,32 @@ func (w *world) loadingIn(loaders ...string) pipeline.Pipeline {
 func TestWhatTheInstallCannotLoadMustLoadInAJobOfItsLane(t *testing.T) {
 	for loader, promoted := range map[string]bool{"b/local/ring": true, "b/local/bench": true, "a/local/ring": false, "": false} {
 		w := newWorld(t, twoLanes)
-		night := w.loadingIn(loader).Run(t.Context())
+		night := w.loadingIn(work.Nightly, loader).Run(t.Context())
 		run := night.Record
 		expect.Equal(t, loader, []bool{run.Promoted, run.Status == record.Passed}, []bool{promoted, promoted})
 		if !promoted {
 			expect.Contains(t, summary.Of(&run), "no job has loaded kern._gpu")
 		}
 		again := newWorld(t, twoLanes).from(w.save(night))
-		expect.Equal(t, "the rerun after "+loader, again.loadingIn().Rerun(t.Context()).Record.Promoted, promoted)
-		expect.Equal(t, "publishing after "+loader, again.loadingIn().Publish(t.Context()).Record.Promoted, promoted)
+		expect.Equal(t, "the rerun after "+loader, again.loadingIn(work.Rerun).Run(t.Context()).Record.Promoted, promoted)
+		expect.Equal(t, "publishing after "+loader, again.loadingIn(work.Publish).Run(t.Context()).Record.Promoted, promoted)
 	}
 }
 
 func TestAJobThatFailsProvesNoLoad(t *testing.T) {
 	w := newWorld(t, twoLanes).failing(errProject, "test b/local/bench")
-	expect.Equal(t, "promoted", w.loadingIn("b/local/bench").Run(t.Context()).Record.Promoted, false)
+	expect.Equal(t, "promoted", w.loadingIn(work.Nightly, "b/local/bench").Run(t.Context()).Record.Promoted, false)
 }
 
 func TestALoadThatIsNotProvenCostsOnlyAnOptionalLane(t *testing.T) {
 	w := newWorld(t, optional(twoLanes, "b"))
-	expect.Same(t, w.loadingIn().Run(t.Context()).Record.Status, record.Passed)
+	expect.Same(t, w.loadingIn(work.Nightly).Run(t.Context()).Record.Status, record.Passed)
 	expect.List(t, w.called("promote"), "promote own a")
 }
 
 func TestAPartOfTheSuitesNeedNotLoadAll(t *testing.T) {
 	w := newWorld(t, twoLanes)
 	w.Options.Suites = []string{"unit"}
-	run := w.loadingIn().Run(t.Context()).Record
+	run := w.loadingIn(work.Nightly).Run(t.Context()).Record
 	expect.Same(t, []any{run.Status, run.Promoted}, []any{record.Passed, false})
 }

@@ -1,16 +1,18 @@
 package pipeline_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"strings"
 	"testing"
 
 	"nightwheel/pipeline"
+	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/history/health"
 	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
-	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/record/summary"
 	"nightwheel/pipeline/sys/expect"
 	"nightwheel/pipeline/sys/store"
@@ -28,7 +30,7 @@ type week struct {
 	t      *testing.T
 	config string
 	book   *health.Book
-	memory inventory.Lanes
+	memory history.Nights
 	// forgets is set if each night has a new engine.
 	forgets bool
 	nights  int
@@ -51,16 +53,16 @@ func (k *week) next(value float64) *world {
 	return w
 }
 
-func (k *week) call(w *world) pipeline.Pipeline {
-	p := w.pipeline()
-	p.ID = fmt.Sprint("run", k.nights)
+func (k *week) call(w *world, function work.Function) pipeline.Pipeline {
+	p := w.pipeline(function)
+	p.ID = rand.Text()
 	return p
 }
 
 func (k *week) run(w *world) record.Run {
-	run := k.call(w).Run(k.t.Context()).Record
+	run := k.call(w, work.Nightly).Run(k.t.Context()).Record
 	if !k.forgets && len(w.left) > 0 {
-		k.memory = k.memory.With(w.left[0])
+		k.memory = w.left
 	}
 	for _, news := range w.heard {
 		k.events = append(k.events, news.Event())
@@ -111,9 +113,9 @@ func TestANightThatCouldNotBeBuiltIsRecordedAndTold(t *testing.T) {
 		k := newWeek(t, 100)
 		w := k.next(100).failing(errProject, call)
 		k.run(w)
-		nights, err := k.call(w).History(t.Context(), 1)
+		nights, err := k.call(w, work.Inspect).History(t.Context(), 1, false).Last(1)
 		expect.NoError(t, err)
-		for cause, n := range map[string]health.Night{c.public: nights[0], errProject.Error(): w.heard[0].Night} {
+		for cause, n := range map[string]history.Night{c.public: nights[0], errProject.Error(): w.heard[0].Night} {
 			expect.Same(t, []any{n.Red(), n.Cause, n.Commits}, []any{true, c.subject + cause, []string{"1a2b3c4 Break it"}})
 		}
 	}
@@ -157,7 +159,7 @@ func TestASiteThatCannotGiveTheBaselinesLetsNothingThrough(t *testing.T) {
 	k := newWeek(t, steady...)
 	run := k.run(k.next(50).failing(errProject, "nights pages"))
 	expect.Equal(t, "promoted", run.Promoted, false)
-	expect.Contains(t, run.Builds[0].Reason, "the earlier nights on pages cannot be read")
+	expect.Contains(t, run.Errors[0], "the earlier nights on pages cannot be read")
 }
 
 func TestASeriesThatVanishesIsReportedOnce(t *testing.T) {
@@ -173,15 +175,15 @@ func TestRunsMadeWithNoSiteInSightAreJudgedWhenTheyArePublished(t *testing.T) {
 	k := newWeek(t, steady...)
 	w := k.next(50)
 	w.book, w.Facts.Publish, w.remembered = nil, false, k.memory[:1]
-	w.remembered[0].Metrics = metric.BySuite{"local/bench": w.points} // too thin to judge by
-	blind := k.call(w).Run(t.Context())
+	w.remembered[0].Metrics = map[string]metric.BySuite{"a": {"local/bench": w.points}} // too thin to judge by
+	blind := k.call(w, work.Nightly).Run(t.Context())
 	expect.Equal(t, "status", blind.Record.Status, record.Passed)
 
 	var err error
 	w.book, w.Facts.Publish = k.book, true
 	w.stored, err = stored.ReadRuns([]string{w.save(blind)})
 	expect.NoError(t, err)
-	run := k.call(w).Publish(t.Context()).Record
+	run := k.call(w, work.Publish).Run(t.Context()).Record
 	expect.Equal(t, "promoted", run.Promoted, false)
 	expect.Contains(t, summary.Cause(&run), "ring is 50.0% worse")
 }

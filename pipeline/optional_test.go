@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/summary"
 	"nightwheel/pipeline/sys/expect"
@@ -43,7 +44,7 @@ func TestAPartOfARunPassesOnAnOptionalLaneThatDoes(t *testing.T) {
 	w.Options.Lanes, w.Options.Suites = []string{"b"}, []string{"unit"}
 	expect.Same(t, w.run().Status, record.Passed)
 	expect.Same(t, w.failing(errProject, "test b/local/unit").run().Status, record.Failed)
-	expect.Same(t, w.failing(errProject, "build b").pipeline().Wheels(t.Context()).Record.Status, record.Failed)
+	expect.Same(t, w.failing(errProject, "build b").pipeline(work.Wheels).Run(t.Context()).Record.Status, record.Failed)
 }
 
 func TestAnOptionalLaneIsNotPromotedWithoutTheRequiredOnes(t *testing.T) {

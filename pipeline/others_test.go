@@ -3,13 +3,14 @@ package pipeline_test
 import (
 	"testing"
 
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/sys/expect"
 	"nightwheel/pipeline/target/site"
 )
 
 func TestAYankGoesOntoEverySiteAlsoOneThatLacksTheBuild(t *testing.T) {
 	w := newWorld(t, publishing).failing(site.ErrNoSuchBuild, "find mirror")
-	said, err := w.pipeline().Yank(t.Context(), "1.0", "hangs")
+	said, err := w.pipeline(work.Inspect).Yank(t.Context(), "1.0", "hangs")
 	expect.NoError(t, err)
 	expect.Contains(t, said, "index: left as it is", "mirror: yanked 1.0", "pages: yanked 1.0")
 	expect.List(t, w.called("withdraw"), "withdraw mirror 1.0: hangs", "withdraw pages 1.0: hangs")
@@ -17,34 +18,34 @@ func TestAYankGoesOntoEverySiteAlsoOneThatLacksTheBuild(t *testing.T) {
 
 func TestAYankThatMissesASiteSaysSoAndStillTakesTheOthers(t *testing.T) {
 	for _, call := range []string{"check mirror", "withdraw mirror 1.0: hangs"} {
-		_, err := newWorld(t, publishing).failing(errMachinery, call).pipeline().Yank(t.Context(), "1.0", "hangs")
+		_, err := newWorld(t, publishing).failing(errMachinery, call).pipeline(work.Inspect).Yank(t.Context(), "1.0", "hangs")
 		expect.Error(t, err, "mirror: the machinery broke", "pages: yanked 1.0")
 	}
 }
 
 func TestNothingIsYankedForAnUnknownVersionOrAPullRequest(t *testing.T) {
 	w := newWorld(t, publishing).failing(site.ErrNoSuchBuild, "find mirror", "find pages")
-	_, err := w.pipeline().Yank(t.Context(), "1.0", "hangs")
+	_, err := w.pipeline(work.Inspect).Yank(t.Context(), "1.0", "hangs")
 	expect.Error(t, err, "pages: no such build", "yank-site")
 	w.Options.CI.Event = "pull_request"
-	_, err = w.pipeline().Yank(t.Context(), "1.0", "hangs")
+	_, err = w.pipeline(work.Inspect).Yank(t.Context(), "1.0", "hangs")
 	expect.Error(t, err, "a pull request may not yank")
 	expect.List(t, w.called("withdraw"))
 }
 
 func TestDoctorNamesEveryProblemAndWritesNothing(t *testing.T) {
 	w := newWorld(t, publishing)
-	said, err := w.pipeline().Doctor(t.Context())
+	said, err := w.pipeline(work.Inspect).Doctor(t.Context())
 	expect.NoError(t, err)
 	expect.Contains(t, said, "ok       platform local: fine", "ok       target pages")
 
-	_, err = w.failing(errMachinery, "image b", "check platform local", "check mirror").pipeline().Doctor(t.Context())
+	_, err = w.failing(errMachinery, "image b", "check platform local", "check mirror").pipeline(work.Inspect).Doctor(t.Context())
 	expect.Error(t, err, "problem  lane b", "problem  platform local", "problem  target mirror", "ok       target pages")
 	expect.List(t, append(w.called("build"), w.called("stage")...))
 }
 
 func TestVerifyReportsEachLane(t *testing.T) {
-	_, err := newWorld(t, twoLanes).failing(errProject, "verify b").pipeline().Verify(t.Context())
+	_, err := newWorld(t, twoLanes).failing(errProject, "verify b").pipeline(work.Inspect).Verify(t.Context())
 	expect.Error(t, err, "a: the same\n", "b: exit code 1\n")
 }
 
@@ -55,7 +56,7 @@ func TestDoctorSaysWhenDaggerWouldDropTheCaches(t *testing.T) {
 	} {
 		w := newWorld(t, twoLanes)
 		w.room.Held, w.room.Free, w.room.Disk = 3<<30, free, 100
-		said, err := w.pipeline().Doctor(t.Context())
+		said, err := w.pipeline(work.Inspect).Doctor(t.Context())
 		expect.NoError(t, err)
 		expect.Contains(t, said, want)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/sys/expect"
 )
@@ -46,12 +47,12 @@ func TestPackagesArePromotedTogetherOrNotAtAll(t *testing.T) {
 
 func TestARerunTakesTheStoredCompanion(t *testing.T) {
 	w := twoPackages(t, publishing).failing(errProject, "build b")
-	red := w.pipeline().Run(t.Context())
+	red := w.pipeline(work.Nightly).Run(t.Context())
 	again := twoPackages(t, publishing)
 	var err error
 	again.stored, err = stored.Resume(w.save(red))
 	expect.NoError(t, err)
-	green := again.pipeline().Rerun(t.Context()).Record
+	green := again.pipeline(work.Rerun).Run(t.Context()).Record
 	expect.Same(t, []any{green.Promoted, green.Builds[1].Wheels[1]}, []any{true, red.Record.Builds[2].Wheels[0]})
 	expect.List(t, again.called("build"), "build b")
 	expect.List(t, sorted(again.called("image")), "image a", "image b")
@@ -75,9 +76,9 @@ func TestWheelsThatWereBuiltWithoutAPackageAreNotPromotedForIt(t *testing.T) {
 	before := newWorld(t, publishing).failing(errProject, "test a/local/unit")
 	w := twoPackages(t, publishing)
 	var err error
-	w.stored, err = stored.Resume(before.save(before.pipeline().Run(t.Context())))
+	w.stored, err = stored.Resume(before.save(before.pipeline(work.Nightly).Run(t.Context())))
 	expect.NoError(t, err)
-	expect.Contains(t, w.pipeline().Rerun(t.Context()).Record.Builds[0].Reason, "set of packages")
+	expect.Contains(t, w.pipeline(work.Rerun).Run(t.Context()).Record.Builds[0].Reason, "set of packages")
 	expect.List(t, w.called("promote"))
 }
 
@@ -87,5 +88,5 @@ func TestWhatFailsForACompanionFailsForItsOptionalLane(t *testing.T) {
 	expect.Same(t, []any{w.run().Status, len(w.called("promote"))}, []any{record.Failed, 0})
 
 	w = twoPackages(t, both).failing(errProject, "build core")
-	expect.Same(t, w.pipeline().Wheels(t.Context()).Record.Status, record.Failed)
+	expect.Same(t, w.pipeline(work.Wheels).Run(t.Context()).Record.Status, record.Failed)
 }

@@ -13,6 +13,7 @@ import (
 	"nightwheel/pipeline"
 	"nightwheel/pipeline/plan/spread"
 	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/summary"
 	"nightwheel/pipeline/sys/expect"
@@ -29,9 +30,8 @@ type ci struct {
 
 func planned(w *world) *ci {
 	w.Facts.Night = "tonight"
-	p := w.pipeline()
-	p.Part = spread.Part{Name: spread.Plan}
-	result := p.DoPart(w.t.Context())
+	w.part = spread.Part{Name: spread.Plan}
+	result := w.pipeline(work.Part).Run(w.t.Context())
 	return &ci{w, result.Parts, map[string]string{"plan+0": w.save(result)}, map[string]record.Run{spread.Plan: result.Record}}
 }
 
@@ -59,12 +59,15 @@ func (c *ci) do(part spread.Part) pipeline.Result {
 			}
 		}
 	}
-	p := c.pipeline()
+	own := c.t.TempDir()
 	var err error
-	p.Stored, err = stored.Gather(dir, part, p.Artifacts.Dir)
+	c.stored, err = stored.Gather(dir, part, own)
 	expect.NoError(c.t, err)
-	p.ID, p.Part = fmt.Sprint("run", len(c.uploads)), part
-	return p.DoPart(c.t.Context())
+	c.part = part
+	p, err := c.plan(work.Part, own)
+	expect.NoError(c.t, err)
+	p.ID = fmt.Sprint("run", len(c.uploads))
+	return p.Run(c.t.Context())
 }
 
 func (c *ci) names(job string) (names []string) {

@@ -11,6 +11,7 @@ import (
 
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/plan/plantest"
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/summary"
 	"nightwheel/pipeline/sys/expect"
@@ -112,7 +113,7 @@ func TestAJobWaitsForWhatItNeeds(t *testing.T) {
 	run := newWorld(t, twoLanes).failing(errProject, "test a/local/unit").run()
 	expect.Same(t, []record.Status{statusOf(run, "a/local/ring"), statusOf(run, "a/local/bench")}, []record.Status{record.Skipped, record.Passed})
 
-	empty := job.Halt{Status: record.Skipped, Reason: record.NothingToRun}
+	empty := job.Empty("the list is empty")
 	run = newWorld(t, twoLanes).failing(empty, "test a/local/unit").run()
 	expect.Same(t, []any{run.Status, run.Promoted, statusOf(run, "a/local/ring")}, []any{record.Passed, true, record.Passed})
 	expect.List(t, newWorld(t, twoLanes).failing(empty, "test a/local/unit", "test a/local/ring").run().Withheld, "no required job had anything to run for lane a")
@@ -171,7 +172,7 @@ func TestACancelledRunStartsNothingMoreAndPromotesNothing(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		w := newWorld(t, publishing)
 		w.on[call] = func() error { cancel(); return nil }
-		run := w.pipeline().Run(ctx).Record
+		run := w.pipeline(work.Nightly).Run(ctx).Record
 		expect.Equal(t, call, []any{run.Status, run.Promoted}, []any{record.Error, false})
 		expect.List(t, w.called("conclude"))
 	}

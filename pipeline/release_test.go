@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/summary"
 	"nightwheel/pipeline/sys/expect"
@@ -18,7 +19,7 @@ func release(t *testing.T) *world {
 
 func TestAReleaseGoesOnlyToTheTargetsThatTakeIt(t *testing.T) {
 	w := release(t)
-	result := w.pipeline().Run(t.Context())
+	result := w.pipeline(work.Nightly).Run(t.Context())
 	expect.Same(t, []any{result.Record.Status, result.Record.Tag, result.Record.Builds[1].Version}, []any{record.Passed, "v1.2", "1.2+b"})
 	expect.List(t, w.called("promote"), "promote pages a b", "promote own a b")
 	expect.List(t, w.called("pack"), "pack a", "pack core")

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/sys/expect"
 )
@@ -14,7 +15,7 @@ import (
 func night(t *testing.T, failing ...string) string {
 	w := newWorld(t, publishing).failing(errProject, failing...)
 	w.commands = []record.Command{{Name: "pytest", Outcome: record.Outcome{Status: record.Failed}}}
-	return w.save(w.pipeline().Run(t.Context()))
+	return w.save(w.pipeline(work.Nightly).Run(t.Context()))
 }
 
 func (w *world) from(artifacts string) *world {
@@ -25,9 +26,9 @@ func (w *world) from(artifacts string) *world {
 }
 
 func (w *world) rerun(artifacts string) (record.Run, string) {
-	p := w.from(artifacts).pipeline()
+	p := w.from(artifacts).pipeline(work.Rerun)
 	p.ID = "after " + w.stored.ID
-	result := p.Rerun(w.t.Context())
+	result := p.Run(w.t.Context())
 	return result.Record, w.save(result)
 }
 
@@ -71,8 +72,8 @@ func TestRerunTrustsNoPassOfAnotherDefinition(t *testing.T) {
 func TestRerunTrustsNoPassOfAnotherTierOrOfALocalRun(t *testing.T) {
 	for _, change := range []func(*stored.Runs){func(r *stored.Runs) { r.Tier = "quick" }, func(r *stored.Runs) { r.Local = true }} {
 		w := newWorld(t, publishing).from(night(t))
-		change(w.stored)
-		w.pipeline().Rerun(t.Context())
+		change(&w.stored)
+		w.pipeline(work.Rerun).Run(t.Context())
 		expect.Equal(t, "jobs that ran", len(w.called("test")), 6)
 	}
 }
@@ -102,17 +103,17 @@ func TestARerunThatStopsEarlyLosesNothing(t *testing.T) {
 
 func TestShellGoesToTheJobThatFailed(t *testing.T) {
 	w := newWorld(t, publishing)
-	expect.Error(t, w.pipeline().Shell(t.Context(), 0), "selects 6 jobs", "--suites", "a/local/unit")
+	expect.Error(t, w.shell(0), "selects 6 jobs", "--suites", "a/local/unit")
 	w.from(night(t, "test b/local/unit"))
 	w.stored.Jobs[0].Tries = []record.Job{{Outcome: record.Outcome{Status: record.Error}}} // a flake before it
-	expect.Error(t, w.pipeline().Shell(t.Context(), 1), "has 1 rank")
-	expect.NoError(t, w.pipeline().Shell(t.Context(), 0))
+	expect.Error(t, w.shell(1), "has 1 rank")
+	expect.NoError(t, w.shell(0))
 	expect.List(t, slices.Concat(w.called("image"), w.called("build"), w.called("terminal")), "image b", "terminal b/local/unit pytest")
 }
 
 func TestRerunTrustsNoPassBesideAFailedCase(t *testing.T) {
 	w := newWorld(t, publishing).from(night(t))
 	w.stored.Jobs[0].Cases = &record.Cases{Total: 2, Failed: []string{"test_sum"}}
-	w.pipeline().Rerun(t.Context())
+	w.pipeline(work.Rerun).Run(t.Context())
 	expect.List(t, w.called("test"), "test a/local/unit")
 }

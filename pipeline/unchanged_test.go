@@ -4,8 +4,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/summary"
 	"nightwheel/pipeline/sys/expect"
@@ -23,9 +25,11 @@ func dayAfter(first *world) *world {
 
 func TestAnUnchangedNightBuildsTestsAndTellsNothing(t *testing.T) {
 	w := dayAfter(newWorld(t, publishing))
-	result := w.pipeline().Run(t.Context())
+	result := w.pipeline(work.Nightly).Run(t.Context())
 	expect.Contains(t, summary.Of(&result.Record), "kern 1.2.dev20261225+g1a2b3c4: passed, unchanged since 2026-12-25")
-	expect.List(t, sorted(w.calls), "foresee a", "foresee b", "image a", "image b", "read mirror", "read pages")
+	calls := slices.DeleteFunc(w.calls, func(call string) bool { return strings.HasPrefix(call, "check files") })
+	expect.List(t, sorted(calls), "foresee a", "foresee b", "image a", "image b")
+	expect.List(t, sorted(w.reads), "mirror", "own", "pages")
 	_, err := stored.Resume(w.save(result))
 	expect.Error(t, err, "give the artifacts of the night of 2026-12-25")
 
@@ -42,14 +46,14 @@ func TestAnyChangeOrDoubtLetsTheNightRun(t *testing.T) {
 		"a target's key":         func(w *world) { w.Config = strings.Replace(w.Config, `bucket = "b"`, `bucket = "c"`, 1) },
 		"a package":              func(w *world) { w.packages = map[string]string{"numpy": "2.1"} },
 		"an index that fails":    func(w *world) { w.failing(errProject, "foresee b") },
-		"a site that fails":      func(w *world) { w.failing(errProject, "read mirror") },
+		"a site that fails":      func(w *world) { w.failing(errProject, "nights mirror") },
 		"a yank":                 func(w *world) { w.last[1].Promoted = false },
 		"no memory of the index": func(w *world) { w.remembered = nil },
 		"a part of the run":      func(w *world) { w.Options.Suites = []string{"unit"} },
 		"cleared caches":         func(w *world) { w.Options.ClearCache = true },
 		"a red night since": func(w *world) {
 			red := w.remembered[0]
-			red.Promoted = false
+			red.ID, red.Promoted, red.Status, red.Ended = "red", false, record.Failed, time.Now()
 			w.remembered = slices.Insert(w.remembered, 0, red)
 		},
 	} {

@@ -67,10 +67,11 @@ func (p Pipeline) openSites(ctx context.Context) (sites []namedSite, left []stri
 			left = append(left, planned.Name+": left as it is; withdraw it with that service's own tools")
 			continue
 		}
-		if t := p.checkTarget(ctx, planned, nil); t.checked.Status == record.Passed {
-			sites = append(sites, namedSite{planned.Name, t.Target.(target.Site)})
+		t, err := p.Targets.Open(planned, nil)
+		if checked := p.checkTarget(ctx, openTarget{planned: planned, Target: t, fault: err}); checked.Status == record.Passed {
+			sites = append(sites, namedSite{planned.Name, t.(target.Site)})
 		} else {
-			problems = append(problems, fmt.Errorf("%s: %s", planned.Name, t.checked.Reason))
+			problems = append(problems, fmt.Errorf("%s: %s", planned.Name, checked.Reason))
 		}
 	}
 	return sites, left, problems

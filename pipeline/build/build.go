@@ -13,7 +13,6 @@ import (
 	"nightwheel/pipeline/build/cache"
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/artifacts"
@@ -54,10 +53,6 @@ type Result struct {
 	Pushed record.Pushed
 	// Libraries are the shared ones that the wheels need from outside.
 	Libraries []string
-	// Times are those by which its shards split their work.
-	Times map[string]inventory.Times
-	// Baselines are those that its metrics are held against.
-	Baselines metric.Baselines
 	Compile
 	// joined counts the last of the wheels, which are its companions'.
 	joined int
@@ -133,7 +128,7 @@ func (r Result) Record(outcome record.Outcome) record.Build {
 	b := record.Build{
 		Lane: r.Name, Python: r.Python, Arch: r.Arch, Variant: r.Variant, Version: r.Version, Optional: !r.Required, Companion: r.IsCompanion, Companions: r.Companions,
 		Outcome: outcome, Config: r.Digest(), Settings: r.Settings, Image: r.Image, Pushed: r.Pushed,
-		Environments: r.Environments, Libraries: r.Libraries, Times: r.Times, Baselines: r.Baselines,
+		Environments: r.Environments, Libraries: r.Libraries, Previous: r.Previous, Times: r.Times, Baselines: r.Baselines,
 		Reused: r.Reused, Compiles: r.Compiles, Log: cmp.Or(r.Log, r.ImageLog), Cause: r.Cause, Tail: r.Tail,
 	}
 	for _, w := range r.Wheels {
@@ -144,6 +139,24 @@ func (r Result) Record(outcome record.Outcome) record.Build {
 		b.Sdists = append(b.Sdists, record.Wheel{File: s.File, SHA256: s.SHA256, Size: s.Size})
 	}
 	return b
+}
+
+// Recorded is all that a stored record tells of the lane's build, less the files. The record's images give way to the
+// lane's own only if it is tested anew.
+func (l Lane) Recorded(b record.Build, retested bool) Result {
+	r := Result{
+		Lane: l, Image: b.Image, Pushed: b.Pushed, Libraries: b.Libraries,
+		Compile: Compile{Reused: b.Reused, Compiles: b.Compiles, Log: b.Log, Cause: b.Cause, Tail: b.Tail},
+	}
+	if b.Settings != l.Settings {
+		r.Settings = "" // no one config has made this night
+	}
+	for _, e := range b.Environments {
+		if _, remade := (inventory.Lane{Environments: l.Environments}).Find(e.Name); !remade || !retested {
+			r.Environments = inventory.With(r.Environments, e)
+		}
+	}
+	return r
 }
 
 // TopLevel names the wheels' packages. It leaves out tests, which a bare

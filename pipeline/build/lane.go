@@ -12,6 +12,7 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/inventory"
@@ -32,6 +33,10 @@ type Request struct {
 	// HandsOn is set if other calls will take the build. Pulls is the image that such a call takes, for a lane with no wheel.
 	HandsOn bool
 	Pulls   record.Pushed
+	// These are what its jobs need of earlier nights; see record.Build.
+	Previous  *string
+	Times     map[string]inventory.Times
+	Baselines metric.Baselines
 }
 
 // Planned is the lane as the plan has it.

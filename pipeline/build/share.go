@@ -12,23 +12,22 @@ import (
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/plan/version"
-	"nightwheel/pipeline/record"
 )
 
-// Elder finds the lane whose abi3 wheels this one might take: of those that build alike, the one with the next older Python.
-// It gives -1 if there is none, or no sign of the stable ABI, so that other projects' lanes compile side by side.
-func (l Lane) Elder(lanes []plan.Lane) (elder int) {
-	elder = -1
+// ABI3Source names the lane whose abi3 wheels this one might take: of those that build alike, the one with the next older Python.
+// It gives "" if there is none, or no sign of the stable ABI, so that other projects' lanes compile side by side.
+func (l Lane) ABI3Source(lanes []plan.Lane) string {
 	if !l.Wheel || l.MakesSdist || strings.HasSuffix(l.Python, "t") || !l.Project.StableABI && !config.StableABI.MatchString(fmt.Sprint(l.Env, l.ConfigSettings, l.Command)) {
-		return elder
+		return ""
 	}
+	var source plan.Lane
 	older := func(a, b string) bool { return version.ComparePythons(a, b) < 0 }
-	for i, other := range lanes {
-		if buildsAlike(l.Lane, other) && !strings.HasSuffix(other.Python, "t") && older(other.Python, l.Python) && (elder < 0 || older(lanes[elder].Python, other.Python)) {
-			elder = i
+	for _, other := range lanes {
+		if buildsAlike(l.Lane, other) && !strings.HasSuffix(other.Python, "t") && older(other.Python, l.Python) && (source.Name == "" || older(source.Python, other.Python)) {
+			source = other
 		}
 	}
-	return elder
+	return source.Name
 }
 
 func (r Result) ownWheels() []*wheel.Wheel { return r.Wheels[:max(0, len(r.Wheels)-r.joined)] }
@@ -36,18 +35,10 @@ func (r Result) ownWheels() []*wheel.Wheel { return r.Wheels[:max(0, len(r.Wheel
 // MayShare is whether a lane of another Python may build a wheel of the same name as this one has.
 func (r Result) MayShare() bool { return slices.ContainsFunc(r.ownWheels(), (*wheel.Wheel).Shared) }
 
-// Yields is whether one of the lanes may give the wheel that takes this one's place, where each is built apart.
-func (r Result) Yields(lanes []plan.Lane) bool {
-	return r.MayShare() && slices.ContainsFunc(lanes, func(other plan.Lane) bool {
-		return other.Wheel && other.Dir == r.Dir && other.Variant == r.Variant && (other.Arch == r.Arch || slices.ContainsFunc(r.ownWheels(), isPure)) &&
-			Precedence(record.Build{Lane: other.Name, Python: other.Python, Optional: !other.Required, Companion: other.IsCompanion}, r.Record(record.Outcome{})) < 0
-	})
-}
-
-// Precedence puts first the build whose shared wheel counts: a companion's, then a required lane's, then that of the oldest Python, then the first by name.
-func Precedence(a, b record.Build) int {
-	one := map[bool]int{true: 1}
-	return cmp.Or(one[b.Companion]-one[a.Companion], one[a.Optional]-one[b.Optional], version.ComparePythons(a.Python, b.Python), cmp.Compare(a.Lane, b.Lane))
+// Yields reports whether one of these rivals, which are built apart, may give the wheel that takes this one's place.
+func (r Result) Yields(rivals []plan.Lane) bool {
+	pure := slices.ContainsFunc(r.ownWheels(), isPure)
+	return r.MayShare() && slices.ContainsFunc(rivals, func(rival plan.Lane) bool { return pure || rival.Arch == r.Arch })
 }
 
 // buildsAlike is whether two lanes differ only in their Python, and in where that comes from.
@@ -57,34 +48,10 @@ func buildsAlike(a, b plan.Lane) bool {
 	return reflect.DeepEqual(a, b)
 }
 
-// Take gives this lane the elder's wheels in place of a compile, if they all serve its Python too.
-func (l Lane) Take(elder Result) (Result, bool) {
+// Take gives this lane an older Python's wheels in place of a compile, if they all serve its Python too.
+func (l Lane) Take(older Result) (Result, bool) {
 	unfit := func(w *wheel.Wheel) bool { return !w.Shared() || w.Fits(cmp.Or(l.Runtime.Python, l.Python)) != nil }
-	return Result{Lane: l, Wheels: elder.Wheels, Libraries: elder.Libraries, Compile: Compile{Reused: true}}, len(elder.Wheels) > 0 && !slices.ContainsFunc(elder.Wheels, unfit)
-}
-
-// Share settles the file names that lanes before this one have too. Lanes share a pure or abi3
-// wheel, and it is the first lane's, however the builds race. wheelsOf waits for the
-// build of one of those lanes, and is called only for a lane that could give the same name.
-func (r Result) Share(before []plan.Lane, wheelsOf func(i int) []*wheel.Wheel) (Result, error) {
-	r.Wheels = slices.Clone(r.Wheels)
-	for i, w := range r.Wheels {
-		for j, other := range before {
-			if other.Dir != r.Dir || other.Variant != r.Variant || other.Python != r.Python && !w.Shared() {
-				continue
-			}
-			theirs := wheelsOf(j)
-			same := slices.IndexFunc(theirs, func(o *wheel.Wheel) bool { return o.File == w.File })
-			if same >= 0 && !w.Shared() {
-				r.Wheels = nil
-				return r, job.Failed("lanes %s and %s both give %s: give each a variant of its own", other.Name, r.Name, w.File)
-			} else if same >= 0 {
-				r.Wheels[i] = theirs[same]
-				break
-			}
-		}
-	}
-	return r, nil
+	return Result{Lane: l, Wheels: older.Wheels, Libraries: older.Libraries, Compile: Compile{Reused: true}}, len(older.Wheels) > 0 && !slices.ContainsFunc(older.Wheels, unfit)
 }
 
 // Join adds a companion's wheels, which from here on are the lane's own.

@@ -14,17 +14,17 @@ func laneOf(python, variant string) Lane {
 	return l
 }
 
-func TestElderIsTheNextOlderPythonThatBuildsAlike(t *testing.T) {
+func TestTheABI3SourceIsTheNextOlderPythonThatBuildsAlike(t *testing.T) {
 	lanes := []Lane{laneOf("3.13", ""), laneOf("3.9", ""), laneOf("3.10", ""), laneOf("3.12", "cu128"), laneOf("3.14t", "")}
 	var planned []plan.Lane
 	for i := range lanes {
 		lanes[i].Project.StableABI = true
 		planned = append(planned, lanes[i].Lane)
 	}
-	for i, want := range []int{2, -1, 1, -1, -1} {
-		expect.Equal(t, "the elder of "+lanes[i].Name, lanes[i].Elder(planned), want)
+	for i, want := range []string{lanes[2].Name, "", lanes[1].Name, "", ""} {
+		expect.Equal(t, "the source of "+lanes[i].Name, lanes[i].ABI3Source(planned), want)
 		lanes[i].Project.StableABI = false
-		expect.Equal(t, "with no sign of abi3", lanes[i].Elder(planned), -1)
+		expect.Equal(t, "with no sign of abi3", lanes[i].ABI3Source(planned), "")
 	}
 }
 

@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"nightwheel/pipeline/call/bisect"
-	"nightwheel/pipeline/history/metric"
+	"nightwheel/pipeline/history"
+	"nightwheel/pipeline/history/health"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/inventory"
@@ -45,50 +46,35 @@ func (c *Call) Bisect(ctx context.Context, b Bisection) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	p := prober{Call: c, walk: walk, repeat: b.Repeat, baselines: c.baselines(ctx, b.From)}
-	history, unread := p.readSites(ctx, b.Fill)
-
-	suspects, history := c.suspects(ctx, b.From, history)
+	earlier, suspects, lanes := c.suspects(ctx, b.From)
 	if len(suspects) == 0 {
 		return "", errors.New("the call selects no job: leave out --build-only, or choose one with --lanes, --platforms and --suites")
 	}
 
+	p := prober{Call: c, walk: walk, repeat: b.Repeat, history: earlier, from: b.From, sites: c.archives(earlier, b.Fill)}
 	search := bisect.Search{
-		Good: b.Good, Bad: cmp.Or(b.Bad, c.Plan.Facts.Commit), Suspects: suspects, History: history, From: b.From, Commits: walk, Run: p.run,
+		Good: b.Good, Bad: cmp.Or(b.Bad, c.Plan.Facts.Commit), Suspects: suspects, History: lanes, From: b.From, Commits: walk, Run: p.run,
 	}
 	answer, err := search.Find(ctx)
 	if err != nil {
-		return "", errors.Join(err, unread)
+		return "", errors.Join(err, earlier.Err())
 	}
 	return answer, nil
 }
 
-// baselines prefers those that the caller's run was judged by.
-func (c *Call) baselines(ctx context.Context, from *record.Run) map[string]metric.Baselines {
-	all, nights := map[string]metric.Baselines{}, c.Pipeline().Recent(ctx)
-	for _, lane := range c.Plan.Lanes {
-		all[lane.Name], _ = nights.Baselines(lane.Name)
-	}
-	for _, build := range cmp.Or(from, &record.Run{}).Builds {
-		if len(build.Baselines) > 0 {
-			all[build.Lane] = build.Baselines
-		}
-	}
-	return all
-}
-
-// suspects gives what may have broken, and all the nights that are known.
-func (c *Call) suspects(ctx context.Context, from *record.Run, onSites inventory.Lanes) ([]bisect.Aim, inventory.Lanes) {
-	pipeline := c.Pipeline()
+// suspects gives the history, what may have broken, and the lanes of all nights that count.
+func (c *Call) suspects(ctx context.Context, from *record.Run) (history.History, []bisect.Aim, inventory.Lanes) {
 	if from == nil {
-		history := pipeline.Recall(ctx, onSites)
-		return bisect.Suspects(c.Plan, history), history
+		earlier := c.Inspector().History(ctx, health.Shown, true)
+		return earlier, bisect.Suspects(c.Plan, earlier.Lanes()), earlier.Lanes()
 	}
 	// What the caller brought decides which job is meant, and nothing later counts.
 	suspects := bisect.Suspects(c.Plan, from.History())
+	narrow := *c
 	if len(suspects) > 0 {
-		pipeline.Plan = c.Plan.Only(suspects[0].JobID)
+		narrow.Plan = c.Plan.Only(suspects[0].JobID)
 	}
-	earlier := slices.DeleteFunc(pipeline.Recall(ctx, onSites), func(l inventory.Lane) bool { return l.Date > from.Date })
-	return suspects, append(from.History(), earlier...)
+	earlier := narrow.Inspector().History(ctx, health.Shown, true)
+	before := slices.DeleteFunc(earlier.Lanes(), func(l inventory.Lane) bool { return l.Date > from.Date })
+	return earlier, suspects, append(from.History(), before...)
 }

@@ -67,7 +67,9 @@ type Inputs struct {
 	// CacheFault is why that cache could not be copied in.
 	CacheFault error
 	// Stored is the wheels or the runs of earlier calls, if the caller brought some.
-	Stored *stored.Runs
+	Stored stored.Runs
+	// Resumes is set if the call carries those on: with their tier, and with the images and packages that they record.
+	Resumes bool
 	// Part is set if the night is spread over CI.
 	Part spread.Part
 	// Lock is the inventory of the run that --locked names.
@@ -98,16 +100,16 @@ func Open(ctx context.Context, in Inputs) (*Call, error) {
 
 func (c *Call) open(ctx context.Context) (err error) {
 	opts, optsErr := config.ReadOptions(c.EnvFile, c.Flags)
-	opts.Release = opts.Release || c.Stored != nil && c.Stored.Tag != ""
+	opts.Release = opts.Release || c.Stored.Tag != ""
 	cfg, cfgErr := kinds.All.Load(os.DirFS(c.Folder.Source()), c.Config, opts)
 	if err := errors.Join(optsErr, cfgErr); err != nil {
 		return err
 	}
-	if c.resumes() {
+	if c.Resumes {
 		opts.Tier = cmp.Or(opts.Tier, c.Stored.Tier)
 	}
 	request := project.Request{Source: cfg.Source, Token: c.Secrets.Token(cfg.Source.Token), CIRef: opts.CI.Ref}
-	if c.Stored != nil {
+	if c.Stored.Commit != "" {
 		if opts.Release && c.Stored.Tag == "" {
 			return fmt.Errorf("the wheels are those of the nightly %s: build them with --release too", c.Stored.Version)
 		}
@@ -150,11 +152,9 @@ func (c *Call) open(ctx context.Context) (err error) {
 	return nil
 }
 
-func (c *Call) resumes() bool { return c.Stored != nil && c.Stored.Resumed }
-
 // lock is the night whose images and packages the call takes, if there is one.
 func (c *Call) lock() inventory.Lanes {
-	if c.Lock == nil && c.resumes() {
+	if c.Lock == nil && c.Resumes {
 		return c.Stored.Inventory()
 	}
 	return c.Lock

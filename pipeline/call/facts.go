@@ -21,7 +21,7 @@ func (c *Call) facts(ctx context.Context, cfg *config.Config, opts config.Option
 	built, own := c.project.Built, c.project.Config
 	f = plan.Facts{
 		Commit: built.Commit, CommitTime: built.CommitTime, Previous: built.Previous, Branch: built.Branch, ConfigBranch: own.Branch,
-		Dirty: built.Dirty || own.Dirty, Locked: c.Lock != nil, Publish: c.Publish, HasSite: c.HasSite, Box: c.Box, Secrets: slices.Sorted(maps.Keys(c.Secrets)), Inputs: map[string]plan.Inputs{},
+		Today: c.Started.UTC(), Dirty: built.Dirty || own.Dirty, Locked: c.Lock != nil, Publish: c.Publish, HasSite: c.HasSite, Box: c.Box, Secrets: slices.Sorted(maps.Keys(c.Secrets)), Inputs: map[string]plan.Inputs{},
 	}
 	if c.Part.Name != "" {
 		f.Night, f.Partial = cmp.Or(c.Part.Night.ID, c.Folder.id()), c.Part.Partial()
@@ -47,11 +47,10 @@ func (c *Call) facts(ctx context.Context, cfg *config.Config, opts config.Option
 			return f, err
 		}
 	}
-	if c.Stored != nil {
+	if c.Stored.Commit != "" {
 		return c.storedFacts(ctx, f)
 	}
-	// The run's one look at the clock.
-	f.Date = cmp.Or(opts.Date, c.Started.UTC().Format(time.DateOnly))
+	f.Date = cmp.Or(opts.Date, f.Today.Format(time.DateOnly))
 	if opts.Release {
 		return c.releaseFacts(ctx, f, cfg, opts.CI)
 	}
@@ -64,10 +63,8 @@ func (c *Call) storedFacts(ctx context.Context, f plan.Facts) (plan.Facts, error
 	if name := f.Project.Name; name != "" && s.Project != "" && wheel.Normalize(name) != wheel.Normalize(s.Project) {
 		return f, fmt.Errorf("the wheels are of the project %s, but this config builds %s: give the config that built them", s.Project, name)
 	}
-	f.Date, f.Version, f.Tag, f.Dirty, f.Locked = s.Date, s.Version, s.Tag, f.Dirty || s.Dirty, f.Locked || s.Resumed && s.Locked
-	if f.Night != "" {
-		f.Previous = s.Previous
-	}
+	f.Date, f.Version, f.Tag, f.Dirty, f.Locked = s.Date, s.Version, s.Tag, f.Dirty || s.Dirty, f.Locked || c.Resumes && s.Locked
+	f.Previous = cmp.Or(f.Previous, s.Previous)
 	if !f.IsRelease() {
 		return f, nil
 	}

@@ -2,63 +2,64 @@ package call
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strconv"
 
 	"nightwheel/pipeline/call/bisect"
+	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/source"
 	"nightwheel/pipeline/source/project"
 	"nightwheel/pipeline/sys/progress"
 	"nightwheel/pipeline/sys/store"
-	"nightwheel/pipeline/target"
 	"nightwheel/pipeline/target/site"
 )
 
 // archive is a site, as far as bisect reads one.
 type archive interface {
-	Holdings(context.Context) (site.Holdings, error)
 	Download(ctx context.Context, night inventory.Lane, python, dir string) (site.Kept, error)
 }
 
 // prober gives each probe a call of its own.
 type prober struct {
 	*Call
-	walk   *source.Walk
-	repeat int
-	sites  []archive
-	count  int
-	// baselines are the same for every probe, by lane.
-	baselines map[string]metric.Baselines
+	walk    *source.Walk
+	repeat  int
+	sites   []archive
+	count   int
+	history history.History
+	// from is the run that the caller brought, or nil.
+	from *record.Run
 }
 
-// readSites goes on without a site that it cannot read, and says so.
-func (p *prober) readSites(ctx context.Context, fill func(context.Context, string) error) (history inventory.Lanes, unread error) {
-	read := func(name string, s archive) {
-		if held, err := s.Holdings(ctx); err != nil {
-			unread = errors.Join(unread, fmt.Errorf("%s was not read: %w", name, err))
-		} else {
-			history, p.sites = append(history, held.History...), append(p.sites, s)
+// archives gives the sites that could be read.
+func (c *Call) archives(h history.History, fill func(context.Context, string) error) (sites []archive) {
+	if c.HasSite {
+		sites = append(sites, site.Site{Store: filling{store.Folder(c.Folder.Site()), fill}, Channel: c.Plan.Channel(), Identity: c.name})
+	}
+	for _, s := range h.Sites {
+		if kept, is := s.Store.(archive); is && s.Target != "" && s.Err == nil {
+			sites = append(sites, kept)
 		}
 	}
-	if p.HasSite {
-		read("--site", site.Site{Store: filling{store.Folder(p.Folder.Site()), fill}, Channel: p.Plan.Channel(), Identity: p.name})
-	}
-	for _, planned := range p.Plan.Targets {
-		if t, err := p.Pipeline().Targets.Open(planned, nil); err != nil {
-			unread = errors.Join(unread, fmt.Errorf("%s was not read: %w", planned.Name, err))
-		} else if keeper, isSite := t.(target.Site); isSite {
-			read(planned.Name, keeper)
+	return sites
+}
+
+// baselines prefers those that the caller's run was judged by.
+func (p *prober) baselines(lane string) metric.Baselines {
+	if p.from != nil {
+		if own := (stored.Runs{Run: *p.from}).Build(lane).Baselines; len(own) > 0 {
+			return own
 		}
 	}
-	return history.Merge(nil), unread
+	return p.history.Baselines(lane, nil)
 }
 
 type filling struct {
@@ -86,13 +87,14 @@ func (p *prober) run(ctx context.Context, probe bisect.Probe) *record.Run {
 	run := &record.Run{}
 	err := p.plan(ctx, &step, probe)
 	if err == nil {
-		*run = step.Pipeline().Probe(ctx, probe.IsInstall(), p.repeat, p.baselines[probe.Lane])
+		stages, _ := step.Pipeline(work.BisectStep(probe.IsInstall(), p.repeat, p.baselines(probe.Lane))) // which refuses nothing
+		*run = stages.Run(ctx).Record
 	} else {
 		run.Errors = []string{err.Error()}
 	}
 	done(&err)
 	if len(run.Builds) > 0 {
-		run.Builds[0].FromSite = step.Stored != nil
+		run.Builds[0].FromSite = len(step.Stored.Builds) > 0
 	}
 	run.Redact(p.Redactor)
 	return run

@@ -1,29 +1,47 @@
 package call
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"os"
+	"slices"
 
 	"nightwheel/pipeline"
 	"nightwheel/pipeline/build"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/call/kinds"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/gate"
+	"nightwheel/pipeline/history"
+	"nightwheel/pipeline/history/memory"
 	"nightwheel/pipeline/job/hook"
 	"nightwheel/pipeline/job/launch"
 	"nightwheel/pipeline/job/suite"
-	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/runner"
 	"nightwheel/pipeline/target"
 	"nightwheel/pipeline/target/pages"
 )
 
-// Pipeline gives the call's plan with the real stages.
-func (c *Call) Pipeline() pipeline.Pipeline { return c.wire(c.Plan) }
+// Pipeline gives a function's work with the real stages.
+func (c *Call) Pipeline(function work.Function) (pipeline.Pipeline, error) {
+	w, err := function(work.Call{Plan: c.Plan, Stored: c.Stored, Part: c.Part, Artifacts: c.artifacts()})
+	if err != nil {
+		return pipeline.Pipeline{}, err
+	}
+	return c.wire(w), nil
+}
 
-func (c *Call) wire(p *plan.Plan) pipeline.Pipeline {
+// Inspector gives the pipeline for a function that goes through no run, such as doctor.
+func (c *Call) Inspector() pipeline.Pipeline {
+	p, _ := c.Pipeline(work.Inspect) // which refuses nothing
+	return p
+}
+
+func (c *Call) wire(w work.Work) pipeline.Pipeline {
+	p := w.Plan
 	id := c.Folder.id()
 	shared := &runner.Shared{RunID: id, ConfigDir: c.project.Config.Dir, Scratch: c.Folder.Path("images"), Secrets: c.Secrets, Redactor: c.Redactor, Share: p.Options.Share, Seat: c.Part.Seat}
 	runners := map[string]runner.Runner{}
@@ -33,21 +51,29 @@ func (c *Call) wire(p *plan.Plan) pipeline.Pipeline {
 		}
 	}
 	launcher := launch.Launcher{Engine: kinds.Runner(config.LocalPlatform(), false, shared), Secrets: c.Secrets, Artifacts: c.artifacts(), Scratch: c.Folder.Path()}
-	means := target.Means{RunID: id, Identity: c.name, Plan: p, Project: c.project, Engine: c.Engine, Launcher: launcher, Secrets: c.Secrets, Scratch: c.Folder.Path("targets")}
+	means := target.Means{RunID: id, Identity: c.name, Plan: c.Plan, Project: c.project, Engine: c.Engine, Launcher: launcher, Secrets: c.Secrets, Scratch: c.Folder.Path("targets")}
 
 	return pipeline.Pipeline{
-		ID: id, Started: c.Started, Plan: p, Stored: c.Stored, Part: c.Part, Steps: &pipeline.Steps{Redactor: c.Redactor},
-		Source: c.project.Built, Artifacts: c.artifacts(),
+		ID: id, Started: c.Started, Work: w, Steps: &pipeline.Steps{Redactor: c.Redactor},
+		Git: c.project.Built, Memory: c.memory, Artifacts: c.artifacts(),
 		Builder: build.Builder{
 			RunID: id, Facts: p.Facts, Project: c.project, Name: c.name, Restamp: p.Config.Version.Restamp, ClearCache: p.Options.ClearCache,
 			Lock: c.lock(), Unfinished: c.Part.Name != "", Remote: c.remote,
 			Engine: c.Engine, Secrets: c.Secrets, Artifacts: c.artifacts(), Scratch: c.Folder.Path("builds"),
 		},
-		Tester:  suite.Tester{RunID: id, Facts: p.Facts, Project: c.project, Launcher: launcher, Runners: runners},
-		Hooks:   hook.Caller{DefaultImage: p.Config.HookImage(), Project: c.project, Engine: c.Engine, Launcher: launcher},
-		Targets: means,
-		Site:    c.ownSite(means),
+		Tester:     suite.Tester{RunID: id, Facts: p.Facts, Project: c.project, Launcher: launcher, Runners: runners},
+		HookRunner: hook.Caller{DefaultImage: p.Config.HookImage(), Project: c.project, Engine: c.Engine, Launcher: launcher},
+		Targets:    means,
+		Site:       c.ownSite(means),
 	}
+}
+
+func (c *Call) memory(lanes []build.Lane) pipeline.NightStore {
+	m := memory.Memory{Project: wheel.Normalize(c.name), RunID: c.Folder.id(), Remote: c.remote, Scratch: c.Folder.Path()}
+	if i := slices.IndexFunc(lanes, func(lane build.Lane) bool { return lane.Runtime.Exists() }); i >= 0 {
+		m.Image = lanes[i].Runtime
+	}
+	return m
 }
 
 func (c *Call) ownSite(means target.Means) pipeline.OwnSite {
@@ -55,13 +81,20 @@ func (c *Call) ownSite(means target.Means) pipeline.OwnSite {
 	case !c.HasSite:
 		return pages.NewOwn(c.Folder.Site(), "", means)
 	case len(c.Plan.Unfit()) > 0:
-		return unpublished{pages.NewOwn(c.Folder.Path("unpublished"), "", means)}
+		return unpublished{pages.NewOwn(c.Folder.Path("unpublished"), "", means), pages.NewOwn(c.Folder.Site(), "", means)}
 	}
 	return pages.NewOwn(c.Folder.Site(), c.Plan.Config.Site.URL, means)
 }
 
 // unpublished serves a build that may not go onto the caller's site. The caller never gets it, so it offers no command.
-type unpublished struct{ *pages.Own }
+type unpublished struct {
+	*pages.Own
+	brought history.Store
+}
+
+func (u unpublished) Nights(ctx context.Context, count int) (history.Nights, error) {
+	return u.brought.Nights(ctx, count)
+}
 
 func (u unpublished) Conclude(ctx context.Context, staged []target.Staged, verdict gate.Verdict) (target.Concluded, error) {
 	done, err := u.Own.Conclude(ctx, staged, verdict)
@@ -72,15 +105,16 @@ func (u unpublished) Conclude(ctx context.Context, staged []target.Staged, verdi
 // Ended is a run whose artifacts are complete.
 type Ended struct{ Status, Summary string }
 
-// Through takes the call through an order of the stages, such as pipeline.Pipeline.Run, and writes the artifacts.
-func (c *Call) Through(ctx context.Context, order func(pipeline.Pipeline, context.Context) pipeline.Result) (Ended, error) {
-	if err := os.MkdirAll(c.Folder.Site(), 0o755); err != nil {
+// Run takes a function's work through the stages, and writes the artifacts.
+func (c *Call) Run(ctx context.Context, function work.Function) (Ended, error) {
+	p, err := c.Pipeline(function)
+	if err := cmp.Or(err, os.MkdirAll(c.Folder.Site(), 0o755)); err != nil {
 		return Ended{}, err
 	}
 	if c.remote != nil {
 		c.remote.Writes = len(c.Plan.Unfit()) == 0 && !c.Plan.Facts.Locked && !c.Plan.Facts.IsRelease() // a backport would displace the nights' objects
 	}
-	result := order(c.wire(c.withPrevious(ctx)), ctx)
+	result := p.Run(ctx)
 	summary, err := c.artifacts().Finish(result.Record, result.Wheels, result.Sdists...)
 	if result.Parts != nil {
 		parts, _ := json.Marshal(result.Parts)

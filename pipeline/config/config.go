@@ -86,6 +86,8 @@ type Site struct {
 	Channel string `toml:"channel" is:"name"`
 	// The public address of the folder that holds the channel.
 	URL string `toml:"url" is:"url"`
+	// The branches whose nightlies are promoted on a site that you serve yourself, as globs in which `*` does not cross `/`.
+	Branches []string `toml:"branches" is:"glob"`
 	// How many days a build is kept. Write `0` to keep all.
 	KeepDays int `toml:"keep-days"`
 	// Whether the site has the health page, with a year of results, metrics and commit subjects.

@@ -50,7 +50,7 @@ func TestNoConfigGivesTheDefaults(t *testing.T) {
 		Source:   Source{Dir: "."},
 		Cache:    Cache{Bucket{Addressing: "auto", AccessKey: "CACHE_ACCESS_KEY_ID", SecretKey: "CACHE_SECRET_ACCESS_KEY"}, "nightwheel-cache", 5 << 30},
 		Version:  Version{Format: "{next}.dev{date}+g{sha}"},
-		Site:     Site{Channel: "nightly", KeepDays: 30, Health: true, Tries: 40, Pause: 15 * time.Second},
+		Site:     Site{Channel: "nightly", Branches: []string{"main", "master"}, KeepDays: 30, Health: true, Tries: 40, Pause: 15 * time.Second},
 		Parallel: 2, DefaultLanes: true,
 		Lanes:     []Lane{lane("py310", "ubuntu:22.04", "3.10"), lane("py312", "ubuntu:24.04", "3.12")},
 		Platforms: []Platform{{Name: "local", GPU: AutoGPU, GPUWait: 2 * time.Minute, LinkTimeout: time.Minute}},

@@ -27,7 +27,7 @@ type Target struct {
 	Required bool `toml:"required"`
 	// What the target takes: `"nightlies"`, `"releases"` or a list of both.
 	Takes []string `toml:"takes" enum:"nightlies,releases" lone:"true"`
-	// The branches whose nightlies it promotes, as globs in which `*` does not cross `/`.
+	// The branches whose nightlies it promotes, as globs in which `*` does not cross `/`. Default: `site.branches`.
 	Branches []string `toml:"branches" is:"glob"`
 	// The only repository whose runs it takes, as `OWNER/NAME`. Default: any.
 	Repository string `toml:"repository" is:"owner/name"`
@@ -48,7 +48,7 @@ func (d *decoder) targets(tables *node, kinds []TargetKind, site Site, ci CI) []
 			continue
 		}
 
-		t := Target{Name: table.key, Keys: kinds[turn].New(site, ci), Turn: turn, Required: true, Takes: []string{Nightlies}, Branches: []string{"main", "master"}}
+		t := Target{Name: table.key, Keys: kinds[turn].New(site, ci), Turn: turn, Required: true, Takes: []string{Nightlies}, Branches: slices.Clone(site.Branches)}
 		d.refuseOthersKeys(table, t.Keys, kinds)
 		d.intoEach(table, &t, t.Keys)
 		if len(t.Takes) == 0 {

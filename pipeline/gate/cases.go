@@ -12,18 +12,22 @@ import (
 	"nightwheel/pipeline/sys/words"
 )
 
-// ReviewCases fails the jobs of each suite that passed with fewer than half the test cases of the last promoted
+// reviewCases fails the jobs of each suite that passed with fewer than half the test cases of the last promoted
 // night, unless the call accepts that. A suite that has changed since gives only a warning, and a list none.
-func ReviewCases(p *plan.Plan, run *record.Run, last inventory.Lanes) (jobs []record.Job, warnings []string) {
+func reviewCases(p *plan.Plan, run *record.Run, last inventory.Lanes) (jobs []record.Job, warnings []string) {
 	jobs, tonight := slices.Clone(run.Jobs), run.Inventory()
-	shards := map[plan.JobID][]*record.Job{}
+	shards := map[plan.JobID][]int{}
 	for i, job := range jobs {
-		shards[job.Whole()] = append(shards[job.Whole()], &jobs[i])
+		shards[job.Whole()] = append(shards[job.Whole()], i)
 	}
 	for _, planned := range p.AllJobs() {
 		id := planned.ID.Whole()
-		own := shards[id]
+		places := shards[id]
 		delete(shards, id)
+		var own []record.Job
+		for _, i := range places {
+			own = append(own, jobs[i])
+		}
 		now, _ := tonight.Find(id.Lane)
 		then, _ := last.Find(id.Lane)
 		ran, before := now.Cases[id.InLane()], then.Cases[id.InLane()]
@@ -39,29 +43,27 @@ func ReviewCases(p *plan.Plan, run *record.Run, last inventory.Lanes) (jobs []re
 			}
 		case accepted != "":
 			warnings = append(warnings, fmt.Sprintf("%s %s; accepted: %s", id, loss, accepted))
-			for _, job := range own {
-				job.Accepted = accepted
-				*job = job.After(record.Job{}) // the try that was held back makes it no flake
+			for _, i := range places {
+				jobs[i].Accepted = accepted
+				jobs[i] = jobs[i].After(record.Job{}) // the try that was held back makes it no flake
 			}
 		default:
-			for _, job := range own {
-				job.Status, job.Flaky = record.Failed, false
-				job.Reason = "the suite " + loss + ": see why the others did not run, " +
-					"or if that is intended, run again with --accept-regression=REASON"
+			for _, i := range places {
+				fail(&jobs[i], record.Failed, "the suite "+loss+": see why the others did not run, "+
+					"or if that is intended, run again with --accept-regression=REASON")
 			}
 		}
 	}
 	return jobs, warnings
 }
 
-// isWholeAndPassed is whether the records are those of a whole suite, with nothing else against it.
-func isWholeAndPassed(shards []*record.Job, planned int) bool {
-	passed := func(j *record.Job) bool { return j.Status == record.Passed }
-	return len(shards) >= planned && slices.ContainsFunc(shards, passed) &&
-		!slices.ContainsFunc(shards, func(j *record.Job) bool { return !passed(j) && !j.HadNothingToRun() })
+// acceptance is the call's reason, or else that of the run which it carries on.
+func acceptance(p *plan.Plan, shards []record.Job) string {
+	return cmp.Or(strings.TrimSpace(p.Options.AcceptRegression), shards[0].Accepted)
 }
 
-// acceptance is the call's reason, or else that of the run which it carries on.
-func acceptance(p *plan.Plan, shards []*record.Job) string {
-	return cmp.Or(strings.TrimSpace(p.Options.AcceptRegression), shards[0].Accepted)
+// isWholeAndPassed is whether the records are those of a whole suite, with nothing else against it.
+func isWholeAndPassed(shards []record.Job, planned int) bool {
+	passed := func(j record.Job) bool { return j.Status == record.Passed }
+	return len(shards) >= planned && slices.ContainsFunc(shards, passed) && len(filter(shards, sound)) == len(shards)
 }

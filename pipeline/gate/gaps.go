@@ -2,7 +2,6 @@ package gate
 
 import (
 	"slices"
-	"strings"
 
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
@@ -45,19 +44,6 @@ func (e Evidence) gaps() (g gaps) {
 		g.unproven = nil
 	}
 	return g
-}
-
-// hooksAgainst names the required hooks that failed after a build or a job of those optional lanes.
-func (e Evidence) hooksAgainst(lanes []string) (reasons []string) {
-	for _, hook := range e.Hooks {
-		subject, _, _ := strings.Cut(hook.After, "/")
-		for _, planned := range e.Plan.Hooks {
-			if slices.Contains(lanes, subject) && planned.Name == hook.Name && planned.Required && hook.Status != record.Passed {
-				reasons = append(reasons, hookFailed(hook))
-			}
-		}
-	}
-	return reasons
 }
 
 // of is the evidence as if the config had only some of its lanes.

@@ -1,5 +1,5 @@
-// Package gate decides what may be promoted where, and says why not. It is the only place that does:
-// every function that promotes asks Decide, and targets carry out its answer.
+// Package gate makes every judgement: of tries, shards, metrics and hooks, of a run's status, of whether a night may be
+// skipped, and of what may be promoted where. It reads no clock, file or server, and stages carry out its answers.
 package gate
 
 import (
@@ -64,9 +64,10 @@ func (v Verdict) Promotes(lane string) bool {
 	return v.Promote && !slices.Contains(v.Yanked, lane) && !v.LeavesOut(lane)
 }
 
-// Decide gives each target its verdict. It reads no clock, file or server, so it can be asked again as targets answer.
+// Decide gives each target its verdict. It is asked again as targets answer.
 func Decide(e Evidence) Decision {
 	night := (&record.Run{Tier: e.Tier, Builds: e.Builds, Installs: e.Installs, Jobs: e.Jobs}).Inventory()
+	e.Hooks = slices.Concat(e.Hooks, e.unrecordedHooks())
 	// A companion needs no proof of its own: no lane passes without its wheels.
 	e = e.of(func(name string) bool {
 		lane, _ := e.Plan.Lane(name)
@@ -92,12 +93,14 @@ func Decide(e Evidence) Decision {
 
 	// When the call publishes, its own site tells the same story as the targets.
 	switch {
-	case !e.Plan.Publishes() || e.promotedAnywhere():
+	case !e.Plan.Publishes():
+		d.Site = common.unless(against, e.Plan.SiteRefusals())
+	case e.promotedAnywhere():
 		d.Site = common.unless(against)
 	case len(against)+len(failedTargets)+len(refusals) > 0:
 		d.Site = common.unless(against, failedTargets, refusals)
 	default:
-		d.Site = common.unless([]string{"no target has promoted this build"})
+		d.Site = common.unless([]string{"no target has promoted this build; see their notes"})
 	}
 	return d
 }
@@ -120,19 +123,6 @@ func (e Evidence) failedInstalls() (reasons []string) {
 		}
 	}
 	return reasons
-}
-
-func (e Evidence) failedHooks() (reasons []string) {
-	for _, hook := range e.Hooks {
-		if hook.Required && hook.Status != record.Passed {
-			reasons = append(reasons, hookFailed(hook))
-		}
-	}
-	return reasons
-}
-
-func hookFailed(hook record.Hook) string {
-	return fmt.Sprintf("the required hook %s did not pass after %s", hook.Name, hook.After)
 }
 
 func (e Evidence) failedTargets() (reasons []string) {

@@ -32,6 +32,9 @@ func allPassed(p *plan.Plan) gate.Evidence {
 	}
 	for _, hook := range p.Hooks {
 		e.Hooks = append(e.Hooks, record.Hook{Name: hook.Name, After: "py312", Required: hook.Required, Outcome: passed})
+		for _, lane := range p.Lanes {
+			e.Hooks = append(e.Hooks, record.Hook{Name: hook.Name, After: lane.Name, Required: gate.HookCounts(hook, lane), Outcome: passed})
+		}
 	}
 	return e
 }
@@ -77,7 +80,7 @@ func TestOnlyTestedBytesAreProven(t *testing.T) {
 		"an error":     {func(e *gate.Evidence) { e.Errors = []string{"no engine"} }, "no engine"},
 		"an empty list": {
 			func(e *gate.Evidence) {
-				e.Jobs[0].Outcome = record.Outcome{Status: record.Skipped, Reason: record.NothingToRun}
+				e.Jobs[0].Outcome = record.Outcome{Status: record.Skipped, Empty: true}
 			},
 			"no required job had anything to run for lane py312",
 		},
@@ -96,7 +99,7 @@ func TestAJobOfTheSameNameUnderAnotherConfigProvesNothing(t *testing.T) {
 	for _, other := range []string{"", "run = [{ list = 'true' }]"} {
 		e := allPassed(plantest.Nightly(suites + other).Plan(t))
 		if e.Plan = wanted; other != "" {
-			e.Jobs[1].Outcome = record.Outcome{Status: record.Skipped, Reason: record.NothingToRun}
+			e.Jobs[1].Outcome = record.Outcome{Status: record.Skipped, Empty: true}
 		}
 		expect.Contains(t, strings.Join(gate.Decide(e).Site.Reasons, "\n"), "py312/local/unit ran under a config that differs from this one in its commands")
 
@@ -173,4 +176,10 @@ func TestWhatIsYankedOnAnyTargetIsPromotedOnNone(t *testing.T) {
 	others := decide(site.Yank{Project: "other", Version: plantest.Version}, site.Yank{Version: "1.0"})
 	expect.Same(t, promotes(others), []bool{true, true, false})
 	expect.Same(t, others.Site.Yanks, nil)
+}
+
+func TestARequiredHookWithNoRecordIsNotAPass(t *testing.T) {
+	e := allPassed(plantest.Nightly(targets).Plan(t))
+	e.Hooks = e.Hooks[:2]
+	expect.List(t, gate.Decide(e).Targets["pages"].Reasons, "the required hook record did not pass after rocm7-py312")
 }

@@ -153,7 +153,7 @@ func TestOnlyWhatPassedIsPromotedAndWorseNeverPromotesMore(t *testing.T) {
 			e.Targets[target.Name] = gate.Target{Promoted: target.Promotes && rapid.Bool().Draw(t, "had its turn")}
 		}
 		if len(e.Jobs) > 0 && rapid.IntRange(0, 4).Draw(t, "empty list") == 4 {
-			e.Jobs[0].Outcome = record.Outcome{Status: record.Skipped, Reason: record.NothingToRun}
+			e.Jobs[0].Outcome = record.Outcome{Status: record.Skipped, Empty: true}
 		}
 		before := promotions(e)
 		promoting += min(1, len(before))

@@ -57,7 +57,7 @@ func (j *job) weighJob() error {
 	}
 	idle := j.whyIdle(verdict.Cases)
 	if idle != "" && !j.Sharded() {
-		return Halt{record.Skipped, idle}
+		return Halt{Status: record.Skipped, Reason: idle}
 	}
 	j.result.Sharding.Idle = idle // the other shards may have run some
 	return nil

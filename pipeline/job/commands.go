@@ -70,14 +70,14 @@ func (j *job) runCommands(ctx context.Context) error {
 }
 
 func (j *job) outOfTime() Halt {
-	return Halt{record.Timeout, fmt.Sprintf("the job-timeout of %s ran out", j.Suite.JobTimeout)}
+	return Halt{Status: record.Timeout, Reason: fmt.Sprintf("the job-timeout of %s ran out", j.Suite.JobTimeout)}
 }
 
 // tryStep runs a step once, in the time that the job has left.
 func (j *job) tryStep(ctx context.Context, index int, step plan.Step, left time.Duration) (record.Command, error) {
 	start, command := time.Now(), record.Command{Name: step.Name, Run: step.Run, Setup: index < len(j.Before)}
 	step.Timeout = cmp.Or(step.Timeout, j.Suite.Timeout)
-	late := Halt{record.Timeout, fmt.Sprintf("timed out after %s", step.Timeout)}
+	late := Halt{Status: record.Timeout, Reason: fmt.Sprintf("timed out after %s", step.Timeout)}
 	if left < step.Timeout {
 		step.Timeout, late = left, j.outOfTime()
 	}
@@ -219,11 +219,11 @@ func judge(exit supervisor.Exit, late Halt) error {
 	case exit.TimedOut:
 		return late
 	case exit.Stopped:
-		return Halt{record.Error, "was stopped"}
+		return Halt{Status: record.Error, Reason: "was stopped"}
 	case exit.Code > 128 && exit.Code < 160:
-		return Halt{record.Failed, fmt.Sprintf("exit code %d (%s)", exit.Code, syscall.Signal(exit.Code-128))}
+		return Halt{Status: record.Failed, Reason: fmt.Sprintf("exit code %d (%s)", exit.Code, syscall.Signal(exit.Code-128))}
 	case exit.Code != 0:
-		return Halt{record.Failed, fmt.Sprintf("exit code %d", exit.Code)}
+		return Halt{Status: record.Failed, Reason: fmt.Sprintf("exit code %d", exit.Code)}
 	}
 	return nil
 }

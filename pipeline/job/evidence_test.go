@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/gate"
+	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/sys/expect"
 )
@@ -239,8 +241,8 @@ func TestARerunThatSkipsTheFailedTestMendsNothing(t *testing.T) {
 		return tr.result
 	}
 	red, skipping := run("pytest test_gone.py"), run("touch tried; pytest test_gone.py")
-	second := skipping.After(red)
+	second := gate.ReviewTry(plan.Job{}, skipping, red)
 	expect.Contains(t, second.Reason, "test_gone.py::test_b failed on the last try, and was now skipped")
-	expect.Same(t, []record.Status{second.Status, skipping.After(second).Status}, []record.Status{record.Failed, record.Failed})
-	expect.Same(t, run("cp test_once.py test_gone.py; touch tried; pytest test_gone.py").After(second).Flaky, true)
+	expect.Same(t, []record.Status{second.Status, gate.ReviewTry(plan.Job{}, skipping, second).Status}, []record.Status{record.Failed, record.Failed})
+	expect.Same(t, gate.ReviewTry(plan.Job{}, run("cp test_once.py test_gone.py; touch tried; pytest test_gone.py"), second).Flaky, true)
 }

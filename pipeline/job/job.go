@@ -61,13 +61,18 @@ type Spec struct {
 type Halt struct {
 	Status record.Status
 	Reason string
+	// Empty is that of record.Outcome.
+	Empty bool
 }
+
+// Empty is the error of a job that has nothing to run.
+func Empty(reason string) error { return Halt{Status: record.Skipped, Reason: reason, Empty: true} }
 
 func (h Halt) Error() string { return h.Reason }
 
 // Failed is an error of the project, as opposed to one of the machinery.
 func Failed(format string, args ...any) error {
-	return Halt{record.Failed, fmt.Sprintf(format, args...)}
+	return Halt{Status: record.Failed, Reason: fmt.Sprintf(format, args...)}
 }
 
 // Outcome is how something ended that started then and returned err.
@@ -77,7 +82,7 @@ func Outcome(start time.Time, err error) record.Outcome {
 		outcome.Status, outcome.Reason = record.Error, err.Error()
 	}
 	if halt, ok := errors.AsType[Halt](err); ok {
-		outcome.Status = halt.Status
+		outcome.Status, outcome.Empty = halt.Status, halt.Empty
 	}
 	return outcome
 }

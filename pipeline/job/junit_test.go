@@ -3,6 +3,7 @@ package job
 import (
 	"testing"
 
+	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/sys/expect"
 	"nightwheel/pipeline/sys/secret"
@@ -98,7 +99,7 @@ func TestShardsOweTheirJUnitFilesTogether(t *testing.T) {
 			tr.result.JobID, tr.result.Sharding.Of, tr.result.Sharding.Split = tr.ID, 2, ""
 			shards = append(shards, tr.result)
 		}
-		expect.Equal(t, commands[0], record.JudgeShards(shards)[1].Status, want)
+		expect.Equal(t, commands[0], gate.JudgeShards(shards)[1].Status, want)
 	}
 }
 

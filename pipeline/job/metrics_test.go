@@ -4,6 +4,7 @@ import (
 	"os"
 	"testing"
 
+	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/summary"
@@ -77,8 +78,8 @@ func TestAShardMayHaveNoResultsIfAnotherHas(t *testing.T) {
 		tr.result.JobID, tr.result.Sharding.Of = tr.ID, 2
 		shards = append(shards, tr.result)
 	}
-	expect.Contains(t, record.JudgeShards(shards[:2])[0].Reason, "m.json")
-	expect.Equal(t, "status", record.JudgeShards(shards[1:])[0].Status, record.Passed)
+	expect.Contains(t, gate.JudgeShards(shards[:2])[0].Reason, "m.json")
+	expect.Equal(t, "status", gate.JudgeShards(shards[1:])[0].Status, record.Passed)
 }
 
 func TestACrashAtTheSecondLookIsTheFailure(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/sys/expect"
@@ -31,7 +32,7 @@ func inShards(t *testing.T, command string, times inventory.Times) (jobs []recor
 		tr.result.JobID, tr.result.Sharding.Of = tr.ID, 2
 		jobs = append(jobs, tr.result)
 	}
-	return record.JudgeShards(jobs), passed
+	return gate.JudgeShards(jobs), passed
 }
 
 func TestPytestIsSplitByItsTests(t *testing.T) {

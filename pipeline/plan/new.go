@@ -31,6 +31,7 @@ func New(cfg *config.Config, opts config.Options, facts Facts) (*Plan, error) {
 	} else {
 		p.checkNightly()
 	}
+	p.checkDate()
 	p.planLanes()
 	p.planJobs()
 	p.planSwaps()
@@ -131,7 +132,7 @@ func (p *Plan) MayPromote() bool {
 	if p.Publishes() {
 		return slices.ContainsFunc(p.Targets, func(t Target) bool { return t.Promotes })
 	}
-	return len(p.Withheld) == 0
+	return len(p.Withheld)+len(p.SiteRefusals()) == 0
 }
 
 const noPublish = "the call does not say publish"

@@ -64,3 +64,16 @@ func (p *Plan) CommonRunner() []string {
 	}
 	return p.Lanes[0].RunsOn
 }
+
+// HasLists reports whether any job of the run has a list.
+func (p *Plan) HasLists() bool { return slices.ContainsFunc(p.AllJobs(), Job.HasList) }
+
+// HasMetrics reports whether a lane has a job with metrics. With no name it asks that of all lanes.
+func (p *Plan) HasMetrics(lane string) bool {
+	return slices.ContainsFunc(p.AllJobs(), func(j Job) bool { return len(j.Suite.Metrics) > 0 && (lane == "" || j.ID.Lane == lane) })
+}
+
+// GuardsMetrics reports whether a regression would fail any job of the run.
+func (p *Plan) GuardsMetrics() bool {
+	return slices.ContainsFunc(p.AllJobs(), func(j Job) bool { return j.Suite.AllowedLoss() > 0 })
+}

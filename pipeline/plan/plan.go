@@ -22,10 +22,12 @@ type Facts struct {
 	// Tag is that of a release. It is empty for a nightly.
 	Tag string
 	// Date is the run's date, as YYYY-MM-DD.
-	Date       string
+	Date string
+	// Today is the clock's, in UTC.
+	Today      time.Time
 	Commit     string
 	CommitTime time.Time
-	// Previous is the commit that the last nightly built, if that is known.
+	// Previous is the commit that source.follow has found before tonight's, if any.
 	Previous string
 	// Night is the ID that the parts of a spread night have in common.
 	Night string

@@ -81,7 +81,7 @@ func TestMori(t *testing.T) {
 	mentions(t, []string{p.Lanes[0].BuildArgs["BASE_IMAGE"]}, "ubuntu22.04_py3.10")
 	mentions(t, []string{p.Lanes[1].BuildArgs["BASE_IMAGE"]}, "ubuntu24.04_py3.12")
 	expect.Same(t, p.Config.Source.Submodules, nil)
-	expect.Same(t, p.Config.Site, config.Site{Channel: "nightly", URL: "https://pages.example.com/mori", KeepDays: 30, Health: true, Tries: 15, Pause: 15 * time.Second})
+	expect.Same(t, p.Config.Site, config.Site{Channel: "nightly", URL: "https://pages.example.com/mori", Branches: []string{"main", "master"}, KeepDays: 30, Health: true, Tries: 15, Pause: 15 * time.Second})
 
 	expect.Same(t, len(p.Required), 6)
 	mentions(t, p.LeftOut, "lane py310 on mi325x-bnxt")

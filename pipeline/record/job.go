@@ -48,18 +48,24 @@ type Job struct {
 	Sharding Sharding `json:"share,omitzero"`
 }
 
-// These are the only reasons for a skip that does not count against a run.
-const (
-	NothingToRun = "the project's list is empty, so no machine was taken"
-	NothingLeft  = "the other shards have all the commands, so no machine was taken"
-)
+// HadNothingToRun reports whether the job was skipped for the one reason that does not count against a run.
+func (j Job) HadNothingToRun() bool { return j.Status == Skipped && j.Empty }
 
-// HadNothingToRun is whether the job was skipped for one of them.
-func (j Job) HadNothingToRun() bool {
-	return j.Status == Skipped && (j.Reason == NothingToRun || j.Reason == NothingLeft)
+// Sharding is what a shard knows of its suite's split.
+type Sharding struct {
+	// Of counts the shards.
+	Of int `json:"of"`
+	// Split is a digest of all commands or tests, each with its shard.
+	Split string `json:"split,omitempty"`
+	// Idle is the verdict on a suite that has no other tests than this shard's, if all of those were skipped.
+	Idle string `json:"idle,omitempty"`
+	// NoJUnit are the globs of the suite's junit for which this shard wrote no file.
+	NoJUnit []string `json:"no_junit,omitempty"`
+	// Times are for the next night's split.
+	Times inventory.Times `json:"times,omitempty"`
 }
 
-// Clean is whether it passed with no failed case. Older releases let a job pass beside one, which proves nothing.
+// Clean is whether it passed with no failed case. A stored job may have passed beside one, which proves nothing.
 func (j Job) Clean() bool { return j.Status == Passed && (j.Cases == nil || len(j.Cases.Failed) == 0) }
 
 // LastExit is how the last command that ran ended on the first rank.

@@ -26,7 +26,24 @@ func Read(data []byte) (*Run, error) {
 	if err := json.Unmarshal(data, &run); err != nil {
 		return nil, fmt.Errorf("read run.json: %w", err)
 	}
+	run.upgrade()
 	return &run, nil
+}
+
+// upgrade fills in the fields that a stored record may be too old to have.
+func (r *Run) upgrade() {
+	emptyReasons := []string{
+		"the project's list is empty, so no machine was taken",
+		"the other shards have all the commands, so no machine was taken",
+	}
+	for i, job := range r.Jobs {
+		r.Jobs[i].Empty = job.Empty || job.Status == Skipped && slices.Contains(emptyReasons, job.Reason)
+	}
+	if r.Previous != "" && !slices.ContainsFunc(r.Builds, func(b Build) bool { return b.Previous != nil }) {
+		for i := range r.Builds {
+			r.Builds[i].Previous = new(r.Previous)
+		}
+	}
 }
 
 // JSON returns run.json, in which no list is null.

@@ -78,10 +78,7 @@ func (c cleaner) lists(lists ...[]string) {
 
 func (c cleaner) job(job *Job) {
 	data := cleaner{c.ForData()}
-	if !job.HadNothingToRun() { // which is known by its reason
-		c.texts(&job.Reason)
-	}
-	c.texts(&job.Sharding.Idle, &job.Accepted)
+	c.texts(&job.Reason, &job.Sharding.Idle, &job.Accepted)
 	job.Definition, job.Environments = job.Definition.Redacted(data.String), RedactEnvironments(c.Redactor, job.Environments)
 	c.lists(job.Warnings)
 	for i := range job.Metrics {

@@ -39,7 +39,7 @@ func TestACommonValueIsHiddenInLogsAndChangesNoData(t *testing.T) {
 	expect.Same(t, redactor.ForData().String(text), `<failure n="1" machine="true">***`)
 	expect.Same(t, redactor.ForData().ForLogs().String(text), redactor.String(text))
 
-	job := record.Job{Outcome: record.Outcome{Status: record.Skipped, Reason: record.NothingToRun}, Commands: []record.Command{{Name: "true", Run: "true"}}}
+	job := record.Job{Outcome: record.Outcome{Status: record.Skipped, Empty: true}, Commands: []record.Command{{Name: "true", Run: "true"}}}
 	job.Definition.Commands.Lines = []string{"run: true"}
 	run := &record.Run{Jobs: []record.Job{job}, Install: []string{"pip install kern==1.0"}}
 	run.Redact(redactor)

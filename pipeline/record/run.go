@@ -31,6 +31,8 @@ type Outcome struct {
 	Status  Status  `json:"status"`
 	Reason  string  `json:"reason,omitempty"`
 	Seconds float64 `json:"seconds"`
+	// Empty marks the skip of a job whose list, or whose share of the commands, is empty.
+	Empty bool `json:"empty,omitempty"`
 }
 
 // Course is what is known of a failure beyond tonight.
@@ -60,7 +62,7 @@ type Run struct {
 	Tier   string `json:"tier,omitempty"`
 	// Swapped maps each swapped dependency to the commit that took its place.
 	Swapped map[string]string `json:"swapped,omitempty"`
-	// Previous is the commit that lists were given as the last night's.
+	// Previous is that of the first lane's build, or else what source.follow has found.
 	Previous string `json:"previous_commit,omitempty"`
 	// Night and Part are set for a part of a night that is spread over CI.
 	Night string `json:"night,omitempty"`
@@ -144,6 +146,8 @@ type Build struct {
 	Times map[string]inventory.Times `json:"times,omitempty"`
 	// Baselines are those that the lane's metrics are held against. They stay the same too.
 	Baselines metric.Baselines `json:"baselines,omitempty"`
+	// Previous is the commit that the lane's lists are given as the last night's. It is nil if that was not looked up.
+	Previous *string `json:"previous_commit,omitempty"`
 	// Reused is set if the engine had this very build, so that nothing ran.
 	Reused bool `json:"reused,omitempty"`
 	// FromSite is set for a step of bisect that took a site's wheels.
@@ -207,6 +211,8 @@ type Publish struct {
 	Required bool   `json:"required"`
 	Outcome
 	Promoted bool `json:"promoted"`
+	// Incomplete is set if it did not take an optional lane.
+	Incomplete bool `json:"incomplete,omitempty"`
 	// Notes say what was written, or left as it was.
 	Notes []string `json:"notes,omitempty"`
 }

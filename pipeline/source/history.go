@@ -26,3 +26,12 @@ func (c *Checkout) Since(ctx context.Context, earlier string) (commits []string,
 	}
 	return commits, link
 }
+
+// Precedes reports whether a commit is known to descend from HEAD.
+func (c *Checkout) Precedes(ctx context.Context, later string) bool {
+	if later == c.Commit || !commitHash.MatchString(later) {
+		return false
+	}
+	_, err := c.trees[0].git.Run(ctx, "merge-base", "--is-ancestor", c.Commit, later)
+	return err == nil
+}

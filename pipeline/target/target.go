@@ -10,7 +10,7 @@ import (
 	"nightwheel/pipeline/build"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/gate"
-	"nightwheel/pipeline/history/health"
+	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/job/launch"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record/inventory"
@@ -41,17 +41,16 @@ type Site interface {
 	Withdraw(ctx context.Context, yank site.Yank) error
 }
 
-// Keeper remembers nights, and shows them on a health page.
+// Keeper knows its nights by its records, and shows them on a health page if it has one.
 type Keeper interface {
-	// Nights gives so many of the last, and all that a baseline needs.
-	Nights(ctx context.Context, count int) (health.Nights, error)
-	AddNight(ctx context.Context, night health.Night) error
+	history.Store
+	AddNight(ctx context.Context, night history.Night) error
 }
 
 // Listener is a target that takes no build, and only hears how a run ended.
 type Listener interface {
 	// Tell says what it made of the news.
-	Tell(ctx context.Context, news health.News) (note string, err error)
+	Tell(ctx context.Context, news history.News) (note string, err error)
 }
 
 // Staged is a lane's build on a target.

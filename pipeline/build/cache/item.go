@@ -15,7 +15,7 @@ const (
 	Compiler Kind = "compiler"
 	// Wheels are those that pip has built from source.
 	Wheels Kind = "wheels"
-	// Memory is the lane's earlier nights.
+	// Memory is pip's answers for a lane, or the project's earlier nights.
 	Memory Kind = "memory"
 )
 

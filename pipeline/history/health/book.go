@@ -2,6 +2,7 @@ package health
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/sys/words"
@@ -28,6 +30,8 @@ type Book struct {
 	Dir string
 	// Details lets its files and pages quote logs and name hosts.
 	Details bool
+	// Latest is the last date that counts, if set. A night after it is a caller's slip, and is left alone.
+	Latest string
 }
 
 // entry is what a night's file name says.
@@ -45,7 +49,7 @@ func (e entry) month() string { return e.date[:len("2006-01")] }
 func (b Book) list(ctx context.Context) (entries []entry, _ error) {
 	files, err := b.Store.List(ctx, b.Dir+"nights/")
 	for _, file := range files {
-		if m := entryName.FindStringSubmatch(strings.TrimPrefix(file.Path, b.Dir)); m != nil {
+		if m := entryName.FindStringSubmatch(strings.TrimPrefix(file.Path, b.Dir)); m != nil && m[1] <= cmp.Or(b.Latest, m[1]) {
 			sequence, _ := strconv.Atoi(m[2])
 			entries = append(entries, entry{name: m[0], date: m[1], sequence: sequence, promoted: m[3] != "", id: m[4]})
 		}
@@ -57,7 +61,7 @@ func (b Book) list(ctx context.Context) (entries []entry, _ error) {
 func newestFirst(a, b entry) int { return strings.Compare(b.name, a.name) }
 
 // read gives the nights of the entries that are wanted.
-func (b Book) read(ctx context.Context, entries []entry, wanted func(place int, e entry) bool) (nights Nights, _ error) {
+func (b Book) read(ctx context.Context, entries []entry, wanted func(place int, e entry) bool) (nights history.Nights, _ error) {
 	var names []string
 	for i, e := range entries {
 		if wanted(i, e) {
@@ -69,7 +73,7 @@ func (b Book) read(ctx context.Context, entries []entry, wanted func(place int, 
 		return nil, err
 	}
 	for _, name := range names {
-		var n Night
+		var n history.Night
 		text, there := files[name]
 		switch err := json.Unmarshal(text, &n); {
 		case !there:
@@ -81,11 +85,11 @@ func (b Book) read(ctx context.Context, entries []entry, wanted func(place int, 
 			nights = append(nights, n)
 		}
 	}
-	return nights, nil
+	return history.Merge(nights), nil
 }
 
 // Recent gives the last nights, and with those all that a baseline needs.
-func (b Book) Recent(ctx context.Context, count int) (Nights, error) {
+func (b Book) Recent(ctx context.Context, count int) (history.Nights, error) {
 	entries, err := b.list(ctx)
 	if err != nil {
 		return nil, err
@@ -101,7 +105,7 @@ func (b Book) Recent(ctx context.Context, count int) (Nights, error) {
 
 // Add writes a night in place of its earlier tries, forgets the months that ended over a year before it, and brings the pages into line.
 // It reports whether the book is new.
-func (b Book) Add(ctx context.Context, n Night) (first bool, _ error) {
+func (b Book) Add(ctx context.Context, n history.Night) (first bool, _ error) {
 	entries, err := b.list(ctx)
 	if err != nil {
 		return false, err
@@ -115,6 +119,7 @@ func (b Book) Add(ctx context.Context, n Night) (first bool, _ error) {
 		own.sequence = max(own.sequence, e.sequence+1)
 	}
 	own.name = fmt.Sprintf("nights/%s-%06d-%s%s.json", n.Date, own.sequence, words.When(n.Promoted, "promoted-"), n.ID)
+	n.Lanes = nil
 	text, err := json.Marshal(b.shown(n))
 	if err == nil {
 		err = b.put(ctx, own.name, text)
@@ -123,6 +128,10 @@ func (b Book) Add(ctx context.Context, n Night) (first bool, _ error) {
 		return false, err
 	}
 
+	// A date that lies ahead deletes nothing that today's would keep.
+	if day.After(n.Ended) {
+		day = n.Ended
+	}
 	kept, oldest := []entry{own}, day.AddDate(-1, 0, 0).Format("2006-01")
 	var spent []string
 	for _, e := range entries {
@@ -149,11 +158,11 @@ func (b Book) Add(ctx context.Context, n Night) (first bool, _ error) {
 }
 
 // shown is the night as the book's readers may see it.
-func (b Book) shown(n Night) Night {
+func (b Book) shown(n history.Night) history.Night {
 	if b.Details {
 		return n
 	}
-	return n.public()
+	return public(n)
 }
 
 // writePages also writes the month of the night before, in case its writer was killed.
@@ -165,7 +174,7 @@ func (b Book) writePages(ctx context.Context, entries []entry, own entry) error 
 		return err
 	}
 	// The first public night clears the pages of those before it, and so does the second, in case the first was killed.
-	if !b.Details && slices.ContainsFunc(nights[:min(len(nights), 3)], func(n Night) bool { return !n.Public }) {
+	if !b.Details && slices.ContainsFunc(nights[:min(len(nights), 3)], func(n history.Night) bool { return !n.Public }) {
 		if changed, nights, err = b.withOlderPages(ctx, entries, changed, nights); err != nil {
 			return err
 		}
@@ -174,7 +183,7 @@ func (b Book) writePages(ctx context.Context, entries []entry, own entry) error 
 		nights[i] = b.shown(n)
 	}
 	for _, month := range changed {
-		inMonth := slices.DeleteFunc(slices.Clone(nights), func(n Night) bool { return !strings.HasPrefix(n.Date, month) })
+		inMonth := slices.DeleteFunc(slices.Clone(nights), func(n history.Night) bool { return !strings.HasPrefix(n.Date, month) })
 		if err := b.putPage(ctx, month+".html", page{Nights: inMonth, Month: month}); err != nil {
 			return err
 		}
@@ -190,7 +199,7 @@ func (b Book) writePages(ctx context.Context, entries []entry, own entry) error 
 }
 
 // withOlderPages adds the other months that have a page, and their nights.
-func (b Book) withOlderPages(ctx context.Context, entries []entry, months []string, nights Nights) ([]string, Nights, error) {
+func (b Book) withOlderPages(ctx context.Context, entries []entry, months []string, nights history.Nights) ([]string, history.Nights, error) {
 	files, err := b.Store.List(ctx, b.Dir)
 	known := len(months)
 	for _, e := range entries {
@@ -206,7 +215,7 @@ func (b Book) withOlderPages(ctx context.Context, entries []entry, months []stri
 }
 
 // readFor gives the nights of the front page, and of those months.
-func (b Book) readFor(ctx context.Context, entries []entry, months []string) (Nights, error) {
+func (b Book) readFor(ctx context.Context, entries []entry, months []string) (history.Nights, error) {
 	return b.read(ctx, entries, func(place int, e entry) bool { return place < Shown || slices.Contains(months, e.month()) })
 }
 

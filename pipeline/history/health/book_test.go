@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"nightwheel/pipeline/gate"
+	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/history/health"
 	"nightwheel/pipeline/history/health/healthtest"
 	"nightwheel/pipeline/history/metric"
@@ -31,7 +33,7 @@ func newBook(t *testing.T) health.Book {
 	return health.Book{Store: store.Folder(t.TempDir()), Dir: "h/"}
 }
 
-func add(t *testing.T, book health.Book, nights ...health.Night) {
+func add(t *testing.T, book health.Book, nights ...history.Night) {
 	for _, n := range nights {
 		_, err := book.Add(t.Context(), n)
 		expect.NoError(t, err)
@@ -43,7 +45,7 @@ func read(t *testing.T, book health.Book, name string) string {
 	return string(text)
 }
 
-func small(day int, id string, status record.Status) health.Night {
+func small(day int, id string, status record.Status) history.Night {
 	n := healthtest.Night(day)
 	n.ID, n.Status, n.Promoted, n.Jobs, n.Metrics, n.Commits = id, status, status == record.Passed, nil, nil, nil
 	return n
@@ -124,7 +126,7 @@ func TestARunBecomesAGridInWhichAllNamesStayText(t *testing.T) {
 		{Lane: "a", Outcome: record.Outcome{Status: record.Passed, Seconds: 3}, Wheels: []record.Wheel{{Size: 2e6}}},
 		{Lane: "b", Outcome: record.Outcome{Status: record.Failed}, Cause: "x.c:1: error: no such type"},
 	}}
-	run.Judge()
+	gate.Judge(run)
 	book, night := newBook(t), health.Of(run, "javascript:alert(1)", healthtest.Today).With([]string{evil})
 	book.Details = true
 	add(t, book, night)
@@ -132,7 +134,7 @@ func TestARunBecomesAGridInWhichAllNamesStayText(t *testing.T) {
 	expect.Lacks(t, page, "<script", "javascript:")
 	expect.Contains(t, page, "build b: x.c:1: error: no such type", "The flakiest commands", "wheel size", "2 MB", "Worse metrics were accepted")
 
-	grid := health.Nights{night, small(-25, "y", record.Passed)}.String()
+	grid := health.Text(history.Nights{night, small(-25, "y", record.Passed)})
 	expect.Lacks(t, grid, "\x1b")
 	expect.Contains(t, grid, `month        12 11
 day          25 30

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/record/inventory"
 )
@@ -88,7 +89,7 @@ func byChange(a, b *chart) int {
 		cmp.Compare(math.Abs(b.Loss()), math.Abs(a.Loss())), cmp.Compare(a.Job, b.Job), cmp.Compare(a.String()+a.Unit, b.String()+b.Unit))
 }
 
-func (c *chart) plot(nights Nights) *chart {
+func (c *chart) plot(nights history.Nights) *chart {
 	c.Low, c.High = c.Value, c.Value
 	for _, p := range c.points {
 		c.Low, c.High = min(c.Low, p.Value), max(c.High, p.Value)

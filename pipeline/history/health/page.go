@@ -7,6 +7,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"nightwheel/pipeline/history"
+	"nightwheel/pipeline/sys/words"
 )
 
 //go:embed page.html
@@ -16,7 +19,7 @@ var templates = template.Must(template.New("page.html").Parse(pageSource))
 
 // page shows the last nights, or those of one month.
 type page struct {
-	Nights Nights
+	Nights history.Nights
 	Month  string
 	// Months have pages of their own.
 	Months []string
@@ -33,11 +36,11 @@ func (p page) Project() (name string) {
 // row is a job's states, night by night.
 type row struct {
 	Job    string
-	States []State
+	States []history.State
 }
 
-func (ns Nights) rows() (rows []row) {
-	for _, job := range ns.jobs() {
+func rowsOf(ns history.Nights) (rows []row) {
+	for _, job := range jobsOf(ns) {
 		r := row{Job: job}
 		for _, n := range ns {
 			r.States = append(r.States, n.Jobs[job])
@@ -48,10 +51,12 @@ func (ns Nights) rows() (rows []row) {
 }
 
 // Rows are the grid.
-func (p page) Rows() []row { return p.Nights.rows() }
+func (p page) Rows() []row { return rowsOf(p.Nights) }
 
 // Legend lists the states.
-func (page) Legend() []State { return []State{Passed, Failed, Flaky, Skipped} }
+func (page) Legend() []history.State {
+	return []history.State{history.Passed, history.Failed, history.Flaky, history.Skipped}
+}
 
 // Parts is the job's name, with the places at which a narrow screen may break it.
 func (r row) Parts() []string { return strings.SplitAfter(r.Job, "/") }
@@ -72,4 +77,18 @@ func (p page) Flakiest() []flake {
 	}
 	flakes := slices.SortedFunc(maps.Values(all), func(a, b flake) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Command, b.Command)) })
 	return flakes[:min(len(flakes), most)]
+}
+
+// jobsOf names those of all the nights, lane by lane, each starting with its build and its install.
+func jobsOf(ns history.Nights) []string {
+	all := map[string]history.State{}
+	for _, n := range ns {
+		maps.Copy(all, n.Jobs)
+	}
+	return slices.SortedFunc(maps.Keys(all), func(a, b string) int { return cmp.Compare(sortKey(a), sortKey(b)) })
+}
+
+func sortKey(job string) string {
+	lane, rest, _ := strings.Cut(job, "/")
+	return lane + " " + words.When(strings.Contains(rest, "/"), "~") + rest
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/sys/logtext"
 	"nightwheel/pipeline/sys/words"
@@ -16,11 +17,11 @@ import (
 // since no rule could find every host, account and path in one.
 
 // public is the night as anyone may read it.
-func (n Night) public() Night {
+func public(n history.Night) history.Night {
 	if n.Public {
 		return n
 	}
-	n.Outline = words.When(n.Red(), cmp.Or(n.Outline, n.outlineOfJobs()))
+	n.Outline = words.When(n.Red(), cmp.Or(n.Outline, outlineOfJobs(n)))
 	n.Cause, n.Public, n.Flaky = n.Outline, true, slices.Clone(n.Flaky)
 	for i, command := range n.Flaky {
 		n.Flaky[i] = withoutAddresses(command)
@@ -29,8 +30,8 @@ func (n Night) public() Night {
 }
 
 // outlineOfJobs is for a night that was stored without an outline.
-func (n Night) outlineOfJobs() string {
-	failed := slices.DeleteFunc(Nights{n}.jobs(), func(job string) bool { return n.Jobs[job] != Failed })
+func outlineOfJobs(n history.Night) string {
+	failed := slices.DeleteFunc(jobsOf(history.Nights{n}), func(job string) bool { return n.Jobs[job] != history.Failed })
 	if len(failed) == 0 {
 		return "the run " + kindOf(n.Status)
 	}

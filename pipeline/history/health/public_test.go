@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/history/health"
 	"nightwheel/pipeline/history/health/healthtest"
 	"nightwheel/pipeline/plan"
@@ -49,7 +50,7 @@ func TestAPublicBookNamesWhatBrokeAndQuotesNothing(t *testing.T) {
 		"hook db: it failed": {Hooks: []record.Hook{{Name: "db", Required: true, Outcome: ended(record.Failed), Tail: said}}},
 	} {
 		run.ID, run.Date = "x", "2026-12-25"
-		run.Judge()
+		gate.Judge(&run)
 		night, public, private := health.Of(&run, "", healthtest.Today), newBook(t), newBook(t)
 		private.Details = true
 		add(t, public, night)

@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"strings"
 
+	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/sys/words"
 )
 
-// String is the page's grid for a terminal, with each night's result below it.
-func (ns Nights) String() string {
+// Text is the page's grid for a terminal, with each night's result below it.
+func Text(ns history.Nights) string {
 	var text strings.Builder
-	rows := append([]row{{Job: "the night"}}, ns.rows()...)
+	rows := append([]row{{Job: "the night"}}, rowsOf(ns)...)
 	longest, months, days := 0, "", ""
 	for _, r := range rows {
 		longest = max(longest, len(r.Job))

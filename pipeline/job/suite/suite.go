@@ -87,7 +87,7 @@ func (t Tester) run(ctx context.Context, j plan.Job, built build.Result, e build
 	if err != nil {
 		return result, err
 	} else if len(all) == 0 && len(j.Steps) > 0 {
-		return result, job.Halt{Status: record.Skipped, Reason: record.NothingToRun}
+		return result, job.Empty("the project's list is empty, so no machine was taken")
 	}
 	launched, err := t.launchable(j, built, e)
 	if err != nil {
@@ -95,7 +95,7 @@ func (t Tester) run(ctx context.Context, j plan.Job, built build.Result, e build
 	}
 	var split string
 	if launched.Steps, split = j.StepsOfShard(all, built.Times[j.ID.Whole().InLane()]); len(launched.Steps) == 0 && len(all) > 0 {
-		err = job.Halt{Status: record.Skipped, Reason: record.NothingLeft}
+		err = job.Empty("the other shards have all the commands, so no machine was taken")
 	} else {
 		result, err = t.withRetries(ctx, launched)
 		result.Tested = built.Record(record.Outcome{}).Products()

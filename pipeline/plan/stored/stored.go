@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
@@ -15,36 +16,41 @@ import (
 	"nightwheel/pipeline/target/site"
 )
 
-// Runs is one build, and what has been done with it so far.
+// Runs is one build, and what has been done with it so far. Its zero value holds nothing.
 type Runs struct {
-	*record.Run
+	record.Run
+	// Tries has the IDs of the runs that a call would carry on, the first one first.
+	Tries []string
 	// folders hold the wheels.
 	folders []string
-	// Resumed is set for a run that the call carries on: with its tier, and with the images and packages that it recorded.
-	Resumed bool
-	// Final is set if no lane is to be built again, however its build has ended.
-	Final bool
-	// only is the one lane that a part of a night may build.
-	only string
 }
 
 // ReadWheels reads what the wheels function gave.
-func ReadWheels(dir string) (*Runs, error) {
+func ReadWheels(dir string) (Runs, error) {
 	run, err := read(dir, artifacts.BuildRecord, "--wheels takes the folder that the wheels function gave")
-	return &Runs{Run: run, folders: []string{dir}}, err
+	if err != nil {
+		return Runs{}, err
+	}
+	return Runs{Run: *run, folders: []string{dir}}, nil
 }
 
-// ReadRuns reads and merges the artifacts of runs.
-func ReadRuns(dirs []string) (_ *Runs, err error) {
-	runs, folders := make([]*record.Run, len(dirs)), make([]string, len(dirs))
+// ReadRuns reads and merges the artifacts of runs that are to be published.
+func ReadRuns(dirs []string) (r Runs, err error) {
+	runs := make([]*record.Run, len(dirs))
 	for i, dir := range dirs {
 		if runs[i], err = read(dir, artifacts.RunRecord, "--runs takes the artifacts of runs"); err != nil {
-			return nil, err
+			return r, err
 		}
-		folders[i] = filepath.Join(dir, "dist")
+		if err := runs[i].Unfit(); err != nil {
+			return r, fmt.Errorf("run %d of %d: %w", i+1, len(runs), err)
+		}
+		r.folders = append(r.folders, filepath.Join(dir, "dist"))
 	}
 	merged, err := record.Merge(runs)
-	return &Runs{Run: merged, folders: folders}, err
+	if err == nil {
+		r.Run = *merged
+	}
+	return r, err
 }
 
 // ReadRecord reads what happened in a run, from the artifacts that --from names.
@@ -53,31 +59,61 @@ func ReadRecord(dir string) (*record.Run, error) {
 }
 
 // Resume reads a run that is to be carried on.
-func Resume(dir string) (*Runs, error) {
+func Resume(dir string) (Runs, error) {
 	run, err := ReadRecord(dir)
-	if err == nil && len(run.Swapped) > 0 {
-		err = errors.New("the run of --from swapped a dependency, whose ref may have moved: call again with that swap, and without --from")
+	if err != nil {
+		return Runs{}, err
 	}
-	return &Runs{Run: run, folders: []string{filepath.Join(dir, "dist")}, Resumed: true}, err
+	if len(run.Swapped) > 0 {
+		return Runs{}, errors.New("the run of --from swapped a dependency, whose ref may have moved: " +
+			"call again with that swap, and without --from")
+	}
+	run.Hooks = unchanging(run)
+	return Runs{Run: *run, Tries: triesOf(run), folders: []string{filepath.Join(dir, "dist")}}, nil
+}
+
+func triesOf(run *record.Run) []string { return slices.Concat(run.RerunOf, strings.Fields(run.ID)) }
+
+// unchanging leaves out the hooks that were told of a failure, since they are to hear how the next try ends.
+func unchanging(run *record.Run) []record.Hook {
+	passed := map[string]bool{}
+	for _, build := range run.Builds {
+		passed[build.Lane] = build.Status == record.Passed
+	}
+	for _, job := range run.Jobs {
+		passed[job.String()] = job.Status == record.Passed || job.HadNothingToRun()
+	}
+	return slices.DeleteFunc(run.Hooks, func(h record.Hook) bool { return h.Status == record.Passed && !passed[h.After] })
 }
 
 // Downloaded is a lane's build that a site has kept.
-func Downloaded(lane plan.Lane, kept site.Kept) *Runs {
-	b := record.Build{Lane: lane.Name, Python: lane.Python, Arch: lane.Arch, Variant: lane.Variant, Companions: lane.Companions, Outcome: record.Outcome{Status: record.Passed}}
+func Downloaded(lane plan.Lane, kept site.Kept) Runs {
+	b := record.Build{
+		Lane: lane.Name, Python: lane.Python, Arch: lane.Arch, Variant: lane.Variant, Companions: lane.Companions,
+		Outcome: record.Outcome{Status: record.Passed},
+	}
 	if e, isolated := kept.Find("build"); isolated {
 		b.Environments = []inventory.Environment{e}
 	}
 	for _, w := range kept.Wheels {
 		b.Wheels = append(b.Wheels, record.Wheel{File: w.File, SHA256: w.SHA256, Size: w.Size})
 	}
-	return &Runs{Run: &record.Run{Builds: []record.Build{b}}, folders: []string{filepath.Dir(kept.Wheels[0].Path)}}
+	return Runs{Run: record.Run{Builds: []record.Build{b}}, folders: []string{filepath.Dir(kept.Wheels[0].Path)}}
 }
 
-// Job gives the record of a job, or an empty one. There is none in nil.
-func (r *Runs) Job(id plan.JobID) (job record.Job) {
-	if r != nil {
-		if i := slices.IndexFunc(r.Jobs, func(j record.Job) bool { return j.JobID == id }); i >= 0 {
-			return r.Jobs[i]
+// Build gives the record of a lane's build, or an empty one.
+func (r Runs) Build(lane string) (build record.Build) {
+	if i := slices.IndexFunc(r.Builds, func(b record.Build) bool { return b.Lane == lane }); i >= 0 {
+		return r.Builds[i]
+	}
+	return build
+}
+
+// Job gives the record of a job or an install, or an empty one.
+func (r Runs) Job(id plan.JobID) (job record.Job) {
+	for _, jobs := range [][]record.Job{r.Installs, r.Jobs} {
+		if i := slices.IndexFunc(jobs, func(j record.Job) bool { return j.JobID == id }); i >= 0 {
+			return jobs[i]
 		}
 	}
 	return job

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -78,21 +77,6 @@ func (h Lanes) LastPromoted(lane string, tonight Occasion) (last Lane, known boo
 		}
 	}
 	return last, known
-}
-
-// With puts a night first, and forgets all but the last month, and enough promotions for a baseline.
-func (h Lanes) With(tonight Lane) (kept Lanes) {
-	const month = 31
-	promotions := map[bool]int{} // those on a target count apart
-	for i, night := range append(Lanes{tonight}, h...) {
-		if night.Promoted {
-			promotions[night.Published]++
-		}
-		if i < month || night.Promoted && promotions[night.Published] <= metric.Enough {
-			kept = append(kept, night)
-		}
-	}
-	return kept
 }
 
 // Course gives the last night on which a step passed, and the first of those since then, on all of which it broke.

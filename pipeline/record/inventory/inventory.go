@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -46,10 +45,6 @@ type Lane struct {
 	// Settings is a digest of the whole config as it applied, and Declares is what pip would need to know of the wheels.
 	Settings string  `json:"settings,omitempty"`
 	Declares []Wheel `json:"declares,omitempty"`
-	// These are set only in an engine's memory. Published is whether a target has promoted the lane.
-	Metrics   metric.BySuite `json:"metrics,omitempty"`
-	Published bool           `json:"published,omitempty"`
-	Heard     Heard          `json:"heard,omitempty"`
 	Occasion
 }
 

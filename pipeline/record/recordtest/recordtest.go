@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/job/evidence"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
@@ -75,7 +76,7 @@ func BadNight() *record.Run {
 	run.Withheld = []string{
 		"lane py310 has no build that passed", "required job py312/mi355x/unit did not pass (failed)", "required job py313/mi355x/ring did not pass (failed)",
 	}
-	run.Judge()
+	gate.Judge(run)
 	return run
 }
 

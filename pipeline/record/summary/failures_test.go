@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/recordtest"
 	"nightwheel/pipeline/sys/expect"
@@ -45,7 +46,7 @@ func morningAfter() *record.Run {
 			},
 		},
 	}
-	run.Judge()
+	gate.Judge(run)
 	return run
 }
 

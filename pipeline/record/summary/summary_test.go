@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/recordtest"
 	"nightwheel/pipeline/sys/expect"
@@ -24,7 +25,7 @@ func TestSummaryOfBrokenMachinery(t *testing.T) {
 		Jobs:      []record.Job{{JobID: recordtest.JobID("py312", "unit"), Required: true, Outcome: record.Outcome{Status: record.Error, Reason: "cannot start the container:\nno space left"}}},
 		Publishes: []record.Publish{{Target: "bucket", Type: "s3", Outcome: record.Outcome{Status: record.Error, Reason: "access denied"}}},
 	}
-	run.Judge()
+	gate.Judge(run)
 	golden(t, "error.md", Of(run))
 }
 
@@ -37,7 +38,7 @@ func TestSummaryKeepsUsersTextAsText(t *testing.T) {
 		}}},
 		Hooks: []record.Hook{{Name: "notify", After: "run", Outcome: recordtest.PassedIn(1), Summary: "```\nleft open"}},
 	}
-	run.Judge()
+	gate.Judge(run)
 	golden(t, "markup.md", Of(run))
 }
 

@@ -1,31 +1,22 @@
 package pages
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"time"
 
+	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/history/health"
 	"nightwheel/pipeline/sys/store"
 )
 
 func (h hosted) book(files store.Store) health.Book {
-	return health.Book{Store: files, Dir: h.settings.HealthDir(), Details: h.details}
-}
-
-// Nights gives none for a site that is to have no health page.
-func (h hosted) Nights(ctx context.Context, count int) (nights health.Nights, err error) {
-	if !h.health {
-		return nil, nil
-	}
-	err = h.host.View(ctx, func(files store.Store) (err error) {
-		nights, err = h.book(files).Recent(ctx, count)
-		return err
-	})
-	return nights, err
+	return health.Book{Store: files, Dir: h.settings.HealthDir(), Details: h.details, Latest: h.facts.LatestDate()}
 }
 
 // AddNight also has the install page link to a health page that is new.
-func (h hosted) AddNight(ctx context.Context, night health.Night) error {
+func (h hosted) AddNight(ctx context.Context, night history.Night) error {
 	if !h.health {
 		return nil
 	}
@@ -36,4 +27,29 @@ func (h hosted) AddNight(ctx context.Context, night health.Night) error {
 		}
 		return err
 	})
+}
+
+// Nights joins those of the site's records with those of its health page. It gives the first even if the second fail.
+func (h hosted) Nights(ctx context.Context, count int) (nights history.Nights, _ error) {
+	var unread error
+	err := h.host.View(ctx, func(files store.Store) error {
+		runs, err := h.in(files).Runs(ctx)
+		for _, run := range runs {
+			nights = append(nights, history.Night{
+				ID: cmp.Or(run.Night, run.Run), Project: run.Project, Version: run.Version, Date: run.Date,
+				Commit: run.Commit, CommitTime: run.CommitTime, Branch: run.Branch, Promoted: run.Promoted,
+				Ended: run.Ended, Lanes: run.Lanes,
+			})
+		}
+		if err != nil || !h.health {
+			return err
+		}
+		reported, err := h.book(files).Recent(ctx, count)
+		if err != nil {
+			unread = fmt.Errorf("%w: %w", history.ErrHealth, err)
+		}
+		nights = history.Merge(reported, nights)
+		return nil
+	})
+	return nights, cmp.Or(err, unread)
 }

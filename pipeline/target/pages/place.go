@@ -27,8 +27,8 @@ func (p *Place) Complete(config.Table) {
 	}
 }
 
-// KeepsNights is known before the site is opened.
-func (p *Place) KeepsNights() bool { return p.Health }
+// IsSite is known before the target is opened.
+func (*Place) IsSite() {}
 
 func (p *Place) describe(t plan.Target, where ...string) []plan.Field {
 	return []plan.Field{

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/record/inventory"
@@ -18,15 +19,34 @@ func (st *state) own() []*record {
 	return slices.DeleteFunc(slices.Clone(st.builds), func(r *record) bool { return st.projectOf(r.Build).identity != wheel.Normalize(st.Identity) })
 }
 
-func (st *state) history() (h inventory.Lanes) {
+// Run is one that came to an end on the site.
+type Run struct {
+	Build
+	Ended    time.Time
+	Promoted bool
+	// Lanes that were left out, or have been yanked since, are not promoted.
+	Lanes inventory.Lanes
+}
+
+// Runs gives those of the caller's project, newest first.
+func (s Site) Runs(ctx context.Context) (runs []Run, _ error) {
+	st, err := s.open(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for _, r := range st.own() {
+		if r.Kind == staged {
+			continue
+		}
+		run := Run{Build: r.Build, Ended: r.Time, Promoted: r.Kind == promoted}
 		for _, lane := range r.Inventory {
 			lane.Date, lane.Commit, lane.Branch = r.Build.Date, r.Build.Commit, r.Build.Branch
-			lane.Promoted = r.Kind == promoted && st.yanked(r.Build, lane.Variant) == "" && !(Verdict{Gaps: r.Gaps}).LeavesOut(lane.Name)
-			h = append(h, lane)
+			lane.Promoted = run.Promoted && st.yanked(r.Build, lane.Variant) == "" && !(Verdict{Gaps: r.Gaps}).LeavesOut(lane.Name)
+			run.Lanes = append(run.Lanes, lane)
 		}
+		runs = append(runs, run)
 	}
-	return h
+	return runs, nil
 }
 
 // Kept is a lane's build of an earlier night.

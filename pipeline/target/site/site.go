@@ -113,8 +113,6 @@ type Holdings struct {
 	Yanks []Yank
 	// Latest are the builds that a latest/ offers, of all projects, newest first.
 	Latest []Build
-	// History has the lanes of the caller's nights that came to an end.
-	History inventory.Lanes
 }
 
 // Holdings reads the site's yanks and latest builds. It writes nothing.
@@ -130,7 +128,7 @@ func (s Site) Holdings(ctx context.Context) (Holdings, error) {
 		}
 		latest = append(latest, h.record.Build)
 	}
-	return Holdings{Yanks: st.yanks, Latest: latest, History: st.history()}, nil
+	return Holdings{Yanks: st.yanks, Latest: latest}, nil
 }
 
 // Sizes maps the store path of each wheel to its size, as the records give it.

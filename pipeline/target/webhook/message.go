@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"nightwheel/pipeline/history/health"
+	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/sys/words"
 )
 
 // text is the message for people. Ten commits keep it within the 4,000 characters that Slack shows whole.
-func text(n health.News) string {
+func text(n history.News) string {
 	const most = 10
 	how := map[string]string{"failed": "has failed", "still-failing": "is still failing", "recovered": "passes again", "passed": "has passed"}[n.Event()]
 	what := "The nightly of " + n.Date
@@ -31,11 +31,11 @@ func text(n health.News) string {
 // same message but act on a bare @name, so a character that has no width follows each @.
 var inert = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u2060")
 
-func forSlack(n health.News) any {
+func forSlack(n history.News) any {
 	return map[string]any{"text": inert.Replace(text(n)), "mrkdwn": false, "link_names": false, "unfurl_links": false, "unfurl_media": false}
 }
 
-func asJSON(n health.News) any {
+func asJSON(n history.News) any {
 	return map[string]any{
 		"event": n.Event(), "text": inert.Replace(text(n)), "project": n.Project, "version": n.Version, "date": n.Date, "release": n.Release, "commit": n.Commit,
 		"commits": append([]string{}, n.Commits...), "status": n.Status, "promoted": n.Promoted, "cause": n.Cause, "link": n.Link, "jobs": n.Jobs,

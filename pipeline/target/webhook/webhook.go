@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"time"
 
-	"nightwheel/pipeline/history/health"
+	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/sys/logtext"
 )
 
@@ -29,11 +29,11 @@ type hook struct {
 }
 
 // Tell speaks of every release, since one has no state to change.
-func (h hook) Tell(ctx context.Context, news health.News) (note string, _ error) {
+func (h hook) Tell(ctx context.Context, news history.News) (note string, _ error) {
 	if !news.Release && h.When != "always" && news.Red() == news.WasRed && (h.When != "red" || !news.Red()) {
 		return "no message, as the state has not changed", nil
 	}
-	body, err := json.Marshal(map[string]func(health.News) any{"slack": forSlack, "json": asJSON}[h.Format](news))
+	body, err := json.Marshal(map[string]func(history.News) any{"slack": forSlack, "json": asJSON}[h.Format](news))
 	if err != nil {
 		return "", err
 	}

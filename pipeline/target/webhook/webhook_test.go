@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/history/health"
+	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/sys/expect"
@@ -20,7 +20,7 @@ import (
 const token = "/T0/B0/secret-token"
 
 // tell gives what a server got that answers with these codes in turn, and then with 200.
-func tell(t *testing.T, keys Keys, news health.News, codes ...int) (posts []map[string]any, _ error) {
+func tell(t *testing.T, keys Keys, news history.News, codes ...int) (posts []map[string]any, _ error) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var post map[string]any
 		expect.NoError(t, json.NewDecoder(r.Body).Decode(&post))
@@ -37,8 +37,8 @@ func tell(t *testing.T, keys Keys, news health.News, codes ...int) (posts []map[
 	return posts, err
 }
 
-func news(status record.Status, wasRed bool) health.News {
-	return health.News{Night: health.Night{Project: "kern", Version: "1.2", Date: "2026-12-25", Status: status}, WasRed: wasRed}
+func news(status record.Status, wasRed bool) history.News {
+	return history.News{Night: history.Night{Project: "kern", Version: "1.2", Date: "2026-12-25", Status: status}, WasRed: wasRed}
 }
 
 func TestWhenItSpeaks(t *testing.T) {
@@ -46,7 +46,7 @@ func TestWhenItSpeaks(t *testing.T) {
 	release.Release = true
 	for when, want := range map[string]string{"change": "failed recovered passed", "red": "failed still-failing recovered passed", "always": "passed failed still-failing recovered passed"} {
 		var events []string
-		for _, n := range []health.News{news(record.Passed, false), news(record.Error, false), news(record.Failed, true), news(record.Passed, true), release} {
+		for _, n := range []history.News{news(record.Passed, false), news(record.Error, false), news(record.Failed, true), news(record.Passed, true), release} {
 			posts, err := tell(t, Keys{Format: "json", When: when}, n)
 			expect.NoError(t, err)
 			for _, post := range posts {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/history/health"
 	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/record"
@@ -19,16 +20,16 @@ import (
 var Today = time.Date(2026, 12, 25, 3, 0, 0, 0, time.UTC)
 
 // Night is promoted, and has 100 jobs and 500 series.
-func Night(day int) health.Night {
+func Night(day int) history.Night {
 	random, date := rand.New(rand.NewPCG(uint64(day), 0)), Today.AddDate(0, 0, day)
-	n := health.Night{
+	n := history.Night{
 		Format: 1, ID: date.Format("run20060102"), Project: "kern", Version: "1.2.dev" + date.Format("20060102") + "+g1a2b3c4", Date: date.Format(time.DateOnly), Ended: date,
 		Commit: "1a2b3c4", Status: record.Passed, Promoted: true, Link: "https://git.example.com/team/kern/actions/runs/1234567890",
-		Jobs: map[string]health.State{}, Metrics: map[string]metric.BySuite{},
+		Jobs: map[string]history.State{}, Metrics: map[string]metric.BySuite{},
 	}
 	for i := range 100 {
 		lane, job := fmt.Sprint("py312-rocm7.", i/10), fmt.Sprint("mi300x/collectives", i%10)
-		if n.Jobs[lane+"/"+job] = health.Passed; i%10 == 0 {
+		if n.Jobs[lane+"/"+job] = history.Passed; i%10 == 0 {
 			n.Metrics[lane] = metric.BySuite{}
 		}
 		for k := range 5 {

@@ -30,8 +30,8 @@ func Script(t *testing.T, name string) []string {
 	}
 	python, err := findPython()
 	expect.NoError(t, err)
-	path, err := filepath.Abs(filepath.Join("..", "..", "images", "scripts", name))
-	expect.NoError(t, err)
+	_, here, _, _ := runtime.Caller(0)
+	path := filepath.Join(filepath.Dir(here), "../../../../images/scripts", name)
 	_, err = os.ReadDir(filepath.Dir(path)) // tells go test's cache to watch the script and what it imports
 	expect.NoError(t, err)
 	return []string{string(python), path}

@@ -7,6 +7,7 @@ import (
 	"nightwheel/pipeline/build"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/gate"
+	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/job/hook"
 	"nightwheel/pipeline/job/suite"
 	"nightwheel/pipeline/plan"
@@ -27,9 +28,8 @@ type Builder interface {
 	Pack(context.Context, build.Lane) (build.Lane, error)
 	Build(context.Context, build.Lane) (build.Result, error)
 	Foresee(context.Context, build.Lane, inventory.Lane, []plan.Job) ([]inventory.Environment, error)
-	Recall(ctx context.Context, lane string) inventory.Lanes
 	Stash(context.Context, build.Lane) (warnings []string)
-	Remember(context.Context, build.Lane, inventory.Lanes) error
+	SaveAnswers(context.Context, build.Lane) (warnings []string)
 	Measure(context.Context, build.Lane) (images.Room, error)
 	Verify(context.Context, build.Lane) (string, error)
 	Shell(context.Context, build.Request) (container.Container, error)
@@ -45,13 +45,8 @@ type Tester interface {
 	Shell(context.Context, plan.Job, build.Result, suite.Seat) error
 }
 
-// Source is the checkout that is built.
-type Source interface {
-	Since(ctx context.Context, commit string) (commits []string, link string)
-}
-
-// Hooks is package hook.
-type Hooks interface {
+// HookRunner is package hook.
+type HookRunner interface {
 	Call(context.Context, config.Hook, hook.Event) (record.Hook, error)
 }
 
@@ -69,4 +64,13 @@ type OwnSite interface {
 	Stage(ctx context.Context, built build.Result, try bool) (command string, _ error)
 	Holdings(context.Context) (site.Holdings, error)
 	Conclude(context.Context, []target.Staged, gate.Verdict) (target.Concluded, error)
+}
+
+// Memory is package memory, opened with the image of one of the lanes.
+type Memory func([]build.Lane) NightStore
+
+// NightStore is what the engine remembers of earlier nights.
+type NightStore interface {
+	history.Store
+	Add(ctx context.Context, night history.Night, earlier history.Nights) error
 }

@@ -1,50 +1,23 @@
 package record_test
 
 import (
+	"errors"
 	"reflect"
 	"testing"
 
+	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/recordtest"
 	"nightwheel/pipeline/sys/expect"
 )
 
-func TestJudge(t *testing.T) {
-	statuses := []record.Status{record.Passed, record.Skipped, record.Timeout, record.Failed, record.Error, "", "unheard of"}
-	strict := []record.Status{record.Passed, record.Failed, record.Failed, record.Failed, record.Error, record.Error, record.Error}
-	lenient := []record.Status{record.Passed, record.Passed, record.Passed, record.Passed, record.Passed, record.Passed, record.Passed}
-	for name, c := range map[string]struct {
-		set  func(*record.Run, record.Status)
-		want []record.Status
-	}{
-		"build":            {func(r *record.Run, s record.Status) { r.Builds[0].Status = s }, strict},
-		"required job":     {func(r *record.Run, s record.Status) { r.Jobs[0].Status = s }, strict},
-		"required hook":    {func(r *record.Run, s record.Status) { r.Hooks[0].Status = s }, strict},
-		"required publish": {func(r *record.Run, s record.Status) { r.Publishes[0].Status = s }, []record.Status{record.Passed, record.Passed, record.Failed, record.Failed, record.Error, record.Error, record.Error}},
-		"optional job":     {func(r *record.Run, s record.Status) { r.Jobs[0].Status, r.Jobs[0].Required = s, false }, lenient},
-		"optional hook":    {func(r *record.Run, s record.Status) { r.Hooks[0].Status, r.Hooks[0].Required = s, false }, lenient},
-		"optional publish": {func(r *record.Run, s record.Status) { r.Publishes[0].Status, r.Publishes[0].Required = s, false }, lenient},
-		"job in a broken run": {
-			func(r *record.Run, s record.Status) { r.Jobs[0].Status, r.Errors = s, []string{"no engine"} },
-			[]record.Status{record.Error, record.Error, record.Error, record.Error, record.Error, record.Error, record.Error},
-		},
-	} {
-		for i, status := range statuses {
-			run := recordtest.GoodNight()
-			c.set(run, status)
-			if run.Judge(); run.Status != c.want[i] {
-				t.Errorf("%s that is %q: the run is %s, want %s", name, status, run.Status, c.want[i])
-			}
-		}
-	}
-}
-
 func TestMergeJoinsPartsAndDropsWhatTheyPublished(t *testing.T) {
 	a, b := recordtest.GoodNight(), recordtest.GoodNight()
 	a.Jobs, b.Jobs, b.Builds, b.Withheld = a.Jobs[:1], b.Jobs[1:], b.Builds[1:], []string{"a part"}
 	got, err := record.Merge([]*record.Run{a, b})
 	expect.NoError(t, err)
+	gate.Judge(got)
 	want := recordtest.GoodNight()
 	want.ID, want.Seconds, want.Promoted, want.Install, want.Stages, want.Publishes, want.Hooks = "", 0, false, nil, nil, nil, nil
 	if !reflect.DeepEqual(record.Clone(got), record.Clone(want)) {
@@ -64,6 +37,7 @@ func TestMergeNeverLosesAFailure(t *testing.T) {
 		for _, runs := range [][]*record.Run{{recordtest.GoodNight(), bad}, {bad, recordtest.GoodNight()}} {
 			merged, err := record.Merge(runs)
 			expect.NoError(t, err)
+			gate.Judge(merged)
 			if merged.Status != want || len(merged.Jobs) != 2 || merged.Jobs[0].Status != bad.Jobs[0].Status || merged.Builds[1].Status != bad.Builds[1].Status {
 				t.Errorf("want %s, got %+v", want, merged)
 			}
@@ -85,7 +59,7 @@ func TestMergeRefusesRunsThatDoNotBelongTogether(t *testing.T) {
 		other := recordtest.GoodNight()
 		spoil(other)
 		_, err := record.Merge([]*record.Run{recordtest.GoodNight(), other})
-		expect.Error(t, err, want)
+		expect.Error(t, errors.Join(err, other.Unfit()), want)
 	}
 	_, err := record.Merge(nil)
 	expect.Error(t, err, "no runs")
