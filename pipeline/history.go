@@ -10,6 +10,7 @@ import (
 	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/history/health"
+	"nightwheel/pipeline/plan/spread"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/inventory"
 )
@@ -21,8 +22,11 @@ func (p Pipeline) readHistory(ctx context.Context, s state) state {
 		return s
 	}
 	// A run that neither publishes nor has a use for them leaves the targets alone.
-	sites := p.sites(s, p.Plan.Facts.Publish || p.Plan.HasLists() || p.Plan.HasMetrics(""))
-	memory := p.Memory(s.images())
+	var targets []openTarget
+	if p.Plan.Facts.Publish || p.Plan.HasLists() || p.Plan.HasMetrics("") {
+		targets = s.targets
+	}
+	sites, memory := p.sites(targets, p.Plan.HasLists() && p.Part.Kind() != spread.Plan), p.Memory(s.images())
 	s.history = sync.OnceValue(func() history.History { return history.Read(ctx, p.Plan, sites, memory, health.Shown) })
 	go s.history()
 	return s
@@ -35,20 +39,24 @@ func (p Pipeline) History(ctx context.Context, count int, withMemory bool) histo
 		p.Lanes = p.Lanes[:1]
 		memory = p.Memory(p.makeImages(ctx, state{}).images())
 	}
-	return history.Read(ctx, p.Plan, p.sites(p.openTargets(ctx, state{}), true), memory, count)
+	return history.Read(ctx, p.Plan, p.sites(p.openTargets(ctx, state{}).targets, true), memory, count)
 }
 
-func (p Pipeline) sites(s state, withTargets bool) []history.Source {
+// sites gives the run's own and those among the targets. One whose secrets the call lacks is tried only if it may be
+// public and there is no other way to know, since an attempt can take long to fail.
+func (p Pipeline) sites(targets []openTarget, tryAll bool) []history.Source {
 	own := p.Plan.Facts.HasSite && p.Plan.MayPromote()
 	sites := []history.Source{{Store: p.Site, Promotes: own, Required: own}}
-	for _, t := range s.targets {
-		if site, is := t.site(); withTargets && t.planned.IsSite() {
-			source := history.Source{Target: t.planned.Name, Promotes: t.planned.Promotes, Required: t.planned.Required, Err: t.fault}
-			if is {
-				source.Store = site
-			}
-			sites = append(sites, source)
+	for _, t := range targets {
+		if !t.planned.IsSite() {
+			continue
 		}
+		locked := p.Plan.Opens(t.planned)
+		source := history.Source{Target: t.planned.Name, Promotes: t.planned.Promotes && locked == nil, Required: t.planned.Required}
+		if source.Store, _ = t.site(); t.fault != nil || !tryAll {
+			source.Err = cmp.Or(locked, t.fault)
+		}
+		sites = append(sites, source)
 	}
 	return sites
 }
@@ -136,6 +144,9 @@ func (p Pipeline) applyHistory(ctx context.Context, s state) state {
 // review has the gate look at all results together, and adds what sets them apart from earlier nights.
 func (p Pipeline) review(ctx context.Context, s state) state {
 	h := s.history()
+	if len(s.lanes) == 0 {
+		return s
+	}
 	var last inventory.Lanes
 	for _, l := range s.lanes {
 		if night, known := h.LastPromoted(ctx, l.Name, p.Git); known && p.Ends {

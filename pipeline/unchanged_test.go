@@ -81,3 +81,10 @@ func TestALaneWithNoWheelSaysWhyItIsNeverSkipped(t *testing.T) {
 	run := dayAfter(newWorld(t, `lanes.image = { python = "3.12", wheel = false }`)).run()
 	expect.Contains(t, summary.Of(&run), "cannot tell what the image of lane image would hold")
 }
+
+func TestAPlanWithoutTheSitesSecretsGoesByWhatIsRemembered(t *testing.T) {
+	w := dayAfter(newWorld(t, publishing))
+	w.Facts.Secrets = nil
+	expect.Same(t, planned(w).last["plan"].Unchanged, "2026-12-25")
+	expect.List(t, w.reads, "own")
+}

@@ -61,12 +61,13 @@ func Read(ctx context.Context, p *plan.Plan, sites []Source, memory Store, count
 // a regression or a loss of tests would pass unseen, and otherwise a warning.
 func (h History) Unread() (errs map[string]error, warnings []string) {
 	errs = map[string]error{}
-	warn := func(err error) {
-		lacks := words.Join(", and ",
+	var lacks string
+	if h.plan != nil {
+		lacks = words.Join(", and ",
 			words.When(h.plan.HasLists(), "lists may lack their previous commit"),
 			words.When(h.plan.HasMetrics(""), "metrics may lack their baselines"))
-		warnings = append(warnings, words.Join(", since ", lacks, err.Error()))
 	}
+	warn := func(err error) { warnings = append(warnings, words.Join(", since ", lacks, err.Error())) }
 	for _, s := range h.Sites {
 		err := s.unread()
 		if err == nil {
@@ -74,7 +75,7 @@ func (h History) Unread() (errs map[string]error, warnings []string) {
 		}
 		if s.Promotes && s.Required && (h.plan.GuardsMetrics() || !errors.Is(err, ErrHealth)) {
 			errs[s.Target] = err
-		} else {
+		} else if s.Promotes || lacks != "" {
 			warn(err)
 		}
 	}

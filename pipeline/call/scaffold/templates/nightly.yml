@@ -1,7 +1,7 @@
 name: Nightly
 on:
   schedule: [{ cron: "17 2 * * *" }]
-  push: { tags: ["v[0-9]*"] }
+  # push: { tags: ["v[0-9]*"] } # once a target takes releases
   workflow_dispatch:
   pull_request:
 permissions:
