@@ -151,7 +151,7 @@ func TestAPlanThatRefusesTheNightLeavesOnlyItsReport(t *testing.T) {
 
 func TestOnlyTheOldestPythonsSharedWheelIsStagedAndTested(t *testing.T) {
 	c := planned(newWorld(t, `
-lanes = { a = { python = "3.12" }, b = { python = "3.10" } }
+lanes = { a = { python = "3.12" }, b = { python = "3.10", runs-on = "big" } }
 publish.pages = { type = "git" }`))
 	c.attempt("publish")
 	expect.List(t, c.called("stage pages"), "stage pages b")
@@ -174,4 +174,14 @@ suites = { unit = { platforms = ["main"] }, bench = { platforms = ["spare"], req
 		expect.Equal(t, "promoted", run.Promoted, !required)
 		expect.Contains(t, summary.Of(&run), "lane a on spare: ")
 	}
+}
+
+func TestLanesThatDifferOnlyInTheirPythonAreBuiltInOneJob(t *testing.T) {
+	c := planned(newWorld(t, `matrix = { python = ["3.12", "3.10"], variant = ["cu12", "cu13"] }`).failing(errProject, "build cu13-py312"))
+	expect.List(t, c.names("build"), "build+cu12-py310", "build+cu13-py310")
+	expect.Same(t, c.attempt().Promoted, false)
+	expect.Equal(t, "jobs of the lanes that were built", len(c.called("test")), 3)
+	clear(c.on)
+	expect.Same(t, c.attempt().Promoted, true)
+	expect.List(t, slices.Concat(c.called("build"), c.called("test")), "build cu13-py312", "test cu13-py312/local/imports")
 }

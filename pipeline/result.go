@@ -38,8 +38,8 @@ func (p Pipeline) result(s state) Result {
 	}
 	for _, l := range s.lanes {
 		r.Wheels, r.Sdists = append(r.Wheels, l.Wheels...), append(r.Sdists, l.Sdists...)
-		r.Record.Part += words.When(p.Part.Kind() == spread.Build && l.MayShare(), spread.SharedMark)
 	}
+	r.Record.Part += words.When(p.Part.Kind() == spread.Build && slices.ContainsFunc(s.lanes, lane.MayShare), spread.SharedMark)
 	return r
 }
 

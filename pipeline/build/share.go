@@ -3,7 +3,6 @@ package build
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -23,7 +22,7 @@ func (l Lane) ABI3Source(lanes []plan.Lane) string {
 	var source plan.Lane
 	older := func(a, b string) bool { return version.ComparePythons(a, b) < 0 }
 	for _, other := range lanes {
-		if buildsAlike(l.Lane, other) && !strings.HasSuffix(other.Python, "t") && older(other.Python, l.Python) && (source.Name == "" || older(source.Python, other.Python)) {
+		if l.BuildsLike(other) && !strings.HasSuffix(other.Python, "t") && older(other.Python, l.Python) && (source.Name == "" || older(source.Python, other.Python)) {
 			source = other
 		}
 	}
@@ -39,13 +38,6 @@ func (r Result) MayShare() bool { return slices.ContainsFunc(r.ownWheels(), (*wh
 func (r Result) Yields(rivals []plan.Lane) bool {
 	pure := slices.ContainsFunc(r.ownWheels(), isPure)
 	return r.MayShare() && slices.ContainsFunc(rivals, func(rival plan.Lane) bool { return pure || rival.Arch == r.Arch })
-}
-
-// buildsAlike is whether two lanes differ only in their Python, and in where that comes from.
-func buildsAlike(a, b plan.Lane) bool {
-	a.Name, a.Python, a.Interpreter, a.Image, a.RuntimeImage, a.BuildArgs = b.Name, b.Python, b.Interpreter, b.Image, b.RuntimeImage, b.BuildArgs
-	a.RunsOn, a.Companions, a.MakesSdist = b.RunsOn, b.Companions, b.MakesSdist
-	return reflect.DeepEqual(a, b)
 }
 
 // Take gives this lane an older Python's wheels in place of a compile, if they all serve its Python too.

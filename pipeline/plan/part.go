@@ -20,18 +20,18 @@ func (p *Plan) Without(leftOut func(JobID) bool) *Plan {
 // AllJobs are those of the run, whichever call does them.
 func (p *Plan) AllJobs() []Job { return slices.Concat(p.Jobs, p.Elsewhere) }
 
-// OfLane is the plan for one lane, which comes before its companions, and those of the run's jobs that are wanted.
-func (p *Plan) OfLane(lane string, wanted func(JobID) bool) *Plan {
+// OfLanes is the plan for some lanes, which come before their companions, and those of their jobs that are wanted.
+func (p *Plan) OfLanes(wanted func(JobID) bool, lanes ...string) *Plan {
 	whole := *p
 	whole.Jobs, whole.Elsewhere = p.AllJobs(), nil
-	part := whole.Without(func(id JobID) bool { return id.Lane != lane || !wanted(id) })
-	part.Lanes = withCompanions(p.Lanes, lane)
+	part := whole.Without(func(id JobID) bool { return !slices.Contains(lanes, id.Lane) || !wanted(id) })
+	part.Lanes = withCompanions(p.Lanes, lanes...)
 	return part
 }
 
 // Only is the plan for one lane and one of its jobs. For a build or an install it has no job.
 func (p *Plan) Only(id JobID) *Plan {
-	return p.OfLane(id.Lane, func(other JobID) bool { return other == id })
+	return p.OfLanes(func(other JobID) bool { return other == id }, id.Lane)
 }
 
 // Step finds the step that a record names. One that a list printed is made anew, since the list may not print it again.

@@ -19,7 +19,7 @@ func (p *Plan) Repeat(id JobID) string {
 		return part.command(options, ForBuild, "wheels")
 	case id == InstallJob(id.Lane):
 		// The lane's suites follow it, and want their secrets.
-		part = p.OfLane(id.Lane, func(JobID) bool { return true })
+		part = p.OfLanes(func(JobID) bool { return true }, id.Lane)
 	default:
 		options = append(options, words.When(!p.Options.Local, "--platforms="+id.Platform), "--suites="+id.Suite)
 	}

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"nightwheel/pipeline/build/wheel"
@@ -45,4 +46,12 @@ func PickWheels(lane Lane, own []*wheel.Wheel, rivals []Lane, wheelsOf func(lane
 		}
 	}
 	return picked, nil
+}
+
+// BuildsLike reports whether two lanes differ only in their Python, and in where that comes from.
+func (lane Lane) BuildsLike(other Lane) bool {
+	lane.Name, lane.Python, lane.Interpreter = other.Name, other.Python, other.Interpreter
+	lane.Image, lane.RuntimeImage, lane.BuildArgs = other.Image, other.RuntimeImage, other.BuildArgs
+	lane.RunsOn, lane.Companions, lane.MakesSdist = other.RunsOn, other.Companions, other.MakesSdist
+	return reflect.DeepEqual(lane, other)
 }

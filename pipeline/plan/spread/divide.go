@@ -9,6 +9,8 @@ import (
 
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/plan/version"
+	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -30,12 +32,17 @@ func Divide(p *plan.Plan, night Facts) (Parts, error) {
 	parts := Report(p, night)
 	var errs []error
 	for _, lane := range p.Lanes {
-		name := Build + "+" + lane.Name
-		matrix, takes := cmp.Or(words.When(lane.IsCompanion, Companions), Build), name
-		if len(lane.Companions) > 0 {
-			takes = "{" + strings.Join(append([]string{name}, lane.Companions...), ","+Build+"+") + "}"
+		if group := builtWith(p, lane.Name); group[0] == lane.Name {
+			matrix := cmp.Or(words.When(lane.IsCompanion, Companions), Build)
+			var takes []string
+			for _, other := range p.OfLanes(func(plan.JobID) bool { return false }, group...).Lanes {
+				takes = record.AppendNew(takes, []string{buildOf(p, other.Name)})
+			}
+			glob := cmp.Or(words.When(len(takes) > 1, "{"+strings.Join(takes, ",")+"}"), takes[0])
+			parts[matrix] = append(parts[matrix], Part{
+				Name: buildOf(p, lane.Name), Title: "build " + words.Commas(group...), RunsOn: lane.RunsOn, Takes: glob, Night: night,
+			})
 		}
-		parts[matrix] = append(parts[matrix], Part{Name: name, Title: "build " + lane.Name, RunsOn: lane.RunsOn, Takes: takes, Night: night})
 		if !lane.Wheel && lane.Registry == nil && p.UsesBuilds() {
 			errs = append(errs, fmt.Errorf("lane %s has no wheel, so its image must reach the other jobs through a registry: set lanes.%[1]s.registry", lane.Name))
 		}
@@ -50,7 +57,7 @@ func Divide(p *plan.Plan, night Facts) (Parts, error) {
 		if matrix := fmt.Sprint(Test, s.turn); !slices.ContainsFunc(parts[matrix], func(other Part) bool { return other.Name == s.name() }) {
 			parts[matrix] = append(parts[matrix], Part{
 				Name: s.name(), Title: s.title(), RunsOn: runnerOf(job.Platform, p.Config), Night: night, Seat: onPlatform[s.platform],
-				Takes: fmt.Sprintf("{%s+%s,%[1]s+*%[3]s,%[4]s+%[2]s}", Build, s.lane, SharedMark, Test),
+				Takes: fmt.Sprintf("{%s,%s+*%s,%s+%s}", buildOf(p, s.lane), Build, SharedMark, Test, s.lane),
 			})
 			if onPlatform[s.platform]++; len(parts[matrix]) > maxMatrix {
 				return nil, fmt.Errorf("lanes, platforms and shards give more than GitHub's limit of %d jobs in a matrix: use fewer shards, or list lanes in a platform", maxMatrix)
@@ -58,6 +65,30 @@ func Divide(p *plan.Plan, night Facts) (Parts, error) {
 		}
 	}
 	return parts, errors.Join(errs...)
+}
+
+// builtWith names the lanes that one job builds together with that one, so that they compile each object, and an abi3
+// wheel, only once. The job is named after the first, which has the oldest Python.
+func builtWith(p *plan.Plan, name string) (group []string) {
+	lane, _ := p.Lane(name)
+	byPython := func(a, b plan.Lane) int { return version.ComparePythons(a.Python, b.Python) }
+	for _, other := range slices.SortedStableFunc(slices.Values(p.Lanes), byPython) {
+		shares := lane.Wheel && lane.Ccache && lane.BuildsLike(other) && slices.Equal(lane.RunsOn, other.RunsOn)
+		if shares || other.Name == name {
+			group = append(group, other.Name)
+		}
+	}
+	return group
+}
+
+func buildOf(p *plan.Plan, lane string) string { return Build + "+" + builtWith(p, lane)[0] }
+
+// Lanes names those that a build or a test is for.
+func (p Part) Lanes(whole *plan.Plan) []string {
+	if p.Kind() == Build {
+		return builtWith(whole, p.Lane())
+	}
+	return []string{p.Lane()}
 }
 
 // Report gives the last part alone, which is all that a night has if its plan finds a fault.
@@ -75,7 +106,7 @@ func runnerOf(platform config.Platform, cfg *config.Config) []string {
 // Narrow gives the plan of a build or a test.
 func (p Part) Narrow(whole *plan.Plan) (*plan.Plan, error) {
 	seats := seat(whole.Jobs)
-	own := whole.OfLane(p.Lane(), func(id plan.JobID) bool { return seats[id].name() == p.Name })
+	own := whole.OfLanes(func(id plan.JobID) bool { return seats[id].name() == p.Name }, p.Lanes(whole)...)
 	if len(own.Lanes) == 0 || p.Kind() == Test && len(own.Jobs) == 0 {
 		return nil, fmt.Errorf("this call's plan has no part %s: give every part the config and the options that the plan had", p.Name)
 	}

@@ -61,7 +61,7 @@ func (p Part) word(i int) string { return append(strings.Split(p.Name, "+"), "",
 // Kind is one of those above, or empty.
 func (p Part) Kind() string { return p.word(0) }
 
-// Lane is that of a build or a test.
+// Lane is that of a test, or the first of a build.
 func (p Part) Lane() string { return p.word(1) }
 
 // Platform is that of a test.

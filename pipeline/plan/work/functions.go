@@ -95,7 +95,7 @@ func Shell(rank int) Function {
 		}
 		c.Stored.Jobs = nil // one that has passed runs too
 		stages := Stages{Needs: plan.ForTest, Checks: true, Terminal: &suite.Seat{Rank: rank, As: step}}
-		return c.resolve(c.Plan.Only(job.ID), rules{only: job.ID.Lane, builds: always(Do)}, stages), nil
+		return c.resolve(c.Plan.Only(job.ID), rules{only: []string{job.ID.Lane}, builds: always(Do)}, stages), nil
 	}
 }
 
@@ -122,7 +122,7 @@ func (c Call) jobToVisit() (none plan.Job, step plan.Step, _ error) {
 func BisectStep(install bool, times int, baselines metric.Baselines) Function {
 	return func(c Call) (Work, error) {
 		stages := Stages{Needs: plan.ForTest, Staging: install, Repeats: times - 1}
-		w := c.resolve(c.Plan, rules{only: c.Plan.Lanes[0].Name, builds: always(Do)}, stages)
+		w := c.resolve(c.Plan, rules{only: []string{c.Plan.Lanes[0].Name}, builds: always(Do)}, stages)
 		w.Needs &^= plan.ForPublish
 		w.Lanes[0].Stored.Baselines, w.Lanes[0].Retested = baselines, true
 		return w, nil

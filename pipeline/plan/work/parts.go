@@ -48,17 +48,17 @@ func (c Call) planPart() Work {
 	return w
 }
 
-// buildPart builds one lane, stages it and installs it.
+// buildPart builds its lanes, stages them and installs them.
 func (c Call) buildPart(own *plan.Plan) Work {
-	name := c.Part.Lane()
+	names := c.Part.Lanes(c.Plan)
 	builds := func(lane plan.Lane) Action {
-		if lane.Name == name {
+		if slices.Contains(names, lane.Name) {
 			return Do
 		}
 		return Report
 	}
 	stages := Stages{Checks: true, ReadsHistory: true, HandsOn: own.UsesBuilds(), Staging: !own.Lanes[0].IsCompanion}
-	return c.resolve(own, rules{only: name, builds: builds}, stages)
+	return c.resolve(own, rules{only: names, builds: builds}, stages)
 }
 
 // testPart runs some of a lane's jobs. It makes no image if none of them is left, or can run.
@@ -71,7 +71,7 @@ func (c Call) testPart(own *plan.Plan) Work {
 		own.Jobs[i] = gate.Admit(whole, install, c.Stored.Job)
 		own.Jobs[i].Needs = job.Needs
 	}
-	w := c.resolve(own, rules{only: c.Part.Lane(), builds: always(Report)}, Stages{})
+	w := c.resolve(own, rules{only: []string{c.Part.Lane()}, builds: always(Report)}, Stages{})
 	if w.Lanes[0].Action == Reuse && slices.ContainsFunc(w.Plan.Jobs, func(j plan.Job) bool { return j.Skip == "" }) {
 		w.Needs, w.Checks = plan.ForTest, true
 	} else {

@@ -1,7 +1,6 @@
 package work
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,8 +29,8 @@ type Call struct {
 
 // rules say how a function treats what is stored.
 type rules struct {
-	// only is the one lane that the call is for, if there is one.
-	only string
+	// only names the lanes that the call is for, unless that is all of them.
+	only []string
 	// builds gives the action for a lane that has no stored build to reuse, and jobs that for a job with no stored pass.
 	builds func(plan.Lane) Action
 	jobs   Action
@@ -91,7 +90,7 @@ func (c Call) lane(planned plan.Lane, r rules, open func(lane string) files) Lan
 	build := c.Stored.Build(planned.Name)
 	lane := Lane{
 		Lane: planned, Action: r.builds(planned), Stored: build, Rivals: c.Plan.Rivals(planned),
-		Recorded: cmp.Or(r.only, planned.Name) == planned.Name,
+		Recorded: plan.Includes(r.only, planned.Name),
 	}
 	travels := planned.Wheel || build.Pushed.Address != ""
 	if build.Status == record.Passed && travels {

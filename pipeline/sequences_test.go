@@ -1,0 +1,120 @@
+package pipeline_test
+
+import (
+	"strings"
+	"testing"
+
+	"nightwheel/pipeline/job"
+	"nightwheel/pipeline/plan/work"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/summary"
+	"nightwheel/pipeline/sys/expect"
+)
+
+const listed = `
+lanes = { a = { python = "3.12", variant = "a" }, b = { python = "3.12", variant = "b", required = false } }
+suites = { unit.run = ["pytest"], delta.run = [{ list = "pick" }] }
+`
+
+// previousOf gives the commit that each lane's lists were given.
+func previousOf(run record.Run) (commits []string) {
+	for _, build := range run.Builds {
+		commits = append(commits, *build.Previous)
+	}
+	return commits
+}
+
+func at(w *world, commit string) *world {
+	w.Facts.Commit = commit
+	return w
+}
+
+func TestALaneThatWasLeftOutKeepsItsOwnPreviousCommit(t *testing.T) {
+	first := at(later(t, listed), "one").run()
+	second := at(later(t, listed, first), "two").failing(errProject, "test b/local/delta").run()
+	expect.List(t, previousOf(at(later(t, listed, second, first), "two").run()), "two", "one")
+}
+
+func TestARerunHasThePreviousCommitOfItsOwnNight(t *testing.T) {
+	w := at(later(t, listed), "one").failing(errProject, "test a/local/delta", "build b")
+	red := w.save(w.pipeline(work.Nightly).Run(t.Context()))
+	run, _ := at(later(t, listed, at(later(t, listed), "two").run()), "one").rerun(red)
+	expect.List(t, previousOf(run), "", "")
+}
+
+func TestACommandThatAListNoLongerPrintsHasNotPassed(t *testing.T) {
+	w := newWorld(t, listed).failing(errProject, "test a/local/delta")
+	w.commands = []record.Command{{Name: "pytest new.py", Outcome: record.Outcome{Status: record.Failed}}}
+	red := w.save(w.pipeline(work.Nightly).Run(t.Context()))
+	for _, again := range []*world{newWorld(t, listed), newWorld(t, listed).failing(job.Empty("empty"), "test a/local/delta")} {
+		run, _ := again.rerun(red)
+		expect.Same(t, run.Promoted, false)
+		expect.Contains(t, summary.Cause(&run), "pytest new.py")
+	}
+}
+
+func TestOfTwoAttemptsAtAPartNeitherIsDropped(t *testing.T) {
+	for _, names := range [][2]string{{"test+a+local+8", "test+a+local+9"}, {"test+a+local+9", "test+a+local+8"}} {
+		c := planned(newWorld(t, twoLanes))
+		c.attempt("test+a+local", "publish")
+		good := c.do(c.parts["test1"][0])
+		c.failing(errProject, "test a/local/unit")
+		bad := c.do(c.parts["test1"][0])
+		bad.Record.ID = "twin"
+		c.uploads[names[0]], c.uploads[names[1]] = c.save(good), c.save(bad)
+		expect.Same(t, c.attempt("test+a+local").Promoted, false)
+		clear(c.on)
+		night := c.attempt()
+		expect.Same(t, []bool{night.Promoted, jobOf(night, "a/local/unit").Flaky}, []bool{true, true})
+	}
+}
+
+func TestAStoredPassDoesNotVouchForAWheelThatARerunPutsInItsPlace(t *testing.T) {
+	const pure = "lanes = { a.python = '3.12', b.python = '3.10' }"
+	w := newWorld(t, pure).failing(errProject, "build b")
+	run, _ := newWorld(t, pure).rerun(w.save(w.pipeline(work.Nightly).Run(t.Context())))
+	expect.Same(t, []any{run.Promoted, run.Builds[0].Wheels}, []any{true, run.Builds[1].Wheels})
+}
+
+func TestANightOfAnotherBranchIsStillOwedToMainsTargets(t *testing.T) {
+	develop := newWorld(t, strings.Replace(publishing, `type = "git"`, `type = "git", branches = ["main", "develop"]`, 1))
+	develop.Facts.Branch = "develop"
+	expect.Same(t, dayAfter(develop).run().Unchanged, "")
+}
+
+func TestABranchIsAGuestOnTheCallersSite(t *testing.T) {
+	for branch, promoted := range map[string]bool{"main": true, "trunk": true, "topic": false, "": false} {
+		w := newWorld(t, twoLanes+`site.branches = ["main", "trunk"]`)
+		w.Facts.Branch, w.Facts.HasSite = branch, true
+		run := w.run()
+		expect.Equal(t, branch, []any{run.Status, run.Promoted}, []any{record.Passed, promoted})
+	}
+}
+
+func TestTheRerunOfAnOlderNightIsNoNews(t *testing.T) {
+	k := newWeek(t)
+	w := k.next(100).failing(errProject, "test a/local/bench")
+	older := k.call(w, work.Nightly).Run(t.Context())
+	k.run(k.next(100).failing(errProject, "test a/local/bench"))
+
+	clear(w.on)
+	w.heard = nil
+	rerun := k.call(w.from(w.save(older)), work.Rerun).Run(t.Context()).Record
+	expect.Same(t, []any{rerun.Promoted, len(w.heard)}, []any{true, 0})
+	k.run(k.next(100))
+	expect.List(t, k.events, "still-failing", "recovered")
+}
+
+func TestAReleaseThatIsPublishedNowhereIsAnError(t *testing.T) {
+	for config, want := range map[string]string{
+		publishing: "no target takes releases",
+		twoLanes:   "no target takes releases",
+		twoLanes + "publish.pages = { type = 'git', takes = 'releases', repository = 'other/kern' }": "published nowhere",
+	} {
+		w := newWorld(t, config)
+		w.Facts.Tag, w.Facts.Version, w.Facts.Branch = "v1.2", "1.2", ""
+		run := w.run()
+		expect.Same(t, []any{run.Status, run.Promoted}, []any{record.Error, false})
+		expect.Contains(t, run.Errors[0], want)
+	}
+}
