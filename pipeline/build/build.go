@@ -90,7 +90,7 @@ func (b Builder) Build(ctx context.Context, lane Lane) (Result, error) {
 func (b Builder) buildImage(ctx context.Context, lane Lane) (r Result, err error) {
 	r.Lane = lane
 	if lane.dockerfileIsTheBuild() {
-		r.Compile, err = b.withRetries(lane, "build", func(int) (log string, err error) {
+		r.Compile, err = b.withRetries(ctx, lane, "build", func(int) (log string, err error) {
 			limited, cancel := context.WithTimeout(ctx, lane.Timeout)
 			defer cancel()
 			r.Lane, err = b.withImages(limited, lane, true)

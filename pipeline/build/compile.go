@@ -21,6 +21,7 @@ import (
 	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/sys/container"
 	"nightwheel/pipeline/sys/progress"
+	"nightwheel/pipeline/sys/retry"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -161,7 +162,7 @@ func (b Builder) compile(ctx context.Context, lane Lane, start container.Contain
 	}
 	command = t.cache.Around(images.Ends.Around(command, "timeout", "--kill-after=30", fmt.Sprint(lane.Timeout.Seconds())))
 
-	c, err = b.withRetries(lane, t.name, func(try int) (string, error) {
+	c, err = b.withRetries(ctx, lane, t.name, func(try int) (string, error) {
 		meter, stop := progress.FollowBuild(ctx)
 		defer stop()
 		address, copied, err := receiveCopy(meter)
@@ -213,27 +214,35 @@ func receiveCopy(meter io.Writer) (address string, copied func() string, err err
 	}, nil
 }
 
-// withRetries tries a build until it passes, the machinery fails or the lane's retries are spent. It keeps each try's log under that name.
-func (b Builder) withRetries(lane Lane, name string, build func(try int) (log string, err error)) (c Compile, _ error) {
-	for try := 1; ; try++ {
-		log, err := build(try)
-		if failure, ok := errors.AsType[*container.Failure](err); ok {
-			log, err = cmp.Or(log, failure.Stdout)+failure.Stderr, job.Failed("the build ended with exit code %d", failure.Code)
-		}
-		if _, ran := errors.AsType[job.Halt](err); ran && try <= lane.Retries {
-			c.Warnings = append(c.Warnings, fmt.Sprintf("lane %s: try %d of the build ended with: %v", lane.Name, try, err))
-			if err := b.Artifacts.Write(lane.logName(fmt.Sprint(name, "-try", try)), log); err != nil {
-				return c, err
+// withRetries tries a build until it passes, the machinery fails or the lane's retries are spent.
+// It keeps each try's log under that name.
+func (b Builder) withRetries(
+	ctx context.Context, lane Lane, name string, build func(try int) (log string, err error),
+) (c Compile, err error) {
+	var log string
+	err = retry.Do(ctx, 1+lane.Retries, func(try int) error {
+		if try > 1 {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("lane %s: try %d of the build ended with: %v", lane.Name, try-1, err))
+			if err := b.Artifacts.Write(lane.logName(fmt.Sprint(name, "-try", try-1)), log); err != nil {
+				return err
 			}
-			continue
 		}
-		c.Log = lane.logName(name)
-		written := b.Artifacts.Write(c.Log, log)
-		if err != nil {
-			c.Cause, c.Tail = b.Artifacts.Evidence(c.Log)
+		log, err = build(try)
+		if failure, ok := errors.AsType[*container.Failure](err); ok {
+			log = cmp.Or(log, failure.Stdout) + failure.Stderr
+			err = job.Failed("the build ended with exit code %d", failure.Code)
 		}
-		return c, cmp.Or(err, written)
+		if _, ran := errors.AsType[job.Halt](err); ran {
+			return retry.After(0, err)
+		}
+		return err
+	})
+	c.Log = lane.logName(name)
+	written := b.Artifacts.Write(c.Log, log)
+	if err != nil {
+		c.Cause, c.Tail = b.Artifacts.Evidence(c.Log)
 	}
+	return c, cmp.Or(err, written)
 }
 
 func timedOut(limit time.Duration) error {

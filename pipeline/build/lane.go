@@ -56,6 +56,8 @@ type Lane struct {
 	// by adds the packages that only the wheels or a suite can name.
 	by   Builder
 	user *settled
+	// outage is that of any of its environments.
+	outage error
 }
 
 // Swap is a dependency's other ref, resolved once for all lanes.
@@ -123,7 +125,7 @@ func (l Lane) dockerfileIsTheBuild() bool { return !l.Wheel && l.Dockerfile != "
 
 // withImages gives the lane with its runtime image and its cache, and its builder if that is needed.
 func (b Builder) withImages(ctx context.Context, lane Lane, toBuild bool) (_ Lane, err error) {
-	lane.Environments, lane.Cautions = nil, nil
+	lane.Environments, lane.Cautions, lane.outage = nil, nil, nil
 	if toBuild || lane.RuntimeImage == "" {
 		recipe := images.Recipe{
 			Base: lane.Image, Python: lane.Python, Interpreter: lane.Interpreter, ShellInit: lane.ShellInit, Apt: lane.Apt, Dnf: lane.Dnf,
@@ -189,6 +191,7 @@ func (b Builder) image(ctx context.Context, lane Lane, prefix string, recipe ima
 	}
 	e, err := lane.add(ctx, image, layer{name: prefix + "pip", lines: lane.Pip, env: lane.Env})
 	lane.Environments, lane.Cautions = inventory.With(lane.Environments, e.Added), append(lane.Cautions, e.Warnings...)
+	lane.outage = cmp.Or(lane.outage, e.outage)
 	if image = e.Image; err != nil {
 		return lane, none, fmt.Errorf("install what the lane's pip lists: %w", err)
 	}

@@ -26,6 +26,8 @@ type Environment struct {
 	// Added is the last layer's packages. It has them even if they then failed to install.
 	Added    inventory.Environment
 	Warnings []string
+	// outage is set if an index did not answer, so that the packages may not be tonight's.
+	outage error
 	// pipEnv is what a later pip call there needs.
 	pipEnv map[string]string
 }
@@ -79,11 +81,12 @@ func (l Lane) add(ctx context.Context, image images.Image, want layer) (e Enviro
 		}
 	}
 	if set.Silent != "" && !set.Stale && l.namesIndex(set.Silent, pip) {
-		return e, fmt.Errorf("%s%spip would take other packages for %s than a user gets: run again when it is back, "+
-			"or mend its address or its token", set.Silent, didNotAnswer, want.name)
+		return e, fmt.Errorf("%s did not answer, so pip would take other packages for %s than a user gets: "+
+			"run again when it is back, or mend its address or its token", set.Silent, want.name)
 	} else if set.Silent != "" {
 		from := cmp.Or(words.When(set.Stale, "an earlier night"), "the other indexes")
-		e.Warnings = append(e.Warnings, set.Silent+didNotAnswer+want.name+" has the packages of "+from)
+		e.outage = fmt.Errorf("%s did not answer, so %s has the packages of %s", set.Silent, want.name, from)
+		e.Warnings = append(e.Warnings, e.outage.Error())
 	}
 	withSettings = withSettings.WithCopiesOf(replaced(want.keep, set.Packages))
 	e.Image, e.Added = withSettings.Install(l.Cache, wanted.Python, set).WithPipSettingsOf(image), inventory.Environment{Name: want.name, Packages: set.Packages}
@@ -99,8 +102,6 @@ func (l Lane) namesIndex(silent string, pip images.Pip) bool {
 		return err == nil && address.Host != "" && strings.Contains(silent, address.Hostname())
 	})
 }
-
-const didNotAnswer = " did not answer, so "
 
 var namesTorch = regexp.MustCompile(`(?i)^\s*torch\s*($|[^\w.\s-])`)
 

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -38,6 +39,7 @@ func (r Result) forUser(ctx context.Context) (Environment, error) {
 	both := maps.Clone(first.Added.Packages)
 	maps.Copy(both, e.Added.Packages)
 	e.Added.Packages, e.Warnings = both, slices.Compact(slices.Concat(first.Warnings, e.Warnings))
+	e.outage = cmp.Or(first.outage, e.outage)
 	return e, err
 }
 

@@ -21,6 +21,7 @@ import (
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/runner"
 	"nightwheel/pipeline/source/project"
+	"nightwheel/pipeline/sys/retry"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -119,24 +120,23 @@ func (t Tester) launchable(j plan.Job, built build.Result, e build.Testbed) (lau
 	}, err
 }
 
-// withRetries starts a job anew if its machinery failed, as when a node is lost. Its commands have retries of their own.
-func (t Tester) withRetries(ctx context.Context, j launch.Job) (record.Job, error) {
+// withRetries starts a job anew if its machinery failed, as when a node is lost.
+// Its commands have retries of their own.
+func (t Tester) withRetries(ctx context.Context, j launch.Job) (result record.Job, err error) {
 	var tries []record.Job
-	for {
+	err = retry.Do(ctx, 1+j.Suite.Retries, func(try int) error {
+		if try > 1 {
+			tries = append(tries, t.Launcher.Artifacts.SetAside(result))
+		}
 		start := time.Now()
-		result, err := t.Launcher.Run(ctx, t.Runners[j.ID.Platform], j)
+		result, err = t.Launcher.Run(ctx, t.Runners[j.ID.Platform], j)
 		result.JobID, result.Outcome = j.ID, job.Outcome(start, err)
 		// A test that failed before the machinery did has had its tries.
-		first, broke := result.FirstBroken()
-		if result.Status != record.Error || broke && first.Status != record.Error || len(tries) >= j.Suite.Retries || ctx.Err() != nil {
-			result.Tries = tries
-			return result, err
+		if first, broke := result.FirstBroken(); result.Status != record.Error || broke && first.Status != record.Error {
+			return err
 		}
-		tries = append(tries, t.Launcher.Artifacts.SetAside(result))
-		// The hosts get a moment to come back.
-		select {
-		case <-time.After(j.Suite.Grace):
-		case <-ctx.Done():
-		}
-	}
+		return retry.After(j.Suite.Grace, err) // the hosts get a moment to come back
+	})
+	result.Tries = tries
+	return result, err
 }

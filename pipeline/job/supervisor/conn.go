@@ -14,6 +14,8 @@ import (
 	"io"
 	"sync"
 	"time"
+
+	"nightwheel/pipeline/sys/retry"
 )
 
 const (
@@ -152,9 +154,8 @@ func (c *Conn) deliver(m message) {
 }
 
 func (c *Conn) ping() {
-	for c.alive.Err() == nil {
+	for err := c.alive.Err(); err == nil; err = retry.Sleep(c.alive, pingEvery) {
 		c.send(message{Op: "ping"})
-		time.Sleep(pingEvery)
 	}
 }
 

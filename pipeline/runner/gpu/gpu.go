@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"nightwheel/pipeline/sys/retry"
 )
 
 // Device is one GPU. A size that the tool does not know is 0.
@@ -67,10 +69,7 @@ func Wait(ctx context.Context, vendor string, exec Exec, budget, pause time.Dura
 			cards, err := Cards(ctx, vendor, exec)
 			return devicesOf(cards), err
 		}
-		select {
-		case <-limited.Done():
-		case <-time.After(pause):
-		}
+		_ = retry.Sleep(limited, pause) // the loop's condition sees the end
 	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)

@@ -15,8 +15,8 @@ import (
 	"time"
 )
 
-// patience bounds a request. The server gives up on its own after a minute.
-const patience = 70 * time.Second
+// requestTimeout bounds a request. The server gives up on its own after a minute.
+const requestTimeout = 70 * time.Second
 
 // api makes the few requests that a job needs. client-go would double the time that the module takes to compile.
 type api struct {
@@ -60,7 +60,7 @@ func (a *api) header() http.Header {
 
 // call sends and takes JSON. Either may be nil.
 func (a *api) call(ctx context.Context, method, path string, body, result any) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	answer, err := a.open(ctx, method, path, body)
 	if err != nil {
@@ -119,7 +119,7 @@ func refusalOf(response *http.Response) refusal {
 // watchPods tells of each pod with the label and of every change to it, until the server or ctx ends that.
 func (a *api) watchPods(ctx context.Context, label string, changed func(pod)) error {
 	// A connection that died in silence is so given up.
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	answer, err := a.open(ctx, http.MethodGet, a.core("pods?watch=true&labelSelector="+url.QueryEscape(label)), nil)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/sys/retry"
 )
 
 // gang is a Kubernetes Job with a pod for each rank.
@@ -26,13 +27,13 @@ type gang struct {
 
 	mu   sync.Mutex
 	pods map[string]pod
-	// fates are those that still hold, in the order in which they came. Only the
+	// faults are those that still hold, in the order in which they came. Only the
 	// first says anything, since the Job ends all other pods when one fails.
-	fates []fate
+	faults []fault
 }
 
-// fate is what has befallen a pod, the Job, or the watch on them.
-type fate struct {
+// fault is a failure of a pod, the Job, or the watch on them.
+type fault struct {
 	of  string
 	err error
 }
@@ -55,7 +56,8 @@ func (c cluster) submit(ctx context.Context, a *api, j plan.Job, image string) (
 	// A supervisor notices a silent caller first, and stops its commands gently.
 	lease := 2 * c.platform.LinkTimeout
 	made, taken := time.Now(), jobState{}
-	if err := a.call(ctx, http.MethodPost, a.jobs()+"?fieldValidation=Strict", jobOf(g.name, template, j.Suite.Nodes, lease, c.platform.LinkTimeout), &taken); err != nil {
+	manifest := jobOf(g.name, template, j.Suite.Nodes, lease, c.platform.LinkTimeout)
+	if err := a.call(ctx, http.MethodPost, a.jobs()+"?fieldValidation=Strict", manifest, &taken); err != nil {
 		return nil, fmt.Errorf("the cluster refuses the job: %w", err)
 	}
 	g.queued = taken.Spec.Suspend
@@ -68,49 +70,51 @@ func (c cluster) submit(ctx context.Context, a *api, j plan.Job, image string) (
 // renew keeps the Job's deadline a little ahead. So the cluster removes the pods of a caller
 // that has died, even those that never got a node.
 func (g *gang) renew(ctx context.Context, started time.Time, lease time.Duration) {
-	for pause(ctx, lease/5) {
+	for retry.Sleep(ctx, lease/5) == nil {
 		var current jobState
 		asked := time.Now()
 		try, cancel := context.WithTimeout(ctx, lease/3)
 		// One that fails is made up for by the next.
-		err := g.api.call(try, http.MethodPatch, g.api.jobs()+"/"+g.name, object{"spec": object{"activeDeadlineSeconds": seconds(time.Since(started) + lease)}}, &current)
+		patch := object{"spec": object{"activeDeadlineSeconds": seconds(time.Since(started) + lease)}}
+		err := g.api.call(try, http.MethodPatch, g.api.jobs()+"/"+g.name, patch, &current)
 		cancel()
 		if current.Spec.Suspend {
 			started = asked // the Job's clock starts when its queue lets it go
 		}
 		if i := slices.IndexFunc(current.Status.Conditions, func(c condition) bool { return c.Type == "Failed" }); i >= 0 {
-			g.befalls(g.name, fmt.Errorf("the cluster ended the Job %s: %s", g.name, current.Status.Conditions[i].Message))
+			g.setFault(g.name, fmt.Errorf("the cluster ended the Job %s: %s", g.name, current.Status.Conditions[i].Message))
 		} else if refusedWith(err, http.StatusNotFound) {
-			g.befalls(g.name, fmt.Errorf("the Job %s was deleted", g.name))
+			g.setFault(g.name, fmt.Errorf("the Job %s was deleted", g.name))
 		}
 	}
 }
 
 func (g *gang) watch(ctx context.Context) {
-	for again := true; again; again = pause(ctx, time.Second) {
-		if err := g.api.watchPods(ctx, jobLabel+"="+g.name, g.note); refusedWith(err, http.StatusUnauthorized) || refusedWith(err, http.StatusForbidden) {
-			g.befalls("the watch", err)
+	for again := true; again; again = retry.Sleep(ctx, time.Second) == nil {
+		err := g.api.watchPods(ctx, jobLabel+"="+g.name, g.note)
+		if refusedWith(err, http.StatusUnauthorized) || refusedWith(err, http.StatusForbidden) {
+			g.setFault("the watch", err)
 		}
 	}
 }
 
 func (g *gang) note(p pod) {
-	g.befalls("the watch", nil)
-	g.befalls(p.Metadata.Name, p.fate())
+	g.setFault("the watch", nil)
+	g.setFault(p.Metadata.Name, p.fault())
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.pods[p.Metadata.Name] = p
 }
 
-// befalls keeps the first fate of each. Nil takes it back, as when a node reports again.
-func (g *gang) befalls(name string, err error) {
+// setFault keeps the first fault of each. Nil takes it back, as when a node reports again.
+func (g *gang) setFault(name string, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	same := func(f fate) bool { return f.of == name }
+	same := func(f fault) bool { return f.of == name }
 	if err == nil {
-		g.fates = slices.DeleteFunc(g.fates, same)
-	} else if !slices.ContainsFunc(g.fates, same) {
-		g.fates = append(g.fates, fate{name, err})
+		g.faults = slices.DeleteFunc(g.faults, same)
+	} else if !slices.ContainsFunc(g.faults, same) {
+		g.faults = append(g.faults, fault{name, err})
 	}
 }
 
@@ -118,8 +122,8 @@ func (g *gang) befalls(name string, err error) {
 func (g *gang) state() (_ []pod, cause error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if len(g.fates) > 0 {
-		cause = g.fates[0].err
+	if len(g.faults) > 0 {
+		cause = g.faults[0].err
 	}
 	return slices.SortedFunc(maps.Values(g.pods), func(a, b pod) int {
 		return cmp.Or(cmp.Compare(a.Spec.NodeName, b.Spec.NodeName), cmp.Compare(a.Metadata.Name, b.Metadata.Name))
@@ -132,7 +136,8 @@ func (g *gang) settle(ctx context.Context, limit time.Duration) error {
 	defer cancel()
 	for {
 		pods, cause := g.state()
-		if count(pods, func(p pod) bool { return p.over() || p.nodeLost() }) == len(pods) || !pause(ctx, 100*time.Millisecond) {
+		ended := count(pods, func(p pod) bool { return p.over() || p.nodeLost() })
+		if ended == len(pods) || retry.Sleep(ctx, 100*time.Millisecond) != nil {
 			return cause
 		}
 	}
@@ -151,14 +156,4 @@ func count(pods []pod, holds func(pod) bool) (n int) {
 		}
 	}
 	return n
-}
-
-// pause is false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -71,8 +71,8 @@ func (p pod) nodeLost() bool {
 	return ready.Status == "False" && ready.Reason != "ReadinessGatesNotReady" && p.condition("ContainersReady").Status == "True"
 }
 
-// fate says how the cluster ended the pod, or why it will never run. Only a lack of memory is the project's own failure.
-func (p pod) fate() error {
+// fault says how the cluster ended the pod, or why it will never run. Only a lack of memory is the project's own failure.
+func (p pod) fault() error {
 	who := "pod " + p.Metadata.Name + words.Prefixed(" on ", p.Spec.NodeName)
 	disruption, ended := p.condition("DisruptionTarget"), p.rank().State.Terminated
 	switch {

@@ -27,7 +27,7 @@ func TestAPodsFateHasItsStatusAndReason(t *testing.T) {
 		`containerStatuses: [{name: rank, state: {waiting: {reason: CreateContainerConfigError, message: no such secret}}}]`:                    {Status: record.Error, Reason: "cannot start: no such secret"},
 		`phase: Failed, initContainerStatuses: [{name: warm, state: {terminated: {exitCode: 3}}}]`:                                              {Status: record.Error, Reason: "warm ended with exit code 3"},
 	} {
-		got := job.Outcome(time.Now(), podWith(t, "p", status).fate())
+		got := job.Outcome(time.Now(), podWith(t, "p", status).fault())
 		expect.Equal(t, status, got.Status, want.Status)
 		expect.Contains(t, got.Reason, want.Reason)
 	}

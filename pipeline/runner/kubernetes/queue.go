@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/sys/progress"
+	"nightwheel/pipeline/sys/retry"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -29,42 +31,49 @@ var errGiveWay = errors.New("only some ranks have a node")
 // queue is a job's wait for its pods.
 type queue struct {
 	ranks int
-	// limit is the queue-timeout, and pullPatience how long a pull may go on failing.
-	limit, pullPatience time.Duration
-	deadline            time.Time
-	display             io.Writer
+	// limit is the queue-timeout, and pullTimeout how long a pull may go on failing.
+	limit, pullTimeout time.Duration
+	deadline           time.Time
+	display            io.Writer
 	// reason is the last that was shown.
 	reason string
 }
 
 // gather gives a Job whose pods all run.
-func (c cluster) gather(ctx context.Context, a *api, j plan.Job, image string) (_ *gang, _ []pod, err error) {
+func (c cluster) gather(ctx context.Context, a *api, j plan.Job, image string) (g *gang, pods []pod, err error) {
 	ctx, done := progress.Start(ctx, c.Redactor, "wait for "+words.Count(j.Suite.Nodes, "pod")+" in namespace "+a.namespace)
 	defer done(&err)
 	display := progress.Output(ctx, c.Redactor)
 	defer display.Close()
 
-	q := queue{ranks: j.Suite.Nodes, limit: c.QueueTimeout, pullPatience: c.platform.LinkTimeout, deadline: time.Now().Add(c.QueueTimeout), display: display}
-	for hold := firstHold; ; hold = min(2*hold, longestHold/2) {
-		g, err := c.submit(ctx, a, j, image)
-		if r, ok := errors.AsType[refusal](err); ok && r.passes() && time.Now().Before(q.deadline) && pause(ctx, firstHold) {
+	q := queue{
+		ranks: j.Suite.Nodes, limit: c.QueueTimeout, pullTimeout: c.platform.LinkTimeout,
+		deadline: time.Now().Add(c.QueueTimeout), display: display,
+	}
+	hold := firstHold
+	// The queue-timeout bounds the tries.
+	err = retry.Do(ctx, math.MaxInt, func(try int) (err error) {
+		if try > 1 {
+			hold = min(2*hold, longestHold/2)
+		}
+		g, err = c.submit(ctx, a, j, image)
+		if r, ok := errors.AsType[refusal](err); ok && r.passes() && time.Now().Before(q.deadline) {
 			q.show(err.Error())
-			continue
+			return retry.After(firstHold, err)
 		} else if err != nil {
-			return nil, nil, err
+			return err
 		}
-		pods, err := q.await(ctx, g, hold+rand.N(hold))
-		if err == nil {
-			return g, pods, nil
+		if pods, err = q.await(ctx, g, hold+rand.N(hold)); err != nil {
+			g.remove(ctx)
 		}
-		g.remove(ctx)
 		if !errors.Is(err, errGiveWay) {
-			return nil, nil, err
+			return err
 		}
 		_, _ = fmt.Fprintf(display, "%v, so the job gives way and asks again\n", err)
 		// A pod that could not be placed is tried again only after up to ten seconds.
-		pause(ctx, min(2*firstHold, time.Until(q.deadline)))
-	}
+		return retry.After(min(2*firstHold, time.Until(q.deadline)), err)
+	})
+	return g, pods, err
 }
 
 func (q *queue) await(ctx context.Context, g *gang, hold time.Duration) ([]pod, error) {
@@ -72,7 +81,7 @@ func (q *queue) await(ctx context.Context, g *gang, hold time.Duration) ([]pod, 
 		hold = queuedHold
 	}
 	whole, sound, explained := time.Now(), time.Now(), time.Now()
-	for pause(ctx, 100*time.Millisecond) {
+	for retry.Sleep(ctx, 100*time.Millisecond) == nil {
 		pods, cause := g.state()
 		if cause == nil {
 			sound = time.Now()
@@ -81,14 +90,16 @@ func (q *queue) await(ctx context.Context, g *gang, hold time.Duration) ([]pod, 
 			whole = time.Now()
 		}
 		switch {
-		case errors.Is(cause, errPull) && time.Since(sound) < q.pullPatience:
+		case errors.Is(cause, errPull) && time.Since(sound) < q.pullTimeout:
 			q.show(cause.Error())
 		case cause != nil:
 			return nil, cause
 		case count(pods, pod.running) == q.ranks:
 			return pods, nil
 		case time.Now().After(q.deadline):
-			return nil, job.Halt{Status: record.Timeout, Reason: fmt.Sprintf("still waiting for its pods after the queue-timeout of %s: %s", q.limit, cmp.Or(q.reason, q.why(ctx, g, pods)))}
+			why := cmp.Or(q.reason, q.why(ctx, g, pods))
+			reason := fmt.Sprintf("still waiting for its pods after the queue-timeout of %s: %s", q.limit, why)
+			return nil, job.Halt{Status: record.Timeout, Reason: reason}
 		case time.Since(whole) > hold:
 			return nil, errGiveWay
 		case time.Since(explained) > 3*time.Second:

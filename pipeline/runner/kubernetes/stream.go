@@ -33,7 +33,7 @@ type stream struct {
 // exec starts a program in a container. Unlike the output of the container's first process,
 // that of this one goes to no log of the node, and it holds whole files and unmasked secrets.
 func (a *api) exec(ctx context.Context, pod, container string, args []string) (*stream, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	query := url.Values{"container": {container}, "command": args, "stdin": {"true"}, "stdout": {"true"}, "stderr": {"true"}}
 	//nolint:bodyclose // the library does

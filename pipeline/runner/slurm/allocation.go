@@ -9,6 +9,7 @@ import (
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/runner/remote"
+	"nightwheel/pipeline/sys/retry"
 )
 
 type allocation struct {
@@ -31,9 +32,9 @@ func (a allocation) state(ctx context.Context) (allocationState, error) {
 
 // settled waits out COMPLETING, which hides for a while what ended a job.
 func (a allocation) settled(ctx context.Context) (allocationState, error) {
-	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(time.Second) {
+	for deadline := time.Now().Add(2 * time.Minute); ; {
 		state, err := a.state(ctx)
-		if err != nil || state.name != "COMPLETING" || time.Now().After(deadline) {
+		if err != nil || state.name != "COMPLETING" || time.Now().After(deadline) || retry.Sleep(ctx, time.Second) != nil {
 			return state, err
 		}
 	}

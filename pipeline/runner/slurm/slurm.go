@@ -19,6 +19,7 @@ import (
 	"nightwheel/pipeline/runner/remote"
 	"nightwheel/pipeline/sys/container"
 	"nightwheel/pipeline/sys/progress"
+	"nightwheel/pipeline/sys/retry"
 )
 
 // setUpTime is added to a job's own time in the request, for pulling its image.
@@ -151,7 +152,7 @@ func (s slurm) awaitNodes(ctx context.Context, a allocation) (names []string, er
 	defer display.Close()
 
 	limit, shown := s.cluster.QueueTimeout, ""
-	for start := time.Now(); ; time.Sleep(min(time.Second/2+time.Since(start)/10, 30*time.Second)) {
+	for start := time.Now(); ; {
 		state, err := a.state(ctx)
 		switch {
 		case err != nil:
@@ -168,6 +169,9 @@ func (s slurm) awaitNodes(ctx context.Context, a allocation) (names []string, er
 		case state.reason != shown:
 			shown = state.reason
 			_, _ = fmt.Fprintf(display, "%s: %s\n", state.name, state.reason)
+		}
+		if err := retry.Sleep(ctx, min(time.Second/2+time.Since(start)/10, 30*time.Second)); err != nil {
+			return nil, err
 		}
 	}
 }

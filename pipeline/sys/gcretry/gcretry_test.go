@@ -11,8 +11,8 @@ import (
 	"nightwheel/pipeline/sys/expect"
 )
 
-// swept is what Dagger 0.21.7 said.
-const swept = "okm3zkkj6wkkg2wvzf8gp01f4: not found"
+// collected is what Dagger 0.21.7 said.
+const collected = "okm3zkkj6wkkg2wvzf8gp01f4: not found"
 
 // ask makes one request of an engine that fails with these messages in turn, and then answers.
 func ask(t *testing.T, failures ...string) (id string, requests int, err error) {
@@ -30,8 +30,8 @@ func ask(t *testing.T, failures ...string) (id string, requests int, err error) 
 	return answer.ID, requests, err
 }
 
-func TestARequestThatASweepFailedIsRepeated(t *testing.T) {
-	for _, failures := range [][]string{nil, {swept}, {swept, "load the mount: " + swept}} {
+func TestARequestThatGarbageCollectionFailedIsRepeated(t *testing.T) {
+	for _, failures := range [][]string{nil, {collected}, {collected, "load the mount: " + collected}} {
 		id, requests, err := ask(t, failures...)
 		expect.NoError(t, err)
 		expect.Equal(t, "answer", id, "the file")
@@ -52,7 +52,7 @@ func TestOtherFailuresAreNotRepeated(t *testing.T) {
 }
 
 func TestACopyThatStaysLostNamesTheRemedy(t *testing.T) {
-	_, requests, err := ask(t, swept, swept, swept)
-	expect.Error(t, err, swept, "local-cache prune")
+	_, requests, err := ask(t, collected, collected, collected)
+	expect.Error(t, err, collected, "local-cache prune")
 	expect.Equal(t, "requests", requests, tries)
 }

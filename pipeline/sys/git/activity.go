@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"nightwheel/pipeline/sys/retry"
 	"nightwheel/pipeline/sys/stall"
 )
 
@@ -21,12 +22,7 @@ func reportActivity(ctx context.Context, group int, watch stall.Watch) {
 	// Some of git's processes wake many times a second while they wait, which takes far less than this.
 	work := interval / 50
 	var before activity
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(interval):
-		}
+	for retry.Sleep(ctx, interval) == nil {
 		now := measure(group)
 		// A system that counts no bytes cannot tell a stall from a transfer, so git runs on.
 		if now.bytes == 0 || now.bytes != before.bytes || now.cpu-before.cpu > work || now.waitsForDisk {

@@ -17,6 +17,7 @@ import (
 	"github.com/docker/go-units"
 
 	"nightwheel/pipeline/sys/git"
+	"nightwheel/pipeline/sys/retry"
 	"nightwheel/pipeline/sys/stall"
 	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target/site"
@@ -89,10 +90,13 @@ func (b *branch) View(ctx context.Context, read func(store.Store) error) error {
 
 func (b *branch) Update(ctx context.Context, message string, change func(store.Store) error) error {
 	return b.inTurn(ctx, func() error {
-		if err := b.fetch(ctx); err != nil {
-			return err
-		}
-		for attempt := 1; ; attempt++ {
+		var refused error
+		return retry.Do(ctx, attempts, func(try int) error {
+			base := b.tip
+			// A push is worth repeating only if another writer has moved the branch.
+			if err := b.fetch(ctx); err != nil || try > 1 && b.tip == base {
+				return errors.Join(refused, err)
+			}
 			var pushErr error
 			err := b.withTree(ctx, func(t *tree) error {
 				if err := change(t); err != nil {
@@ -110,16 +114,9 @@ func (b *branch) Update(ctx context.Context, message string, change func(store.S
 			if err != nil || pushErr == nil || stall.Caused(pushErr) {
 				return cmp.Or(err, pushErr)
 			}
-
-			base := b.tip
-			select {
-			case <-ctx.Done():
-			case <-time.After(rand.N(time.Duration(attempt) * 200 * time.Millisecond)):
-			}
-			if err := b.fetch(ctx); err != nil || b.tip == base || attempt == attempts {
-				return fmt.Errorf("cannot push to %s of %s: %w", b.Branch, b.Repo, errors.Join(pushErr, err))
-			}
-		}
+			refused = fmt.Errorf("cannot push to %s of %s: %w", b.Branch, b.Repo, pushErr)
+			return retry.After(rand.N(time.Duration(try)*200*time.Millisecond), refused)
+		})
 	})
 }
 

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"nightwheel/pipeline/sys/retry"
 	"nightwheel/pipeline/sys/stall"
 	"nightwheel/pipeline/sys/words"
 )
@@ -35,7 +36,7 @@ type Repo struct {
 	token    string
 	client   *http.Client
 	// Wait passes the time that GitHub asks for.
-	Wait  func(context.Context, time.Duration) error
+	Wait  retry.Sleeper
 	wrote time.Time
 }
 
@@ -53,16 +54,7 @@ func Open(address, token string) (*Repo, error) {
 		u.Path = "/api/v3/repos" + u.Path
 	}
 	client := &http.Client{Transport: stall.Transport(http.DefaultTransport.(*http.Transport))}
-	return &Repo{Web: web, api: u.String(), token: token, client: client, Wait: sleep}, nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return &Repo{Web: web, api: u.String(), token: token, client: client, Wait: retry.Sleep}, nil
 }
 
 // refusal is an answer other than success, or with no status one that will not do.
@@ -86,12 +78,13 @@ func passing(err error) bool {
 
 // persist tries until the error is not a passing one. So try must look at what an earlier one has left.
 func (r *Repo) persist(ctx context.Context, try func() error) error {
-	for n := 1; ; n++ {
+	return r.Wait.Do(ctx, tries, func(n int) error {
 		err := try()
-		if !passing(err) || n == tries || r.Wait(ctx, pause<<n) != nil {
-			return err
+		if passing(err) {
+			return retry.After(pause<<n, err)
 		}
-	}
+		return err
+	})
 }
 
 // call sends a body as JSON, in a request that is safe to repeat.
@@ -128,36 +121,37 @@ func list[T any](ctx context.Context, r *Repo, path string) (all []T, _ error) {
 }
 
 // send waits out the rate limits. A request that met one has had no effect.
-func (r *Repo) send(ctx context.Context, method, address string, body *io.SectionReader, kind string, result any) (http.Header, error) {
-	for n := 0; ; n++ {
+func (r *Repo) send(ctx context.Context, method, address string, body *io.SectionReader, kind string, result any) (header http.Header, err error) {
+	err = r.Wait.Do(ctx, tries, func(n int) error {
 		if method != http.MethodGet {
 			if err := r.Wait(ctx, time.Until(r.wrote.Add(pause))); err != nil {
-				return nil, err
+				return err
 			}
+			defer func() { r.wrote = time.Now() }()
 		}
 		response, text, err := r.exchange(ctx, method, address, body, kind)
-		if method != http.MethodGet {
-			r.wrote = time.Now()
+		if err != nil {
+			return err
 		}
-		switch {
-		case err != nil:
-			return nil, err
-		case response.StatusCode < http.StatusMultipleChoices && result == nil:
-			return response.Header, nil
-		case response.StatusCode < http.StatusMultipleChoices:
-			return response.Header, json.Unmarshal(text, result)
+		if response.StatusCode < http.StatusMultipleChoices {
+			if header = response.Header; result == nil {
+				return nil
+			}
+			return json.Unmarshal(text, result)
 		}
 		refused := explain(response, text)
-		wait, limited := rateLimit(response, refused.text, n)
+		wait, limited := rateLimit(response, refused.text, n-1)
 		if !limited {
-			return nil, refused
-		} else if n+1 == tries || wait > longestWait {
-			return nil, fmt.Errorf("%w; run again in %s, or give a token with a higher rate limit", refused, words.Duration(wait.Round(time.Minute)))
+			return refused
 		}
-		if err := r.Wait(ctx, wait); err != nil {
-			return nil, err
+		rounded := words.Duration(wait.Round(time.Minute))
+		err = fmt.Errorf("%w; run again in %s, or give a token with a higher rate limit", refused, rounded)
+		if wait > longestWait {
+			return err
 		}
-	}
+		return retry.After(wait, err)
+	})
+	return header, err
 }
 
 func (r *Repo) exchange(ctx context.Context, method, address string, body *io.SectionReader, kind string) (_ *http.Response, text []byte, _ error) {

@@ -12,6 +12,7 @@ import (
 	"nightwheel/pipeline/build"
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/retry"
 	"nightwheel/pipeline/target/site"
 )
 
@@ -69,14 +70,12 @@ func install(ctx context.Context, built build.Result, places []site.Staged, from
 		pip.Env = map[string]string{"no_proxy": base.Hostname(), "NO_PROXY": base.Hostname()}
 	}
 	image := built.Runtime.With(container.Change{Texts: map[string]string{list: requirements.String()}})
-	for try := 1; ; try++ {
+	return retry.Do(ctx, from.tries, func(try int) error {
 		err := image.With(container.Fresh(rand.Text())).Run(images.Throwaway.Around(pip)).Sync(ctx)
 		if err == nil {
 			return nil
 		}
-		if try >= from.tries || ctx.Err() != nil {
-			return fmt.Errorf("pip cannot install from %s (try %d of %d): %w", page, try, from.tries, err)
-		}
-		time.Sleep(from.pause)
-	}
+		err = fmt.Errorf("pip cannot install from %s (try %d of %d): %w", page, try, from.tries, err)
+		return retry.After(from.pause, err)
+	})
 }

@@ -15,6 +15,7 @@ import (
 
 	"nightwheel/pipeline/history/health"
 	"nightwheel/pipeline/sys/logtext"
+	"nightwheel/pipeline/sys/retry"
 )
 
 const (
@@ -37,44 +38,37 @@ func (h hook) Tell(ctx context.Context, news health.News) (note string, _ error)
 	if err != nil {
 		return "", err
 	}
-	for try := 1; ; try++ {
-		pause, err := h.post(ctx, body)
-		if err == nil {
-			return "sent the message: " + news.Event(), nil
-		} else if pause == 0 || try == tries {
-			return "", fmt.Errorf("the message was not delivered: %w: check the address in the secret %s", err, h.Secret)
-		}
-		select {
-		case <-time.After(min(pause, patience)):
-		case <-ctx.Done():
-		}
+	if err := retry.Do(ctx, tries, func(int) error { return h.post(ctx, body) }); err != nil {
+		return "", fmt.Errorf("the message was not delivered: %w: check the address in the secret %s", err, h.Secret)
 	}
+	return "sent the message: " + news.Event(), nil
 }
 
-// post gives a pause with an error that another try may not meet.
-func (h hook) post(ctx context.Context, body []byte) (pause time.Duration, _ error) {
+// post is one try, which asks for another if that may go better.
+func (h hook) post(ctx context.Context, body []byte) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, h.address, bytes.NewReader(body))
 	if err != nil {
-		return 0, errors.Unwrap(err)
+		return errors.Unwrap(err)
 	}
 	request.Header.Set("Content-Type", "application/json")
 	// A redirect would turn the message into a GET, whose 200 means nothing.
 	client := http.Client{Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(request)
 	if failed, is := errors.AsType[*url.Error](err); is {
-		return time.Second, failed.Err // without the address
+		return retry.After(time.Second, failed.Err) // without the address
 	}
 	defer response.Body.Close()
 	if response.StatusCode < 300 {
-		return 0, nil
-	}
-	if response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= 500 {
-		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-		pause = time.Duration(max(seconds, 1)) * time.Second
+		return nil
 	}
 	// Slack answers with one word. A longer text may quote a part of the address.
 	said, _ := io.ReadAll(io.LimitReader(response.Body, 60))
-	return pause, fmt.Errorf("the server answered %s", logtext.Line(response.Status+" "+oneWord.FindString(string(said)), 100))
+	err = fmt.Errorf("the server answered %s", logtext.Line(response.Status+" "+oneWord.FindString(string(said)), 100))
+	if response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= 500 {
+		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+		return retry.After(min(time.Duration(max(seconds, 1))*time.Second, patience), err)
+	}
+	return err
 }
 
 var oneWord = regexp.MustCompile(`^[a-z_]+$`)
