@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"nightwheel/pipeline/record"
@@ -51,6 +52,8 @@ type search struct {
 	aim Aim
 	// today is what the bad end was built and tested with.
 	today inventory.Lane
+	// sought is how the bad end fails, once that is known.
+	sought *failure
 	// failsWhole is set once the whole job has been seen to fail there.
 	failsWhole bool
 	steps      []summary.Probe
@@ -90,13 +93,20 @@ func (s *search) find(ctx context.Context) (none summary.Bisection, err error) {
 			return none, err
 		}
 	}
-	switch v, today, err := s.checkGood(ctx); {
-	case err != nil:
+	v, today, err := s.checkGood(ctx)
+	if err != nil {
 		return none, err
-	case v == bad:
-		return s.findPackage(ctx, today)
+	} else if v == bad || v == skipped {
+		return s.findPackage(ctx, today, v)
 	}
-	return s.findCommit(ctx)
+	answer, err := s.findCommit(ctx, v)
+	// With no sure culprit, it helps to know what has broken the good end.
+	if v == different && err == nil && answer.Lead != "" {
+		if changes, _ := s.narrowPackages(ctx, today, bad); len(changes) > 0 {
+			answer.Lead += " The good commit fails because of " + strings.Join(changes, " or ") + "."
+		}
+	}
+	return answer, err
 }
 
 // onSite gives a night of the commit whose wheels would do, or nil.
@@ -107,34 +117,6 @@ func (s *search) onSite(commit string, suits func(inventory.Lane) bool) *invento
 		}
 	}
 	return nil
-}
-
-func (s *search) findCommit(ctx context.Context) (answer summary.Bisection, _ error) {
-	onSite := func(commit string) *inventory.Lane {
-		return s.onSite(commit, func(night inventory.Lane) bool {
-			return night.Steps[inventory.Build].Config == s.today.Steps[inventory.Build].Config
-		})
-	}
-	suspects, err := course[string]{
-		between: func(good []string, bad string) ([]string, error) { return s.Commits.Between(ctx, good, bad) },
-		try: func(commit string) (verdict, error) {
-			v, _, err := s.try(ctx, Probe{Commit: commit, Night: onSite(commit)}, "")
-			return v, err
-		},
-		cheap: func(commit string) bool { return onSite(commit) != nil },
-	}.narrow(s.Good, s.Bad)
-	if err != nil {
-		return answer, err
-	}
-	answer.Headline = "The first bad commit is one of these, of which only the last could be judged"
-	for _, commit := range suspects {
-		subject, author := s.Commits.Describe(ctx, commit)
-		answer.Facts = append(answer.Facts, fmt.Sprintf("%.12s %s (%s)", commit, subject, author))
-		if len(suspects) == 1 {
-			answer.Headline, answer.Facts = commit+" is the first bad commit", []string{"Subject: " + subject, "Author: " + author}
-		}
-	}
-	return answer, nil
 }
 
 // maxErrors in a row say that the machinery is at fault, and not the commits.
@@ -148,10 +130,11 @@ func (s *search) try(ctx context.Context, probe Probe, role string) (verdict, *r
 	return v, run, err
 }
 
-// run gives a probe a second chance if the machinery failed, so that a passing outage is laid at no commit's door.
+// run gives a probe a second chance if the machinery failed, so that no commit is blamed for a short outage.
 func (s *search) run(ctx context.Context, probe Probe) *record.Run {
 	run := s.Run(ctx, probe)
-	if job, _ := probe.job(run); job.Status == record.Error || slices.ContainsFunc(run.Builds, func(b record.Build) bool { return b.Status == record.Error }) {
+	buildErred := slices.ContainsFunc(run.Builds, func(b record.Build) bool { return b.Status == record.Error })
+	if job, _ := probe.job(run); job.Status == record.Error || buildErred {
 		return s.Run(ctx, probe)
 	}
 	return run
@@ -160,8 +143,16 @@ func (s *search) run(ctx context.Context, probe Probe) *record.Run {
 // note judges a probe, and adds it to the steps.
 func (s *search) note(ctx context.Context, probe Probe, role string, run *record.Run, start time.Time) (verdict, error) {
 	v, why := s.aim.judge(run)
+	if seen := s.aim.failure(run, why); v == bad && s.sought == nil {
+		s.sought = &seen
+	} else if v == bad && !seen.includes(*s.sought) {
+		v = different
+	}
 	subject, _ := s.Commits.Describe(ctx, probe.Commit)
-	step := summary.Probe{Commit: probe.Commit, Subject: subject, Role: role, Verdict: string(v), Why: why, Seconds: time.Since(start).Seconds()}
+	step := summary.Probe{
+		Commit: probe.Commit, Subject: subject, Role: role,
+		Verdict: string(v), Why: why, Seconds: time.Since(start).Seconds(),
+	}
 	if len(run.Builds) > 0 {
 		step.Build = run.Builds[0]
 	}

@@ -241,7 +241,7 @@ func TestNarrowingAlwaysKeepsTheCulpritAndTriesNothingTwice(t *testing.T) {
 				return skipped, nil
 			}
 			return map[bool]verdict{true: bad, false: good}[i >= culprit], nil
-		}}.narrow(0, last)
+		}}.narrow([]int{0}, last)
 		expect.NoError(t, err)
 		expect.Equal(t, "the culprit is among the suspects", slices.Contains(suspects, culprit), true)
 		judged := slices.DeleteFunc(suspects, func(i int) bool { return i != last && slices.Contains(broken, i) })

@@ -73,7 +73,8 @@ func (s *search) lookAtBad(ctx context.Context) (verdict, error) {
 	job, _ := whole.job(run)
 	s.failsWhole = v == bad
 	// The command may fail only after those before it.
-	if v == bad && err == nil && slices.ContainsFunc(job.Commands, func(c record.Command) bool { return !c.Setup && c.Status == record.Passed }) && s.aim != whole {
+	passedTest := func(c record.Command) bool { return !c.Setup && c.Status == record.Passed }
+	if v == bad && err == nil && slices.ContainsFunc(job.Commands, passedTest) && s.aim != whole {
 		if v, _, err = s.try(ctx, Probe{Commit: s.Bad}, "the bad end, that command alone"); v != bad {
 			s.aim = whole
 		}
@@ -83,6 +84,7 @@ func (s *search) lookAtBad(ctx context.Context) (verdict, error) {
 }
 
 // checkGood also gives what the good end was built and tested with.
+// Its verdict is skipped if something stops that commit early today, which is then the aim.
 func (s *search) checkGood(ctx context.Context) (verdict, inventory.Lane, error) {
 	if s.Good == s.Bad {
 		return bad, s.today, s.checkWhole(ctx)
@@ -90,7 +92,7 @@ func (s *search) checkGood(ctx context.Context) (verdict, inventory.Lane, error)
 	// Wheels that other packages built would hide a fault of today's.
 	probe := Probe{Commit: s.Good, Night: s.onSite(s.Good, s.today.BuiltAlike)}
 	v, run, err := s.try(ctx, probe, "the good end")
-	if v == bad && err == nil && s.aim.Command != "" && !s.aim.Setup {
+	if v.or(bad) == bad && err == nil && s.aim.Command != "" && !s.aim.Setup {
 		// The command may pass only after those before it.
 		alone := s.aim
 		s.aim.Command = ""
@@ -103,7 +105,7 @@ func (s *search) checkGood(ctx context.Context) (verdict, inventory.Lane, error)
 		night, _ := s.History.Course(s.aim.Lane, s.aim.step())
 		if obstacle := s.obstacle(run); night.Commit == s.Good && (obstacle.isBuild() || obstacle.Setup && obstacle.judged(run)) {
 			// It passed once, so whatever stops it today is what there is to find.
-			v, s.aim = bad, obstacle
+			s.aim = obstacle
 		} else {
 			err = fmt.Errorf("the good commit %.7s cannot be judged: mend what stops it, or give another with --good", s.Good)
 		}
@@ -117,7 +119,7 @@ func (s *search) checkWhole(ctx context.Context) error {
 	if s.failsWhole || s.aim.Setup || s.aim.isBuild() {
 		return nil
 	}
-	s.aim.Command = ""
+	s.aim.Command, s.sought = "", nil
 	v, _, err := s.try(ctx, Probe{Commit: s.Bad}, "the bad end, the whole job")
 	if v != bad && err == nil {
 		return s.nothingFails("pass as a whole")

@@ -8,7 +8,17 @@ const (
 	good    verdict = "good"
 	bad     verdict = "bad"
 	skipped verdict = "skipped"
+	// different is a failure, but not the one that is looked for.
+	different verdict = "another failure"
 )
+
+// or gives what a different failure counts as, and any other verdict as it is.
+func (v verdict) or(otherwise verdict) verdict {
+	if v == different {
+		return otherwise
+	}
+	return v
+}
 
 // course is what lies between a good thing and a bad one.
 type course[T comparable] struct {
@@ -20,8 +30,8 @@ type course[T comparable] struct {
 }
 
 // narrow gives the first bad one, or if some could not be judged, all that may be it.
-func (c course[T]) narrow(goodEnd, badEnd T) ([]T, error) {
-	goods, unjudged, inARow := []T{goodEnd}, map[T]bool{}, 0
+func (c course[T]) narrow(goods []T, badEnd T) ([]T, error) {
+	unjudged, inARow := map[T]bool{}, 0
 	for {
 		suspects, err := c.between(goods, badEnd)
 		open := slices.DeleteFunc(slices.Clone(suspects), func(t T) bool { return t == badEnd || unjudged[t] })

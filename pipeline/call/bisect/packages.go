@@ -1,6 +1,7 @@
 package bisect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,17 +10,45 @@ import (
 	"nightwheel/pipeline/record/summary"
 )
 
-// findPackage is for a good commit that fails today. It looks among all that has moved since a night on which the job passed.
-func (s *search) findPackage(ctx context.Context, today inventory.Lane) (answer summary.Bisection, _ error) {
-	cleared := fmt.Sprintf("The good commit %.7s fails with today's packages too, so the code since then is not at fault.", s.Good)
+// findPackage is for a good commit that today is bad too, or skipped since something stops it sooner.
+// Only a pass with older packages clears the code: without one, the test may just be newer than the commit.
+func (s *search) findPackage(ctx context.Context, today inventory.Lane, v verdict) (answer summary.Bisection, _ error) {
+	finding, otherwise := fmt.Sprintf("The good commit %.7s fails with today's packages too", s.Good), skipped
+	answer.Lead = finding + ", so the code since then is not at fault."
+	if v == skipped {
+		finding, otherwise = fmt.Sprintf("The good commit %.7s is stopped sooner today, by %s", s.Good, s.aim), bad
+		answer.Lead = finding + ". This is the cause of that, and bisect cannot tell what makes the bad commit fail."
+	}
+	changes, err := s.narrowPackages(ctx, today, otherwise)
+	if err != nil {
+		return summary.Bisection{}, fmt.Errorf("%s, and bisect cannot tell why. %w. "+
+			"If the test or its set-up is newer than that commit, look at the commit that added it", finding, err)
+	}
+	answer.Headline, answer.Facts = "The cause is one of these changes, which could not be tried apart", changes
+	if len(changes) == 1 {
+		answer.Headline, answer.Facts = "The cause is not a commit: "+changes[0], nil
+	}
+	return answer, nil
+}
+
+// sentence is an error that stands between others in the answer.
+type sentence string
+
+func (s sentence) Error() string { return string(s) }
+
+// narrowPackages gives the changes that may have broken the good commit, of all since a night on which the job passed.
+// It counts another way of failing as otherwise.
+func (s *search) narrowPackages(ctx context.Context, today inventory.Lane, otherwise verdict) ([]string, error) {
+	const elsewhere = ": look at the config, the hosts, a Dockerfile or a flake"
 	night, known := s.lastPackages()
 	if !known {
-		return answer, fmt.Errorf("%s No night's packages are known to compare with: give a site, or the artifacts of a good night with --from. Or else give an older --good", cleared)
+		return nil, sentence("No night's packages are known to compare with: " +
+			"give a site, the artifacts of a good night with --from, or an older --good")
 	}
 	stops := night.Towards(today)
 	last := len(stops) - 1
 	if last == 0 {
-		return answer, fmt.Errorf("%s No image or package has moved since %s: look at the config, the hosts, a Dockerfile or a flake", cleared, night.Date)
+		return nil, sentence("No image or package has moved since " + night.Date + elsewhere)
 	}
 
 	try := func(i int) (verdict, error) {
@@ -29,26 +58,19 @@ func (s *search) findPackage(ctx context.Context, today inventory.Lane) (answer 
 		}
 		lock := stops[i].Lane
 		lock.Steps = today.Steps
-		v, _, err := s.try(ctx, Probe{Commit: s.Good, Lock: inventory.Lanes{lock}, Night: s.onSite(s.Good, lock.BuiltAlike)}, role)
-		return v, err
+		probe := Probe{Commit: s.Good, Lock: inventory.Lanes{lock}, Night: s.onSite(s.Good, lock.BuiltAlike)}
+		v, _, err := s.try(ctx, probe, role)
+		return v.or(otherwise), err
 	}
-	if v, err := try(0); err != nil {
-		return answer, err
-	} else if v != good {
-		return answer, fmt.Errorf("%s Nor does it pass with the packages of %s: look at the config, the hosts, a Dockerfile or a flake", cleared, night.Date)
+	if v, err := try(0); err != nil || v != good {
+		return nil, cmp.Or[error](err, sentence("Nor does it pass with the packages of "+night.Date+elsewhere))
 	}
-	suspects, err := course[int]{between: inLine, try: try}.narrow(0, last)
-	if err != nil {
-		return answer, err
-	}
-	answer.Headline, answer.Lead = "The cause is one of these changes, which could not be tried apart", cleared
+	suspects, err := course[int]{between: inLine, try: try}.narrow([]int{0}, last)
+	var changes []string
 	for _, i := range slices.Sorted(slices.Values(suspects)) {
-		answer.Facts = append(answer.Facts, stops[i].Change)
+		changes = append(changes, stops[i].Change)
 	}
-	if len(suspects) == 1 {
-		answer.Headline, answer.Facts = "The cause is not a commit: "+answer.Facts[0], nil
-	}
-	return answer, nil
+	return changes, err
 }
 
 // lastPackages prefers the good commit's own night.

@@ -109,24 +109,23 @@ func (n Lanes) Needs(variant string) (needs []string) {
 // MovedSince gives a line for each package or image that differs from an earlier night's,
 // with its lanes. New versions come first, as they are the likeliest cause of a failure.
 func (n Lanes) MovedSince(earlier Lanes) (lines []string) {
-	lanes := map[move][]string{}
+	lanes := map[change][]string{}
 	for _, lane := range n {
 		before, _ := earlier.Find(lane.Name)
-		for _, now := range lane.Environments {
-			if then, known := before.Find(now.Name); known {
-				for _, m := range moves(then, now) {
-					lanes[m] = slices.Compact(append(lanes[m], lane.Name))
-				}
+		for _, m := range before.movesTo(lane) {
+			if m.kind != relocated {
+				lanes[m.change] = slices.Compact(append(lanes[m.change], lane.Name))
 			}
 		}
 	}
-	for _, m := range slices.SortedFunc(maps.Keys(lanes), func(a, b move) int { return cmp.Or(cmp.Compare(a.kind, b.kind), strings.Compare(a.text, b.text)) }) {
-		lines = append(lines, fmt.Sprintf("%s (%s)", m.text, words.Few(4, lanes[m])))
+	byLikelihood := func(a, b change) int { return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.text, b.text)) }
+	for _, c := range slices.SortedFunc(maps.Keys(lanes), byLikelihood) {
+		lines = append(lines, fmt.Sprintf("%s (%s)", c.text, words.Few(4, lanes[c])))
 	}
 	return lines
 }
 
-// kind is that of a move, in the order of their likelihood as a cause.
+// kind is that of a change, in the order of their likelihood as a cause.
 type kind int
 
 const (
@@ -134,27 +133,71 @@ const (
 	newVersion
 	added
 	gone
+	// relocated is a package that has gone to another environment in the same version. No report names it.
+	relocated
 )
 
+// A change is a line of a report.
+type change struct {
+	kind kind
+	text string
+}
+
+// A move is a change in one environment: of its image, or of the package of that name.
 type move struct {
-	kind       kind
-	name, text string
+	change
+	environment, name, from, to string
+	// counterpart is the environment that the package has come from or gone to, if any.
+	counterpart string
+}
+
+// movesTo compares the environments that both nights have.
+// A package that leaves one of them and enters another is neither new nor gone.
+func (l Lane) movesTo(later Lane) []move {
+	var all []move
+	for _, now := range later.Environments {
+		if then, known := l.Find(now.Name); known {
+			all = append(all, moves(then, now)...)
+		}
+	}
+	paired := slices.Clone(all)
+	for i, in := range all {
+		for k, out := range all {
+			if in.kind != added || out.kind != gone || in.name != out.name {
+				continue
+			}
+			c := versionChange(in.name, out.from, in.to)
+			paired[i].change, paired[i].counterpart = c, out.environment
+			paired[k].change, paired[k].counterpart = c, in.environment
+		}
+	}
+	return paired
+}
+
+func versionChange(name, from, to string) change {
+	if from == to {
+		return change{kind: relocated}
+	}
+	return change{newVersion, name + " " + from + " → " + to}
 }
 
 func moves(then, now Environment) (found []move) {
+	note := func(name string, c change) {
+		found = append(found, move{c, now.Name, name, then.Packages[name], now.Packages[name], ""})
+	}
 	if then.Image != now.Image {
-		found = append(found, move{newImage, "", fmt.Sprintf("the image %s → %s", short(then.Image), short(now.Image))})
+		note("", change{newImage, fmt.Sprintf("the image %s → %s", short(then.Image), short(now.Image))})
 	}
 	for name, version := range now.Packages {
 		if old, had := then.Packages[name]; !had {
-			found = append(found, move{added, name, name + " " + version + " is new"})
+			note(name, change{added, name + " " + version + " is new"})
 		} else if old != version {
-			found = append(found, move{newVersion, name, name + " " + old + " → " + version})
+			note(name, versionChange(name, old, version))
 		}
 	}
 	for name, version := range then.Packages {
 		if _, has := now.Packages[name]; !has {
-			found = append(found, move{gone, name, name + " " + version + " is gone"})
+			note(name, change{gone, name + " " + version + " is gone"})
 		}
 	}
 	return found

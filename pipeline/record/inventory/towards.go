@@ -13,48 +13,62 @@ type Stop struct {
 	Change string
 }
 
-// Towards gives the way from this lane's to the environments of a later one, with one change at each stop after the first.
+// Towards gives the way from this lane's environments to a later one's, with one change at each stop after the first.
 // New packages come first and old ones go last, so that none is missing on the way.
 func (l Lane) Towards(later Lane) []Stop {
 	at := Lane{Name: l.Name}
-	where := map[move][]int{}
-	for i, now := range later.Environments {
+	for _, now := range later.Environments {
 		then, known := l.Find(now.Name)
 		if !known {
 			then = now
-		} else if strings.HasSuffix(now.Name, "image") {
+		} else if isImage(now.Name) {
 			then.Packages = now.Packages // they come with it
 		}
 		at.Environments = append(at.Environments, then)
-		for _, m := range moves(then, now) {
-			where[m] = append(where[m], i)
+	}
+
+	all, steps := l.movesTo(later), map[change][]move{}
+	for _, m := range all {
+		// A package that has come from an image, or gone into one, moves when that image does.
+		image := slices.IndexFunc(all, func(o move) bool { return o.kind == newImage && o.environment == m.counterpart })
+		if image >= 0 {
+			steps[all[image].change] = append(steps[all[image].change], m)
+		} else if m.kind == relocated {
+			at = at.after(later, m)
+		} else if m.kind == newImage || !isImage(m.environment) {
+			steps[m.change] = append(steps[m.change], m)
 		}
 	}
 
 	stops := []Stop{{Lane: at}}
 	turn := map[kind]int{added: 0, newImage: 1, newVersion: 2, gone: 3}
-	for _, m := range slices.SortedFunc(maps.Keys(where), func(a, b move) int { return cmp.Or(turn[a.kind]-turn[b.kind], cmp.Compare(a.text, b.text)) }) {
-		at.Environments = slices.Clone(at.Environments)
-		for _, i := range where[m] {
-			at.Environments[i] = m.applied(at.Environments[i], later.Environments[i])
-		}
-		stops = append(stops, Stop{at, m.text})
+	inTurn := func(a, b change) int { return cmp.Or(turn[a.kind]-turn[b.kind], cmp.Compare(a.text, b.text)) }
+	for _, c := range slices.SortedFunc(maps.Keys(steps), inTurn) {
+		at = at.after(later, steps[c]...)
+		stops = append(stops, Stop{at, c.text})
 	}
 	return stops
 }
 
-func (m move) applied(e, goal Environment) Environment {
-	packages := map[string]string{}
-	maps.Copy(packages, e.Packages)
-	switch e.Packages = packages; m.kind {
-	case newImage:
-		e.Image = goal.Image
-	case gone:
-		delete(packages, m.name)
-	default:
-		packages[m.name] = goal.Packages[m.name]
+func isImage(environment string) bool { return strings.HasSuffix(environment, "image") }
+
+// after gives a copy of the lane with some of its moves towards the goal made.
+func (l Lane) after(goal Lane, made ...move) Lane {
+	l.Environments = slices.Clone(l.Environments)
+	for _, m := range made {
+		i := slices.IndexFunc(l.Environments, func(e Environment) bool { return e.Name == m.environment })
+		e := &l.Environments[i]
+		e.Packages = maps.Collect(maps.All(e.Packages))
+		switch {
+		case m.kind == newImage:
+			e.Image = goal.Environments[i].Image
+		case m.to == "":
+			delete(e.Packages, m.name)
+		default:
+			e.Packages[m.name] = m.to
+		}
 	}
-	return e
+	return l
 }
 
 // BuiltAlike is whether two nights built the lane with the same config, image and packages.
