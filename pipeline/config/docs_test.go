@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -25,24 +26,30 @@ func read(t *testing.T, path string) string {
 	return string(text)
 }
 
-func TestEveryConfigInTheDocsLoads(t *testing.T) {
+// configsOfTheDocs gives each by its page and line.
+func configsOfTheDocs(t *testing.T) map[string]string {
 	block := regexp.MustCompile("(?ms)^ *```toml *\n(.*?)^ *```")
-	readme, _ := filepath.Glob("../../README.md")
 	pages, _ := filepath.Glob("../../docs/*.md")
-	loaded := 0
-	for _, page := range append(readme, pages...) {
+	configs := map[string]string{}
+	for _, page := range append(pages, "../../README.md") {
 		text := read(t, page)
 		for _, at := range block.FindAllStringSubmatchIndex(text, -1) {
 			// Blank lines in front make an error's line that of the page.
-			config := strings.Repeat("\n", strings.Count(text[:at[2]], "\n")) + text[at[2]:at[3]]
-			if _, err := Load(anyFile{}, &File{page, []byte(config)}, Options{}); err != nil {
-				t.Error(err)
-			}
-			loaded++
+			line := strings.Count(text[:at[2]], "\n")
+			configs[fmt.Sprint(page, "#L", line)] = strings.Repeat("\n", line) + text[at[2]:at[3]]
 		}
 	}
-	if loaded == 0 {
+	if len(configs) == 0 {
 		t.Error("found no config in the docs")
+	}
+	return configs
+}
+
+func TestEveryConfigInTheDocsLoads(t *testing.T) {
+	for name, config := range configsOfTheDocs(t) {
+		if _, err := Load(anyFile{}, &File{name, []byte(config)}, Options{}); err != nil {
+			t.Error(err)
+		}
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,6 +50,9 @@ type schema struct {
 	Maximum     *int64            `json:"maximum,omitempty"`
 	AllOf       []schema          `json:"allOf,omitempty"`
 	AnyOf       []schema          `json:"anyOf,omitempty"`
+	If          *schema           `json:"if,omitempty"`
+	Then        *schema           `json:"then,omitempty"`
+	Required    []string          `json:"required,omitempty"`
 	Items       *schema           `json:"items,omitempty"`
 	Keys        *schema           `json:"propertyNames,omitempty"`
 	Properties  map[string]schema `json:"properties,omitempty"`
@@ -57,13 +61,15 @@ type schema struct {
 }
 
 type generator struct {
+	t           *testing.T
 	comments    comments
 	definitions map[string]schema
+	types       map[string]reflect.Type
 }
 
 func generateSchema(t *testing.T) schema {
 	t.Helper()
-	g := generator{fieldComments(t), map[string]schema{}}
+	g := generator{t, fieldComments(t), map[string]schema{}, map[string]reflect.Type{}}
 	root := g.object(reflect.TypeFor[layout]())
 	root.Draft, root.Title, root.Definitions = "http://json-schema.org/draft-07/schema#", configFile, g.definitions
 	return root
@@ -124,7 +130,7 @@ func (g generator) object(t reflect.Type) schema {
 func (g generator) of(t reflect.Type, tag reflect.StructTag) schema {
 	switch t {
 	case reflect.TypeFor[time.Duration]():
-		return schema{Type: "string", Pattern: `^(0|([0-9.]+(h|m|s|ms))+)$`}
+		return schema{Type: "string", Pattern: `^(0|([0-9.]+(h|m|s|ms|us|µs|ns))+)$`}
 	case reflect.TypeFor[Size]():
 		return schema{Type: []string{"string", "integer"}}
 	case reflect.TypeFor[Secret]():
@@ -157,7 +163,12 @@ func (g generator) of(t reflect.Type, tag reflect.StructTag) schema {
 		}
 		return table
 	}
-	name := strings.ToLower(t.Name())
+	// Two packages may each have a type of one name.
+	name := strings.ToLower(strings.TrimPrefix(t.String(), "config."))
+	if other, taken := g.types[name]; taken && other != t {
+		g.t.Fatalf("the schema would have one definition for both %s and %s", other, t)
+	}
+	g.types[name] = t
 	g.definitions[name] = g.withKinds(t, g.object(t))
 	ref := schema{Ref: "#/definitions/" + name}
 	if t.Implements(reflect.TypeFor[shorthand]()) {
@@ -171,20 +182,39 @@ func (g generator) withKinds(t reflect.Type, s schema) schema {
 	switch t {
 	case reflect.TypeFor[Platform]():
 		for _, newKeys := range TestKinds.Runners {
-			maps.Copy(s.Properties, g.object(reflect.TypeOf(newKeys()).Elem()).Properties)
+			for key, property := range g.object(reflect.TypeOf(newKeys()).Elem()).Properties {
+				g.addKey(s, key, property)
+			}
 		}
 	case reflect.TypeFor[Target]():
+		common, types := slices.Sorted(maps.Keys(s.Properties)), s.Properties["type"]
+		s.Required = []string{"type"}
 		for _, kind := range TestKinds.Targets {
-			for key, property := range g.object(reflect.TypeOf(kind.New(Site{}, CI{})).Elem()).Properties {
-				property.Description = strings.TrimSpace(s.Properties[key].Description + "\n" + kind.Type + ": " + property.Description)
-				s.Properties[key] = property
+			own := g.object(reflect.TypeOf(kind.New(Site{}, CI{})).Elem()).Properties
+			for key, property := range own {
+				property.Description = kind.Type + ": " + property.Description
+				g.addKey(s, key, property)
 			}
-			types := s.Properties["type"]
 			types.Enum = append(types.Enum, kind.Type)
-			s.Properties["type"] = types
+			s.AllOf = append(s.AllOf, schema{
+				If:   &schema{Required: s.Required, Properties: map[string]schema{"type": {Enum: []string{kind.Type}}}},
+				Then: &schema{Keys: &schema{Enum: slices.Concat(common, slices.Sorted(maps.Keys(own)))}},
+			})
 		}
+		s.Properties["type"] = types
 	}
 	return s
+}
+
+// addKey lets kinds share a key only if they take the same values for it, since the table has one entry for each.
+func (g generator) addKey(table schema, key string, property schema) {
+	if other, taken := table.Properties[key]; taken {
+		property.Description = other.Description + "\n" + property.Description
+		if other.Description = property.Description; !reflect.DeepEqual(other, property) {
+			g.t.Errorf("two kinds take different values for the key %s", key)
+		}
+	}
+	table.Properties[key] = property
 }
 
 // textSchema asks for quotes around a Python version: other readers of the file take 3.10 for 3.1.
