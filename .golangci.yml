@@ -14,6 +14,14 @@ linters:
               desc: it panics outside an engine, so no unit test could reach this package; use pipeline/sys/container
             - pkg: nightwheel/pipeline/sys/adapter
               desc: it imports the generated client; use pipeline/sys/container
+        plumbing:
+          files: ["**/pipeline/sys/**"]
+          list-mode: lax
+          # The rule above keeps the generated client to the adapter.
+          allow: [nightwheel/pipeline/sys/, nightwheel/internal/dagger]
+          deny:
+            - pkg: nightwheel/
+              desc: plumbing knows nothing of nights; take plain values, or move the code out of pipeline/sys
         gate:
           files: ["**/pipeline/gate/**", "!$test"]
           allow: [cmp$, fmt$, slices$, strings$, nightwheel/pipeline/record/inventory$, nightwheel/pipeline/plan$, nightwheel/pipeline/record$, nightwheel/pipeline/target/site$, nightwheel/pipeline/sys/words$]

@@ -119,9 +119,9 @@ func (m *Nightwheel) open(ctx context.Context, folder call.Folder, args argument
 		return o, fmt.Errorf("read the source: %w", err)
 	}
 	var errs [6]error
-	in.Config, errs[0] = adapter.ReadFile(ctx, m.Config)
-	in.EnvFile, errs[1] = adapter.ReadFile(ctx, m.EnvFile)
-	in.PullRequestText, errs[2] = adapter.ReadFile(ctx, m.PullRequestText)
+	in.Config, errs[0] = readFile(ctx, m.Config)
+	in.EnvFile, errs[1] = readFile(ctx, m.EnvFile)
+	in.PullRequestText, errs[2] = readFile(ctx, m.PullRequestText)
 	in.Stored, errs[3] = args.stored(ctx, folder)
 	if in.HasSite {
 		o.site, errs[4] = adapter.CopySite(ctx, args.site, folder.Site())

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"nightwheel/internal/dagger"
-	"nightwheel/pipeline/sys/adapter"
 )
 
 // Nightwheel holds the options of a call.
@@ -129,7 +128,7 @@ func New(
 ) (*Nightwheel, error) {
 	if source == nil {
 		var err error
-		if source, err = adapter.ReadWorkspace(ctx, workspace); err != nil {
+		if source, err = readWorkspace(ctx, workspace); err != nil {
 			return nil, err
 		}
 	}

@@ -21,7 +21,7 @@ func TestACheckoutOfManyFilesArrivesWholeAsOneStream(t *testing.T) {
 	p.commit()
 	r := p.run(record.Passed, "run")
 	expect.Equal(t, "dirty", r.Dirty, false)
-	expect.Contains(t, r.progress, "/program haul")
+	expect.Contains(t, r.progress, "/program export")
 	expect.Lacks(t, r.progress, "/source DONE")
 }
 

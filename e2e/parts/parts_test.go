@@ -196,13 +196,13 @@ func TestEveryTestRunsOnceWithNoBookkeeping(t *testing.T) {
 	c.write("e2e/helpers_full_test.go", "//go:build full\n\npackage tiny\n")
 	c.writeTests("e2e/a_full_test.go", "full", "TestAFull")
 	c.writeTests("e2e/b_test.go", "", "TestAb")
-	c.writeTests("e2e/sweep_full_test.go", "full", "TestSweep")
+	c.writeTests("e2e/gcretry_full_test.go", "full", "TestRetry")
 	c.writeTests("top_test.go", "", "TestTop")
 	c.writeTests("images/compilers/short_test.go", "", "TestShort")
 	c.writeTests("images/compilers/long_test.go", "full", "TestLong")
 	listed := c.call(0, "-list test-full")
 	expect.Contains(t, listed, "unit to run .\n", "compilers to run ./images/compilers\n")
-	expect.Contains(t, listed, "cache to run sweep_full_test.go\n")
+	expect.Contains(t, listed, "cache to run gcretry_full_test.go\n")
 	expect.Lacks(t, listed, "helpers")
 
 	dir := t.TempDir()
@@ -213,7 +213,7 @@ func TestEveryTestRunsOnceWithNoBookkeeping(t *testing.T) {
 	for _, note := range notes {
 		ran = append(ran, strings.TrimSuffix(note.Name(), filepath.Ext(note.Name())))
 	}
-	expect.List(t, ran, "TestA", "TestAFull", "TestAb", "TestB", "TestC", "TestLong", "TestShort", "TestSweep", "TestTop")
+	expect.List(t, ran, "TestA", "TestAFull", "TestAb", "TestB", "TestC", "TestLong", "TestRetry", "TestShort", "TestTop")
 }
 
 func TestThePartsHoldTheEngineTestsThatGoLists(t *testing.T) {

@@ -43,9 +43,9 @@ var partOfTopic = map[string]string{
 	"install":  "newcomer",
 	"tutorial": "newcomer",
 
-	"larger": "pipelines",
-	"sweep":  "cache",
-	"ujson":  "projects",
+	"larger":  "pipelines",
+	"gcretry": "cache",
+	"ujson":   "projects",
 }
 
 // The timeout is for a hang. A part that is only slow passes, and the summary says that it is too long.

@@ -16,7 +16,7 @@ import (
 // CheckHost starts no job's container, so it neither sends an image nor disturbs a job.
 func (f Fleet) CheckHost(ctx context.Context, h Host, lanes []runner.Image) (findings []runner.Finding) {
 	// One limit for all questions, or a host that hangs would cost as much for each.
-	ctx, cancel := context.WithTimeout(ctx, remote.Patience)
+	ctx, cancel := context.WithTimeout(ctx, remote.QueryTimeout)
 	defer cancel()
 	problem := func(format string, args ...any) {
 		findings = append(findings, runner.Problem.Says("%s: %s", h.Name, fmt.Sprintf(format, args...)))

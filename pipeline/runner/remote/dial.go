@@ -21,17 +21,17 @@ type Dialer struct {
 	key      ssh.Signer
 	known    knownHosts
 	verify   ssh.HostKeyCallback
-	// silence is how long a host may take to answer before it counts as lost.
-	silence time.Duration
+	// timeout is how long a host may take to answer before it counts as lost.
+	timeout time.Duration
 }
 
 // NewDialer reads the key, and the known-hosts file from the project's folder.
-func NewDialer(settings config.SSH, key, project string, silence time.Duration) (*Dialer, error) {
+func NewDialer(settings config.SSH, key, project string, timeout time.Duration) (*Dialer, error) {
 	signer, err := ssh.ParsePrivateKey([]byte(key))
 	if err != nil {
 		return nil, fmt.Errorf("the secret %s must hold a private key with no passphrase: %w", settings.Key, err)
 	}
-	d := &Dialer{settings: settings, key: signer, silence: silence, verify: ssh.InsecureIgnoreHostKey()}
+	d := &Dialer{settings: settings, key: signer, timeout: timeout, verify: ssh.InsecureIgnoreHostKey()}
 	if settings.CheckHostKeys {
 		if d.known, err = readKnownHosts(project, settings.KnownHosts); err != nil {
 			return nil, fmt.Errorf("%s is no known-hosts file; ssh-keyscan writes one: %w", settings.KnownHosts, err)
@@ -81,7 +81,7 @@ func (d *Dialer) Dial(ctx context.Context, name string, port int) (*Host, error)
 }
 
 func (d *Dialer) logIn(ctx context.Context, dial func(context.Context, string, string) (net.Conn, error), user, address string) (*ssh.Client, error) {
-	ctx, cancel := context.WithTimeout(ctx, d.silence)
+	ctx, cancel := context.WithTimeout(ctx, d.timeout)
 	defer cancel()
 	conn, err := dial(ctx, "tcp", address)
 	if err != nil {
@@ -99,7 +99,7 @@ func (d *Dialer) logIn(ctx context.Context, dial func(context.Context, string, s
 	case refused:
 		return nil, refusal
 	case ctx.Err() != nil:
-		return nil, fmt.Errorf("%s did not answer within %s", address, d.silence)
+		return nil, fmt.Errorf("%s did not answer within %s", address, d.timeout)
 	case err != nil:
 		return nil, fmt.Errorf("cannot log in to %s as %s; check ssh.user and the secret %s: %w", address, user, d.settings.Key, err)
 	}
@@ -109,7 +109,7 @@ func (d *Dialer) logIn(ctx context.Context, dial func(context.Context, string, s
 // keepAlive hangs up on a host that stops answering, which ends everything that waits for it.
 func (d *Dialer) keepAlive(client *ssh.Client, hangUp func()) {
 	for {
-		watchdog := time.AfterFunc(d.silence, hangUp)
+		watchdog := time.AfterFunc(d.timeout, hangUp)
 		_, _, err := client.SendRequest("keepalive@openssh.com", true, nil)
 		watchdog.Stop()
 		if err != nil {

@@ -57,12 +57,12 @@ func (e ExitError) Error() string {
 	return e.Stderr
 }
 
-// Patience bounds a question to a host, whose sshd answers pings even while its runtime or a mount hangs.
-const Patience = 5 * time.Minute
+// QueryTimeout bounds a question to a host, whose sshd answers pings even while its runtime or a mount hangs.
+const QueryTimeout = 5 * time.Minute
 
 // Output asks a question: it runs a program to its end and returns what it printed, trimmed.
 func (h *Host) Output(ctx context.Context, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, QueryTimeout)
 	defer cancel()
 	return h.Feed(ctx, strings.NewReader(""), args...)
 }

@@ -43,7 +43,7 @@ func greetingHost(t *testing.T) *Host {
 			go serve(t.Context(), session, home)
 		}
 	}()
-	dialer := Dialer{settings: config.SSH{User: "ci"}, key: key, verify: ssh.FixedHostKey(key.PublicKey()), silence: time.Minute}
+	dialer := Dialer{settings: config.SSH{User: "ci"}, key: key, verify: ssh.FixedHostKey(key.PublicKey()), timeout: time.Minute}
 	h, err := dialer.Dial(t.Context(), "127.0.0.1", listener.Addr().(*net.TCPAddr).Port)
 	expect.NoError(t, err)
 	t.Cleanup(h.Close)

@@ -26,7 +26,7 @@ var findRuntime string
 // Each program runs in a container that has the machine's own files and network, so the
 // machine's own docker or podman command reads the options of a job, as it does over SSH.
 func BySocket(ctx context.Context, name string, dial Dial) (_ *Host, runtime string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, QueryTimeout)
 	defer cancel()
 	d := daemon{dial: dial, caller: rand.Text()}
 	var version struct{ Components []struct{ Name string } }
@@ -75,7 +75,7 @@ var (
 )
 
 func (d daemon) start(args []string, s streams) (program, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), QueryTimeout)
 	defer cancel()
 	var created struct{ ID string }
 	err := d.call(ctx, http.MethodPost, "/containers/create", map[string]any{

@@ -44,7 +44,7 @@ func (s slurm) Check(ctx context.Context, jobs []plan.Job, _ []runner.Image) []r
 		return []runner.Finding{runner.Problem.Says("%v", err)}
 	}
 	defer login.Close()
-	ctx, cancel := context.WithTimeout(ctx, remote.Patience)
+	ctx, cancel := context.WithTimeout(ctx, remote.QueryTimeout)
 	defer cancel()
 
 	return append(runner.CheckRequests(jobs, "Slurm on "+login.Name, func(j plan.Job) error {
@@ -86,7 +86,7 @@ func (s slurm) Start(ctx context.Context, j plan.Job, image runner.Image) (_ *ru
 	}
 	undo.Add(login.Close)
 
-	asking, asked := context.WithTimeout(ctx, remote.Patience)
+	asking, asked := context.WithTimeout(ctx, remote.QueryTimeout)
 	defer asked()
 	holder, id, err := login.Hold(asking, allocateScript.OnHost(append([]string{fleet.Seconds(s.Platform.LinkTimeout), fleet.Seconds(runner.WindDown(j))}, s.request(j)...)...)...)
 	if err != nil {

@@ -19,7 +19,7 @@ var scripts embed.FS
 var relayScript = container.Embedded(scripts, "relay.py")
 
 // relay reaches the caller's socket through a container of the engine, since only a container can be lent one.
-func relay(ctx context.Context, image images.Image, patience time.Duration) (dial remote.Dial, stop func(), _ error) {
+func relay(ctx context.Context, image images.Image, timeout time.Duration) (dial remote.Dial, stop func(), _ error) {
 	callback, err := container.NewCallback()
 	if err != nil {
 		return nil, nil, err
@@ -37,7 +37,7 @@ func relay(ctx context.Context, image images.Image, patience time.Duration) (dia
 	go ended() //nolint:errcheck // dial reports it
 
 	dial = func(context.Context) (remote.Link, error) {
-		conn, err := callback.Accept(patience)
+		conn, err := callback.Accept(timeout)
 		if err != nil {
 			return nil, fmt.Errorf("the relay to the socket has ended: %w", cmp.Or(ended(), err))
 		}
@@ -47,7 +47,7 @@ func relay(ctx context.Context, image images.Image, patience time.Duration) (dia
 	return dial, func() {
 		// Hanging up ends it with no error to show. The rest is for one that does not hear.
 		callback.Close()
-		time.AfterFunc(patience, kill)
+		time.AfterFunc(timeout, kill)
 		_ = ended()
 	}, nil
 }

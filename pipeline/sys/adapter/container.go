@@ -15,7 +15,8 @@ import (
 type box struct {
 	c      *dagger.Container
 	engine *Engine
-	// ran is c as its last step left it, if that was a command. Asking it spares the engine the steps that take back what was lent.
+	// ran is c as its last step left it, if that was a command.
+	// Asking it spares the engine the steps that remove the mounts and the secrets.
 	ran *dagger.Container
 }
 
@@ -77,19 +78,19 @@ func (b box) With(change container.Change) container.Container {
 
 func (b box) Run(command container.Command) container.Container {
 	c := Container(b.With(container.Change{Env: command.Env}))
-	var lent []string
+	var mounted []string
 	// Each script is a mount of its own, so that a change to one leaves the layers of the others in the cache.
 	for _, script := range command.Scripts {
-		c, lent = c.WithMountedFile(script.Path(), scriptFile(script)), append(lent, script.Path())
+		c, mounted = c.WithMountedFile(script.Path(), scriptFile(script)), append(mounted, script.Path())
 	}
 	for path, local := range sorted(command.Mounts) {
-		c, lent = mount(c, path, local), append(lent, path)
+		c, mounted = mount(c, path, local), append(mounted, path)
 	}
 	for path, name := range sorted(command.Caches) {
-		c, lent = c.WithMountedCache(path, dag.CacheVolume(name)), append(lent, path)
+		c, mounted = c.WithMountedCache(path, dag.CacheVolume(name)), append(mounted, path)
 	}
 	for path, size := range sorted(command.Temps) {
-		c, lent = c.WithMountedTemp(path, dagger.ContainerWithMountedTempOpts{Size: int(size)}), append(lent, path)
+		c, mounted = c.WithMountedTemp(path, dagger.ContainerWithMountedTempOpts{Size: int(size)}), append(mounted, path)
 	}
 	secrets := b.engine.masks(slices.Collect(maps.Values(command.Secrets)))
 	for variable, name := range command.Secrets {
@@ -109,7 +110,7 @@ func (b box) Run(command container.Command) container.Container {
 	}
 	c = c.WithExec(command.Args, dagger.ContainerWithExecOpts{InsecureRootCapabilities: command.Privileged})
 	ran := c
-	for _, path := range lent {
+	for _, path := range mounted {
 		c = c.WithoutMount(path)
 	}
 	for variable := range sorted(secrets) {
@@ -173,7 +174,8 @@ func (b box) Export(ctx context.Context, folder, local string) error {
 }
 
 func (b box) Save(ctx context.Context, local string) error {
-	_, err := b.c.AsTarball(dagger.ContainerAsTarballOpts{MediaTypes: dagger.ImageMediaTypesDockerMediaTypes}).Export(ctx, local)
+	tarball := b.c.AsTarball(dagger.ContainerAsTarballOpts{MediaTypes: dagger.ImageMediaTypesDockerMediaTypes})
+	_, err := tarball.Export(ctx, local)
 	return explain(err)
 }
 

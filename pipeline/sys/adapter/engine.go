@@ -11,10 +11,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"nightwheel/internal/dagger"
-	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/sys/container"
 	"nightwheel/pipeline/sys/gcretry"
 	"nightwheel/pipeline/sys/secret"
@@ -39,7 +39,7 @@ const (
 // Engine is Dagger, with the secrets and the docker socket of one call.
 type Engine struct {
 	secrets map[string]*dagger.Secret
-	values  config.Secrets
+	values  map[string]string
 	socket  *dagger.Socket
 	// platform is empty for the engine's own.
 	platform dagger.Platform
@@ -47,8 +47,10 @@ type Engine struct {
 
 // NewEngine reads the secrets, and gives their values too. One that is empty counts as missing,
 // since that is how GitHub gives a secret that is not set.
-func NewEngine(ctx context.Context, secrets map[string]*dagger.Secret, socket *dagger.Socket) (*Engine, config.Secrets, error) {
-	values := config.Secrets{}
+func NewEngine(
+	ctx context.Context, secrets map[string]*dagger.Secret, socket *dagger.Socket,
+) (*Engine, map[string]string, error) {
+	values := map[string]string{}
 	for name, given := range secrets {
 		value, err := given.Plaintext(ctx)
 		if err != nil {
@@ -74,7 +76,8 @@ func (e *Engine) empty() *dagger.Container {
 
 // Resolve starts from a container of its own, as Dagger would repeat its first answer for the whole call.
 func (e *Engine) Resolve(ctx context.Context, address string, login container.Login) (string, error) {
-	return within(ctx, answerTime, address, e.logIn(e.empty().WithLabel("ask", rand.Text()), address, login).From(address).ImageRef)
+	image := e.logIn(e.empty().WithLabel("ask", rand.Text()), address, login).From(address)
+	return within(ctx, answerTime, address, image.ImageRef)
 }
 
 // Pull gives an image with its layers downloaded.
@@ -104,7 +107,8 @@ func (e *Engine) Build(ctx context.Context, d container.Dockerfile) (container.C
 		}
 		// Within .git, so that a COPY of the checkout finds it clean.
 		opts.Dockerfile = ".git/nightwheel.Dockerfile"
-		files = files.WithNewFile(opts.Dockerfile, container.MountBeside(string(text), maskDir, slices.Sorted(maps.Keys(masks))))
+		masked := container.MountBeside(string(text), maskDir, slices.Sorted(maps.Keys(masks)))
+		files = files.WithNewFile(opts.Dockerfile, masked)
 		if ignored, err := os.ReadFile(filepath.Join(d.Context, d.Path+".dockerignore")); err == nil {
 			files = files.WithNewFile(opts.Dockerfile+".dockerignore", string(ignored))
 		}
@@ -135,16 +139,20 @@ func (e *Engine) logIn(c *dagger.Container, address string, login container.Logi
 	if login.User == "" {
 		return c
 	}
-	return c.WithRegistryAuth(address, login.User, dag.SetSecret("nightwheel-login-"+login.Secret, e.values.Token(login.Secret)))
+	password := strings.TrimSpace(e.values[login.Secret]) // a file gives it a line end
+	return c.WithRegistryAuth(address, login.User, dag.SetSecret("nightwheel-login-"+login.Secret, password))
 }
 
 // within bounds a call to the registry of an address.
-func within[T any](ctx context.Context, limit time.Duration, address string, call func(context.Context) (T, error)) (T, error) {
+func within[T any](
+	ctx context.Context, limit time.Duration, address string, call func(context.Context) (T, error),
+) (T, error) {
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	result, err := call(limited)
 	if err != nil && ctx.Err() == nil && limited.Err() != nil {
-		err = fmt.Errorf("the registry of %s was not done after %s: check that it is up, and that the engine can reach it", address, limit)
+		err = fmt.Errorf("the registry of %s was not done after %s: "+
+			"check that it is up, and that the engine can reach it", address, limit)
 	}
 	return result, explain(err)
 }

@@ -14,7 +14,8 @@ import (
 // for files fill the connection's window, and the updates that would free the other direction queue behind them.
 const manyFiles = 2000
 
-// Export adds a folder of the engine's to a local one. For a large one that is also several times faster than Dagger's way.
+// Export adds a folder of the engine's to a local one.
+// For a large one that is also several times faster than Dagger's way.
 func Export(ctx context.Context, dir *dagger.Directory, local string) error {
 	// An SDK image with a C compiler would link the program dynamically, and it could not start alone.
 	if paths, _ := dir.Glob(ctx, "**"); len(paths) >= manyFiles && stream(ctx, dir, local) == nil {
@@ -30,10 +31,12 @@ func stream(ctx context.Context, dir *dagger.Directory, local string) error {
 		return err
 	}
 	// The generated client wants these at its start, and never uses them here. Dagger's init process would.
-	sender := dag.Container().WithEnvVariable("DAGGER_SESSION_PORT", "0").WithEnvVariable("DAGGER_SESSION_TOKEN", "none").
+	sender := dag.Container().
+		WithEnvVariable("DAGGER_SESSION_PORT", "0").WithEnvVariable("DAGGER_SESSION_TOKEN", "none").
 		WithMountedFile("/program", program).WithMountedDirectory("/folder", dir)
 	return export.Receive(ctx, "/folder", local, func(args []string) error {
-		_, err := sender.WithExec(append([]string{"/program"}, args...), dagger.ContainerWithExecOpts{NoInit: true}).Sync(ctx)
+		args = append([]string{"/program"}, args...)
+		_, err := sender.WithExec(args, dagger.ContainerWithExecOpts{NoInit: true}).Sync(ctx)
 		return err
 	})
 }

@@ -1,7 +1,6 @@
 package adapter
 
 import (
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -10,7 +9,6 @@ import (
 	"sync"
 
 	"nightwheel/internal/dagger"
-	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/sys/container"
 )
 
@@ -59,19 +57,6 @@ func scriptFolder(scripts []container.Script) *dagger.Directory {
 	return unpack.(func() *dagger.Directory)()
 }
 
-// ReadFile gives a small file that the caller named, or nil for nil.
-func ReadFile(ctx context.Context, f *dagger.File) (*config.File, error) {
-	if f == nil {
-		return nil, nil
-	}
-	name, err := f.Name(ctx)
-	if err != nil {
-		return nil, err
-	}
-	text, err := f.Contents(ctx)
-	return &config.File{Name: name, Text: []byte(text)}, err
-}
-
 // NewDirectory is a folder of files, given by their names.
 func NewDirectory(files map[string]string) *dagger.Directory {
 	dir := dag.Directory()
@@ -83,5 +68,5 @@ func NewDirectory(files map[string]string) *dagger.Directory {
 
 var patternSyntax = regexp.MustCompile(`[\\*?\[\]]|^!`)
 
-// literally is the pattern that matches just this path.
-func literally(path string) string { return patternSyntax.ReplaceAllString(path, `\$0`) }
+// Literally is the pattern that matches just this path.
+func Literally(path string) string { return patternSyntax.ReplaceAllString(path, `\$0`) }

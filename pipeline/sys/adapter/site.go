@@ -37,13 +37,14 @@ func (s *Site) Fill(ctx context.Context, path string) error {
 	return err
 }
 
-// Directory is the site as the copy has it now, with the real wheels for the stand-ins that are left. It is the last use of s.
+// Directory is the site as the copy has it now, with the real wheels for the stand-ins that are left.
+// It is the last use of s.
 func (s *Site) Directory() (*dagger.Directory, error) {
 	var kept []string
 	for _, name := range s.wheels {
 		path := filepath.Join(s.dir, name)
 		if info, err := os.Stat(path); err == nil && info.Size() == 0 {
-			kept = append(kept, literally(name))
+			kept = append(kept, Literally(name))
 			if err := os.Remove(path); err != nil {
 				return nil, err
 			}

@@ -43,14 +43,14 @@ func NewCallback() (*Callback, error) {
 }
 
 // Accept waits for the container, or for Finish or Close. A caller has this long to show the ticket.
-func (c *Callback) Accept(patience time.Duration) (net.Conn, error) {
+func (c *Callback) Accept(timeout time.Duration) (net.Conn, error) {
 	for {
 		conn, err := c.listener.Accept()
 		if err != nil {
 			return nil, err
 		}
 		shown := make([]byte, len(c.Ticket))
-		_ = conn.SetReadDeadline(time.Now().Add(patience))
+		_ = conn.SetReadDeadline(time.Now().Add(timeout))
 		if _, err := io.ReadFull(conn, shown); err == nil && string(shown) == c.Ticket {
 			return conn, conn.SetReadDeadline(time.Time{})
 		}
@@ -77,7 +77,8 @@ func (c *Callback) Finish() {
 // Close drops the calls that wait, and takes no more. One that was accepted goes on.
 func (c *Callback) Close() { _ = c.listener.Close() }
 
-// Converse runs a container that calls back, and talks to it meanwhile. Ended waits for the container, and gives its error.
+// Converse runs a container that calls back, and talks to it meanwhile.
+// Ended waits for the container, and gives its error.
 func Converse(run func(*Callback) error, talk func(conn net.Conn, ended func() error) error) error {
 	callback, err := NewCallback()
 	if err != nil {

@@ -97,7 +97,7 @@ type Change struct {
 	NoEntrypoint bool
 }
 
-// Command is a program to run, and what it is lent while it runs.
+// Command is a program to run, and what it has only while it runs.
 type Command struct {
 	Args []string
 	// Env and Volatile stay set afterwards. The cache ignores the values of Volatile,
@@ -128,7 +128,8 @@ type Failure struct {
 // Error gives the first error and the end of what the command printed, which say more than its exit code.
 func (f *Failure) Error() string {
 	for _, said := range []string{f.Stderr, f.Stdout} {
-		if said = strings.TrimSpace(logtext.Excerpt(logtext.Cause([]byte(said)), logtext.Tail([]byte(said)))); said != "" {
+		excerpt := logtext.Excerpt(logtext.Cause([]byte(said)), logtext.Tail([]byte(said)))
+		if said = strings.TrimSpace(excerpt); said != "" {
 			return said
 		}
 	}

@@ -1,4 +1,5 @@
-// Package export moves a folder out of the engine as one stream. The sender is this very program, in a container that holds nothing else.
+// Package export moves a folder out of the engine as one stream.
+// The sender is this very program, in a container that holds nothing else.
 package export
 
 import (
@@ -17,7 +18,7 @@ import (
 	"nightwheel/pipeline/sys/container"
 )
 
-const verb = "haul"
+const verb = "export"
 
 // The program's main is generated, and would look for an engine.
 func init() {
@@ -30,7 +31,8 @@ func init() {
 	}
 }
 
-// Receive adds to a local folder the one at the path from. Run starts the program, with those arguments, where that path is.
+// Receive adds to a local folder the one at the path from.
+// Run starts the program, with those arguments, where that path is.
 func Receive(ctx context.Context, from, local string, run func(args []string) error) error {
 	if err := os.MkdirAll(local, 0o755); err != nil {
 		return err

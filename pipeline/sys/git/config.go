@@ -12,7 +12,8 @@ import (
 func Config(values map[string]string) []string {
 	env := []string{fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(values))}
 	for i, key := range slices.Sorted(maps.Keys(values)) {
-		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, values[key]))
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, key))
+		env = append(env, fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, values[key]))
 	}
 	return env
 }

@@ -85,7 +85,8 @@ func (r Repo) Feed(ctx context.Context, input string, args ...string) (string, e
 		err = cmd.Wait()
 	}
 	if err != nil {
-		return "", stall.Blame(fmt.Errorf("git %s: %s (%w)", subcommand(args), bytes.TrimSpace(stderr.Bytes()), cmp.Or(context.Cause(ctx), err)))
+		err = cmp.Or(context.Cause(ctx), err)
+		return "", stall.Blame(fmt.Errorf("git %s: %s (%w)", subcommand(args), bytes.TrimSpace(stderr.Bytes()), err))
 	}
 	return strings.TrimSuffix(stdout.String(), "\n"), nil
 }

@@ -21,8 +21,10 @@ var (
 		`^\s*error\[E\d+\]`, // rustc
 		`^\s*ERROR: (Could not|No matching|Cannot install|Invalid requirement|Package .* requires|.* is not a supported wheel)`,
 	)
-	leadsToError = anyOf(`In file included from`, `^\s+from \S+:\d+[,:]`, `: [Ii]n (\w+ )*(function|instantiation|constructor|destructor)`, `:\s+(recursively )?required (from|by)`)
-	nextTopic    = anyOf(`\b[Ww]arning\b`, `^\s*(\[ *\d+[%/]|ninja:|g?make(\[\d+\])?:|FAILED:|-- |error: command|Traceback|To fix this)`)
+	leadsToError = anyOf(`In file included from`, `^\s+from \S+:\d+[,:]`,
+		`: [Ii]n (\w+ )*(function|instantiation|constructor|destructor)`, `:\s+(recursively )?required (from|by)`)
+	nextTopic = anyOf(`\b[Ww]arning\b`,
+		`^\s*(\[ *\d+[%/]|ninja:|g?make(\[\d+\])?:|FAILED:|-- |error: command|Traceback|To fix this)`)
 )
 
 const (
@@ -35,7 +37,9 @@ const (
 func Cause(log []byte) string {
 	lines := bytes.Split(log, []byte("\n"))
 	text := func(i int) string { return strings.TrimRight(Plain(string(lines[i])), " \t") }
-	at := slices.IndexFunc(lines, func(line []byte) bool { return mayBeError(line) && toolError.MatchString(Plain(string(line))) })
+	at := slices.IndexFunc(lines, func(line []byte) bool {
+		return mayBeError(line) && toolError.MatchString(Plain(string(line)))
+	})
 	if at < 0 {
 		return ""
 	}
@@ -76,7 +80,8 @@ func Gist(cause, tail string) string {
 	return strings.TrimSpace(tail[strings.LastIndex(tail, "\n")+1:])
 }
 
-// Excerpt is a tail, with the cause before it if it lacks that. Its end is always shown, as a first error may be only a probe's.
+// Excerpt is a tail, with the cause before it if it lacks that.
+// Its end is always shown, as a first error may be only a probe's.
 func Excerpt(cause, tail string) string {
 	upToCut, _, _ := strings.Cut(cause+"\n", "...\n") // a long line of a cause is shortened
 	if strings.Contains(tail+"\n", upToCut) || cause == "" {

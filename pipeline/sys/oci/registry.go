@@ -50,7 +50,8 @@ func checkRegistry(ctx context.Context, transport *http.Client, image, user, tok
 		err = errors.New(strings.ToLower(started.Status))
 	}
 	if err != nil {
-		return stall.Blame(fmt.Errorf("%q cannot push to %s: %w: check the image's name, the user and the token's rights", user, image, err))
+		const advice = "check the image's name, the user and the token's rights"
+		return stall.Blame(fmt.Errorf("%q cannot push to %s: %w: %s", user, image, err, advice))
 	}
 	// Some registries cannot cancel, and all drop an upload that was never finished.
 	if upload, err := started.Location(); err == nil {

@@ -47,14 +47,16 @@ func Output(ctx context.Context, redactor *secret.Redactor) io.WriteCloser {
 	return redactor.Writer(telemetry.NewWriter(ctx, scope))
 }
 
-// Say adds a line about the current step to the text of the whole call. The news is not redacted, so it holds nothing of the user's.
+// Say adds a line about the current step to the text of the whole call.
+// The news is not redacted, so it holds nothing of the user's.
 func Say(ctx context.Context, news string) {
 	if s, ok := ctx.Value(stepKey{}).(step); ok {
 		_, _ = io.WriteString(s.call, s.name+": "+news+"\n") // the display takes every write
 	}
 }
 
-// Quietly runs a step whose output is for nightwheel and not for its user. The display leaves that out, unless it is asked for detail.
+// Quietly runs a step whose output is for nightwheel and not for its user.
+// The display leaves that out, unless it is asked for detail.
 func Quietly(ctx context.Context, name string, work func(context.Context) (string, error)) (string, error) {
 	ctx, span := otel.Tracer(scope).Start(ctx, name, telemetry.Encapsulate())
 	defer span.End()

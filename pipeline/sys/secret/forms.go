@@ -40,7 +40,8 @@ func Forms(secret string) []string {
 func encodings(secret string) (forms []string) {
 	trimmed := strings.TrimSpace(secret)
 	for _, s := range []string{secret, trimmed} {
-		for _, form := range slices.Concat([]string{s, pythonForm(s)}, jsonForms(s), urlForms(s), xmlForms(s), base64Forms(s)) {
+		encoded := slices.Concat(jsonForms(s), urlForms(s), xmlForms(s), base64Forms(s))
+		for _, form := range append([]string{s, pythonForm(s)}, encoded...) {
 			forms = append(forms, strings.TrimSpace(form))
 		}
 	}
@@ -97,7 +98,8 @@ func base64Parts(s string) []string {
 	for offset := range 3 {
 		data := append(make([]byte, offset), s...)
 		from, to := (offset*8+5)/6, len(data)*8/6
-		parts = append(parts, base64.StdEncoding.EncodeToString(data)[from:to], base64.URLEncoding.EncodeToString(data)[from:to])
+		parts = append(parts, base64.StdEncoding.EncodeToString(data)[from:to])
+		parts = append(parts, base64.URLEncoding.EncodeToString(data)[from:to])
 	}
 	return parts
 }

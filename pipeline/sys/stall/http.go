@@ -8,7 +8,7 @@ import (
 )
 
 // Transport returns a copy of base that watches every request, from the dial to the last byte of the
-// answer, and has one Patience for them all.
+// answer, and has one Breaker for them all.
 func Transport(base *http.Transport) http.RoundTripper {
 	base = base.Clone()
 	// The watch takes the place of these limits, whose errors give no advice and are retried many times.
@@ -18,12 +18,12 @@ func Transport(base *http.Transport) http.RoundTripper {
 }
 
 type transport struct {
-	base     http.RoundTripper
-	patience Patience
+	base    http.RoundTripper
+	breaker Breaker
 }
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if err := t.patience.Spent(); err != nil {
+	if err := t.breaker.Err(); err != nil {
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}
@@ -32,7 +32,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, watch := Start(request.Context(), request.URL.Scheme+"://"+request.URL.Host)
 	explain := func(err error) error {
 		if cause := context.Cause(ctx); Caused(cause) {
-			t.patience.Note(cause)
+			t.breaker.Note(cause)
 			return cause
 		}
 		return err

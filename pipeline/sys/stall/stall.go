@@ -37,7 +37,8 @@ type stall struct {
 var credentials = regexp.MustCompile(`^([^/]*//)?[^/]*@|\?.*`)
 
 func (s stall) Error() string {
-	return fmt.Sprintf("%s was silent for %g seconds: check that the server is up and that this machine can reach it, then run again",
+	return fmt.Sprintf("%s was silent for %g seconds: "+
+		"check that the server is up and that this machine can reach it, then run again",
 		credentials.ReplaceAllString(s.remote, "$1"), s.limit.Seconds())
 }
 

@@ -47,19 +47,19 @@ func TestAStallNamesTheRemoteWithoutItsCredentials(t *testing.T) {
 	})
 }
 
-func TestPatienceEndsAfterTwoStallsInARowAndComesBack(t *testing.T) {
+func TestBreakerEndsAfterTwoStallsInARowAndComesBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var p Patience
+		var p Breaker
 		p.Note(sitOut(t, "server"))
 		time.Sleep(time.Hour)
 		p.Note(sitOut(t, "server"))
 		p.Note(errors.New("refused"))
 		p.Note(p.last) // one that waited beside it
-		expect.NoError(t, p.Spent())
+		expect.NoError(t, p.Err())
 
 		p.Note(sitOut(t, "server"))
-		expect.Error(t, p.Spent(), "server was silent")
+		expect.Error(t, p.Err(), "server was silent")
 		time.Sleep(limit)
-		expect.NoError(t, p.Spent())
+		expect.NoError(t, p.Err())
 	})
 }

@@ -55,9 +55,9 @@ type branch struct {
 	repo git.Repo
 	ref  string
 
-	turn     sync.Mutex
-	patience stall.Patience
-	ready    bool
+	turn    sync.Mutex
+	breaker stall.Breaker
+	ready   bool
 	// tip is the commit last fetched or pushed, or "" if the branch does not exist.
 	tip string
 }
@@ -124,7 +124,7 @@ func (b *branch) Update(ctx context.Context, message string, change func(store.S
 func (b *branch) inTurn(ctx context.Context, work func() error) error {
 	b.turn.Lock()
 	defer b.turn.Unlock()
-	if err := b.patience.Spent(); err != nil {
+	if err := b.breaker.Err(); err != nil {
 		return err
 	}
 	if !b.ready {
@@ -145,7 +145,7 @@ func (b *branch) inTurn(ctx context.Context, work func() error) error {
 		b.ready = true
 	}
 	err := work()
-	b.patience.Note(err)
+	b.breaker.Note(err)
 	return stall.Blame(err)
 }
 

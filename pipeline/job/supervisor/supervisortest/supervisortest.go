@@ -16,8 +16,8 @@ import (
 	"nightwheel/pipeline/sys/expect"
 )
 
-// patience is far more than any wait needs, even on a busy machine.
-const patience = 20 * time.Second
+// timeout is far more than any wait needs, even on a busy machine.
+const timeout = 20 * time.Second
 
 // findPython looks behind launchers such as pyenv's, which take longer than most tests.
 var findPython = sync.OnceValues(exec.Command("python3", "-c", "import sys; print(sys.executable, end='')").Output)
@@ -86,7 +86,7 @@ func (r *Rank) AwaitExit() {
 	r.t.Helper()
 	select {
 	case <-r.exited:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		r.t.Fatal("the supervisor did not exit")
 	}
 }
@@ -94,7 +94,7 @@ func (r *Rank) AwaitExit() {
 // AwaitFile waits until a file of the working folder has text, and returns it trimmed.
 func (r *Rank) AwaitFile(name string) string {
 	r.t.Helper()
-	for start := time.Now(); time.Since(start) < patience; time.Sleep(10 * time.Millisecond) {
+	for start := time.Now(); time.Since(start) < timeout; time.Sleep(10 * time.Millisecond) {
 		if text, _ := os.ReadFile(filepath.Join(r.Dir, name)); len(text) > 0 {
 			return strings.TrimSpace(string(text))
 		}

@@ -11,15 +11,15 @@ import (
 	"nightwheel/pipeline/record"
 )
 
-// An engine whose cache is full sweeps it once a minute. Here it never rests.
-func TestNightsPassWhileTheEngineSweepsItsCache(t *testing.T) {
+// An engine whose cache is full collects its garbage once a minute. Here it never rests.
+func TestNightsPassWhileTheEngineCollectsGarbage(t *testing.T) {
 	needLab(t)
 	p := sample(t, py311+suite)
 	p.run(record.Passed, "run")
 
-	var sweeper sync.WaitGroup
-	t.Cleanup(sweeper.Wait)
-	sweeper.Go(func() {
+	var collector sync.WaitGroup
+	t.Cleanup(collector.Wait)
+	collector.Go(func() {
 		for t.Context().Err() == nil {
 			if err := evictOldest(); err != nil {
 				t.Error(err)
@@ -32,7 +32,7 @@ func TestNightsPassWhileTheEngineSweepsItsCache(t *testing.T) {
 	}
 }
 
-// evictOldest makes the engine drop a little of its cache, after which it sweeps up all that nothing holds.
+// evictOldest makes the engine drop a little of its cache, after which it collects all that nothing holds.
 func evictOldest() error {
 	cache := func(args ...string) *exec.Cmd {
 		return exec.Command("dagger", append([]string{"--silent", "core", "engine", "local-cache"}, args...)...)

@@ -1,4 +1,4 @@
-package adapter
+package main
 
 import (
 	"context"
@@ -6,13 +6,15 @@ import (
 	"strings"
 
 	"nightwheel/internal/dagger"
+	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/source"
+	"nightwheel/pipeline/sys/adapter"
 )
 
-// ReadWorkspace reads the caller's repository without what git ignores, such
+// readWorkspace reads the caller's repository without what git ignores, such
 // as a large .venv. That filter also drops tracked files which match
 // .gitignore, so a second read brings those back.
-func ReadWorkspace(ctx context.Context, ws *dagger.Workspace) (*dagger.Directory, error) {
+func readWorkspace(ctx context.Context, ws *dagger.Workspace) (*dagger.Directory, error) {
 	checkout := ws.Directory("/", dagger.WorkspaceDirectoryOpts{Gitignore: true})
 	present, err := checkout.Glob(ctx, "**")
 	if err != nil {
@@ -28,11 +30,12 @@ func ReadWorkspace(ctx context.Context, ws *dagger.Workspace) (*dagger.Directory
 		// A pattern such as .* has matched .git itself.
 		withIndexes = ws.Directory("/", dagger.WorkspaceDirectoryOpts{Include: []string{".git"}})
 	}
-	indexes, err := os.MkdirTemp(Workdir, "index")
+	indexes, err := os.MkdirTemp(adapter.Workdir, "index")
 	if err != nil {
 		return nil, err
 	}
-	if _, err := withIndexes.Filter(dagger.DirectoryFilterOpts{Include: source.IndexFiles}).Export(ctx, indexes); err != nil {
+	onlyIndexes := withIndexes.Filter(dagger.DirectoryFilterOpts{Include: source.IndexFiles})
+	if _, err := onlyIndexes.Export(ctx, indexes); err != nil {
 		return nil, err
 	}
 	tracked, err := source.Tracked(ctx, indexes)
@@ -44,8 +47,21 @@ func ReadWorkspace(ctx context.Context, ws *dagger.Workspace) (*dagger.Directory
 	dropped := []string{".git"}
 	for _, path := range tracked {
 		if !have[path] {
-			dropped = append(dropped, literally(path))
+			dropped = append(dropped, adapter.Literally(path))
 		}
 	}
 	return checkout.WithDirectory("/", ws.Directory("/", dagger.WorkspaceDirectoryOpts{Include: dropped})), nil
+}
+
+// readFile gives a small file that the caller named, or nil for nil.
+func readFile(ctx context.Context, f *dagger.File) (*config.File, error) {
+	if f == nil {
+		return nil, nil
+	}
+	name, err := f.Name(ctx)
+	if err != nil {
+		return nil, err
+	}
+	text, err := f.Contents(ctx)
+	return &config.File{Name: name, Text: []byte(text)}, err
 }
