@@ -3,6 +3,7 @@ package build
 import (
 	"testing"
 
+	"nightwheel/images"
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/source/project"
 	"nightwheel/pipeline/sys/expect"
@@ -16,5 +17,19 @@ func TestALineThatNamesTheProjectsFolderNamesTonightsWheel(t *testing.T) {
 		"./other[test]": "./other[test]", "../": "../", "pytest": "pytest",
 	} {
 		expect.List(t, lane.byName([]string{line}, []*wheel.Wheel{{Dist: wheel.Dist{Name: "kern"}}}), want)
+	}
+}
+
+func TestOnlyTheOutageOfAnIndexThatTheConfigNamesStopsALane(t *testing.T) {
+	pip := images.Pip{Env: map[string]string{"PIP_EXTRA_INDEX_URL": "https://Wheels.example.com:8443/simple"}}
+	for silent, want := range map[string]bool{
+		"wheels.example.com":                                  true,
+		"https://wheels.example.com:8443/simple/torch/":       true,
+		"old-wheels.example.com":                              false,
+		"https://vendor.example.com/wheels.example.com/torch": false,
+	} {
+		expect.Equal(t, silent, Lane{}.namesIndex(silent, pip), want)
+		lower := images.Pip{Env: map[string]string{"PIP_INDEX_URL": "https://wheels.example.com"}}
+		expect.Equal(t, silent, Lane{}.namesIndex(silent, lower), want)
 	}
 }

@@ -38,7 +38,8 @@ func (j *job) runCommands(ctx context.Context) error {
 		}
 		if ended != "" {
 			skipped := record.Outcome{Status: record.Skipped, Reason: ended}
-			j.result.Commands = append(j.result.Commands, record.Command{Name: step.Name, Run: step.Run, Setup: i < len(j.Before), Outcome: skipped})
+			command := record.Command{Name: step.Name, Run: step.Run, Setup: i < len(j.Before), Outcome: skipped}
+			j.result.Commands = append(j.result.Commands, command)
 			continue
 		}
 
@@ -101,7 +102,8 @@ func (j *job) runCommand(ctx context.Context, index int, step plan.Step, late Ha
 	var unexamined sync.WaitGroup
 	unexamined.Add(len(j.ranks))
 	lost := j.eachRank(func(r *rank) error {
-		log := path.Join("logs", j.ID.String(), fmt.Sprintf("%02d-%s.rank%d.log", index+1, slug(j.Artifacts.Redactor.String(step.Name)), r.index))
+		name := slug(j.Artifacts.Redactor.String(step.Name))
+		log := path.Join("logs", j.ID.String(), fmt.Sprintf("%02d-%s.rank%d.log", index+1, name, r.index))
 		result, examined := record.Exit{Rank: r.index, Log: log}, sync.OnceFunc(unexamined.Done)
 		exit, copies, err := j.runOnRank(running, r, step, port, log, &try[r.index], func(examine supervisor.Examine) {
 			j.examine(ctx, examine, &result)

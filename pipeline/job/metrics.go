@@ -36,7 +36,8 @@ func (j *job) measureStep(ctx context.Context, index int, step plan.Step, deadli
 		}
 		rounds++
 		for exit := range (record.Job{Commands: []record.Command{command}}).Exits() {
-			exit.Log, exit.StacksLog = j.renamed(exit.Log, fmt.Sprint("sample", rounds)), j.renamed(exit.StacksLog, fmt.Sprint("sample", rounds))
+			mark := fmt.Sprint("sample", rounds)
+			exit.Log, exit.StacksLog = j.renamed(exit.Log, mark), j.renamed(exit.StacksLog, mark)
 		}
 		return sample()
 	})
@@ -71,7 +72,8 @@ func (j *job) readMetrics(step plan.Step, again bool) ([]metric.Point, error) {
 				p.Name, p.Unit, p.GPU, p.Sweep = j.Artifacts.Redactor.String(p.Name), j.Artifacts.Redactor.String(p.Unit), gpu, sweep
 			}
 			if err == nil && len(points) > 0 {
-				j.result.Unwritten = slices.DeleteFunc(j.result.Unwritten, func(glob string) bool { return slices.Contains(file.globs, glob) })
+				matched := func(glob string) bool { return slices.Contains(file.globs, glob) }
+				j.result.Unwritten = slices.DeleteFunc(j.result.Unwritten, matched)
 				own, err = j.addNew(own, points, again)
 			}
 			if err != nil {
@@ -83,7 +85,8 @@ func (j *job) readMetrics(step plan.Step, again bool) ([]metric.Point, error) {
 	return metric.Worst(all), nil
 }
 
-// addNew passes over what an earlier command has left in a file that this one adds to. So it does with this one's own results, if it has run again.
+// addNew passes over what an earlier command has left in a file that this one adds to.
+// So it does with this one's own results, if it has run again.
 func (j *job) addNew(own, points []metric.Point, again bool) ([]metric.Point, error) {
 	for _, p := range points {
 		same := func(other metric.Point) bool { return other.Series == p.Series }

@@ -33,7 +33,8 @@ func (j *job) host(ctx context.Context, v Visit, setUp error) error {
 	greeting := fmt.Sprintf("This is %s, %s.\n", j.ID, r)
 	if setUp != nil {
 		last := j.result.LastExit()
-		greeting += j.Artifacts.Redactor.String(fmt.Sprintf("%s\nThe set-up did not pass: %v\n", logtext.Excerpt(last.Cause, last.Tail), setUp))
+		excerpt := logtext.Excerpt(last.Cause, last.Tail)
+		greeting += j.Artifacts.Redactor.String(fmt.Sprintf("%s\nThe set-up did not pass: %v\n", excerpt, setUp))
 	}
 	if v.As.Run != "" {
 		greeting += "The shell has the variables of this command:\n" + v.As.Run + "\n"

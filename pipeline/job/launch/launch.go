@@ -130,7 +130,10 @@ func userCheck(mode string, wheels []*wheel.Wheel, only, notOffered []string) pl
 
 // spec adds the two commands that start every job: the install and the import check.
 func (l Launcher) spec(j Job) (spec job.Spec, err error) {
-	spec = job.Spec{Job: j.Job, Facts: j.Variables, Files: map[string]string{}, Artifacts: l.Artifacts, CountsTests: j.IsSuite, Judge: j.Judge, Visit: j.Visit}
+	spec = job.Spec{
+		Job: j.Job, Facts: j.Variables, Files: map[string]string{}, Artifacts: l.Artifacts,
+		CountsTests: j.IsSuite, Judge: j.Judge, Visit: j.Visit,
+	}
 	for _, w := range j.Wheels {
 		spec.Wheels = append(spec.Wheels, w.File)
 	}
@@ -156,7 +159,8 @@ func (l Launcher) spec(j Job) (spec job.Spec, err error) {
 		_, notOffered := j.Suite.SplitImports()
 		check := userCheck("suite", j.Wheels, append([]string{}, j.Imports...), notOffered)
 		check.Run = images.ImportCheck + words.When(j.IsSuite && len(j.Wheels) > 0, " && "+check.Run)
-		check.Env["NIGHTWHEEL_IMPORTS"], check.Env["NIGHTWHEEL_TEST_TOOLS"] = strings.Join(j.Imports, " "), strings.Join(j.TestTools, " ")
+		check.Env["NIGHTWHEEL_IMPORTS"] = strings.Join(j.Imports, " ")
+		check.Env["NIGHTWHEEL_TEST_TOOLS"] = strings.Join(j.TestTools, " ")
 		maps.Copy(check.Env, j.loadVariables())
 		imports = []plan.Step{check}
 	}

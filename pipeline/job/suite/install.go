@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"nightwheel/pipeline/build"
+	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/job/launch"
@@ -33,7 +35,8 @@ func (t Tester) Install(ctx context.Context, built build.Result, command string,
 	j := launch.OneOff(plan.InstallJob(built.Name), config.Suite{Timeout: built.Timeout})
 	// pip has just asked the indexes, and their answer is installed. Asking again could only leave the recorded set.
 	j.Env = map[string]string{"PIP_NO_INDEX": "1", "PIP_NO_CACHE_DIR": "1"}
-	if slices.ContainsFunc(slices.Collect(maps.Values(user.Added.Packages)), func(version string) bool { return strings.Contains(version, " @ ") }) {
+	fromURL := func(version string) bool { return strings.Contains(version, " @ ") }
+	if slices.ContainsFunc(slices.Collect(maps.Values(user.Added.Packages)), fromURL) {
 		// pip takes a dependency from its URL again, and may have to build it.
 		j.Env = map[string]string{"PIP_NO_INPUT": "1", "PIP_NO_CACHE_DIR": "1"}
 		maps.Copy(j.Env, user.PipSettings().Env)
@@ -92,7 +95,9 @@ func settings(suites []config.Suite) (names []string) {
 func needs(assumes, imported []string) []string {
 	all := slices.DeleteFunc(slices.Clone(assumes), func(line string) bool { return strings.HasPrefix(line, "-") })
 	for _, module := range imported {
-		if !slices.ContainsFunc(all, func(line string) bool { return strings.HasPrefix(strings.ToLower(line), strings.ToLower(module)) }) {
+		// cupy-cuda12x is a build of cupy, but jaxlib is not jax.
+		provides := regexp.MustCompile(`^` + regexp.QuoteMeta(wheel.Normalize(module)) + `($|[^\w-]|-(cu|rocm|gpu|nightly))`)
+		if !slices.ContainsFunc(all, func(line string) bool { return provides.MatchString(wheel.Normalize(line)) }) {
 			all = append(all, module)
 		}
 	}

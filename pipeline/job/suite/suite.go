@@ -73,7 +73,8 @@ func (t Tester) Test(ctx context.Context, j plan.Job, built build.Result) (recor
 	result, err := t.run(ctx, j, built, e)
 	result.Environments, result.Warnings = e.Layers(), slices.Concat(e.User.Warnings, e.Warnings, result.Warnings)
 	if leftOut := t.Project.SettingsLeftOut(j.Suite); len(leftOut) > 0 {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("the tests run without the settings in %s: add that to sources", words.Commas(leftOut...)))
+		warning := fmt.Sprintf("the tests run without the settings in %s: add that to sources", words.Commas(leftOut...))
+		result.Warnings = append(result.Warnings, warning)
 	}
 	return result, err
 }
@@ -131,12 +132,17 @@ func (t Tester) withRetries(ctx context.Context, j launch.Job) (result record.Jo
 		start := time.Now()
 		result, err = t.Launcher.Run(ctx, t.Runners[j.ID.Platform], j)
 		result.JobID, result.Outcome = j.ID, job.Outcome(start, err)
-		// A test that failed before the machinery did has had its tries.
-		if first, broke := result.FirstBroken(); result.Status != record.Error || broke && first.Status != record.Error {
+		if !machineryFailed(result) {
 			return err
 		}
 		return retry.After(j.Suite.Grace, err) // the hosts get a moment to come back
 	})
 	result.Tries = tries
 	return result, err
+}
+
+// machineryFailed is false if a test failed before the machinery did, since that test has had its tries.
+func machineryFailed(j record.Job) bool {
+	first, broke := j.FirstBroken()
+	return j.Status == record.Error && (!broke || first.Status == record.Error)
 }

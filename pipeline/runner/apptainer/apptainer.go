@@ -128,5 +128,6 @@ func (Runtime) Command(c remote.Container, inside []string) ([]string, map[strin
 		args = append(args, "--bind="+path)
 	}
 	// HOME is the image's own, as under docker. Apptainer lets no option set it without mounting over it.
-	return runScript.OnHost(slices.Concat([]string{c.Image, c.GPU}, args, p.RunArgs, c.Extra, []string{c.Image, "env", "HOME=/root"}, c.Env, inside)...), p.Ulimits
+	entry := []string{c.Image, "env", "HOME=/root"}
+	return runScript.OnHost(slices.Concat([]string{c.Image, c.GPU}, args, p.RunArgs, c.Extra, entry, c.Env, inside)...), p.Ulimits
 }

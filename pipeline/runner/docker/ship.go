@@ -70,7 +70,8 @@ func (r Runtime) throughRegistry(ctx context.Context, h *remote.Host, image runn
 	if err != nil {
 		return err
 	}
-	_, err = h.Feed(ctx, strings.NewReader(r.Secrets.Token(registry.Token)), pullScript.OnHost(r.Platform.Runtime, address, name, registry.User)...)
+	token := strings.NewReader(r.Secrets.Token(registry.Token))
+	_, err = h.Feed(ctx, token, pullScript.OnHost(r.Platform.Runtime, address, name, registry.User)...)
 	return err
 }
 
@@ -91,7 +92,8 @@ func (r Runtime) fromFile(ctx context.Context, h *remote.Host, image runner.Imag
 	const newest = 200
 	held = slices.DeleteFunc(slices.Clone(held[:min(len(held), newest)]), func(n string) bool { return strings.Contains(n, "<none>") })
 	// It fails for no image, or for one that has just gone, and then tells of the others.
-	layers, _ := h.Output(ctx, append([]string{r.Platform.Runtime, "image", "inspect", "--format={{range .RootFS.Layers}}{{.}} {{end}}"}, held...)...)
+	inspect := []string{r.Platform.Runtime, "image", "inspect", "--format={{range .RootFS.Layers}}{{.}} {{end}}"}
+	layers, _ := h.Output(ctx, append(inspect, held...)...)
 	without, err := layersHeld(saved, layers)
 	if err != nil {
 		return err

@@ -117,7 +117,8 @@ func (e *engine) Start(ctx context.Context, j plan.Job, image runner.Image) (_ *
 			return nil, err
 		}
 		undo.Add(func() { stream.finish(runner.WindDown(j)) })
-		lease.Containers = append(lease.Containers, job.Container{Host: "the engine", Stream: stream, Allotted: len(q.allotted), Ulimits: e.platform.Ulimits})
+		rank := job.Container{Host: "the engine", Stream: stream, Allotted: len(q.allotted), Ulimits: e.platform.Ulimits}
+		lease.Containers = append(lease.Containers, rank)
 	}
 	return lease, nil
 }

@@ -69,7 +69,9 @@ func (f Fleet) Dial(ctx context.Context, name string, port int) (*remote.Host, e
 }
 
 // StartOn starts a rank on each host. The label marks the containers as the runner's own.
-func (f Fleet) StartOn(ctx context.Context, hosts []Host, j plan.Job, image runner.Image, label string, undo *runner.CleanUp) (*runner.Lease, error) {
+func (f Fleet) StartOn(
+	ctx context.Context, hosts []Host, j plan.Job, image runner.Image, label string, undo *runner.CleanUp,
+) (*runner.Lease, error) {
 	containers := make([]remote.Container, len(hosts))
 	var group errgroup.Group
 	for i, h := range hosts {

@@ -18,7 +18,8 @@ func (f Fleet) Hold(ctx context.Context, h Host, j plan.Job, share bool, undo *r
 	if share {
 		label, mode = "nightwheel="+f.RunID, "--shared"
 	}
-	holder, _, err := h.Hold(ctx, holdScript.OnHost(f.Platform.Runtime, label, mode, Seconds(f.Platform.LinkTimeout), Seconds(runner.WindDown(j)))...)
+	hold := holdScript.OnHost(f.Platform.Runtime, label, mode, Seconds(f.Platform.LinkTimeout), Seconds(runner.WindDown(j)))
+	holder, _, err := h.Hold(ctx, hold...)
 	if err != nil {
 		return "", fmt.Errorf("take %s: %w", h.Name, err)
 	}

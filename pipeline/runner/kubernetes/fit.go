@@ -108,7 +108,8 @@ func (n node) matches(term nodeTerm) bool {
 	for _, e := range term.MatchExpressions {
 		value, has := n.Metadata.Labels[e.Key]
 		listed := has && slices.Contains(e.Values, value)
-		if holds, known := map[string]bool{"In": listed, "NotIn": !listed, "Exists": has, "DoesNotExist": !has}[e.Operator]; known && !holds {
+		operators := map[string]bool{"In": listed, "NotIn": !listed, "Exists": has, "DoesNotExist": !has}
+		if holds, known := operators[e.Operator]; known && !holds {
 			return false
 		}
 	}

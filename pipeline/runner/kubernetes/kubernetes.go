@@ -62,7 +62,8 @@ func (c cluster) Start(ctx context.Context, j plan.Job, image runner.Image) (_ *
 			return nil, fmt.Errorf("start the supervisor in pod %s on %s: %w", p.Metadata.Name, p.Spec.NodeName, err)
 		}
 		undo.Add(func() { _ = stream.Close() })
-		lease.Containers = append(lease.Containers, job.Container{Host: p.Spec.NodeName, Stream: stream, Allotted: j.GPUs, Ulimits: c.platform.Ulimits})
+		rank := job.Container{Host: p.Spec.NodeName, Stream: stream, Allotted: j.GPUs, Ulimits: c.platform.Ulimits}
+		lease.Containers = append(lease.Containers, rank)
 	}
 	return lease, nil
 }

@@ -78,7 +78,8 @@ func (c cluster) equip(spec, rank object, j plan.Job) {
 
 	var typed podSpec
 	_ = spec.as(&typed) // parseTemplate has tried it
-	hasOwn := typed.HostIPC || slices.ContainsFunc(typed.Containers[0].VolumeMounts, func(m struct{ MountPath string }) bool { return filepath.Clean(m.MountPath) == "/dev/shm" })
+	isShm := func(m struct{ MountPath string }) bool { return filepath.Clean(m.MountPath) == "/dev/shm" }
+	hasOwn := typed.HostIPC || slices.ContainsFunc(typed.Containers[0].VolumeMounts, isShm)
 	// The 64 MB of the default are too few for NCCL and RCCL.
 	if size := c.platform.ShmSize; size > 0 || j.GPUs > 0 && !hasOwn {
 		memory := object{"medium": "Memory"}

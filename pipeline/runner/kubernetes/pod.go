@@ -51,7 +51,8 @@ func (p pod) condition(kind string) condition {
 }
 
 func (p pod) rank() containerStatus {
-	if i := slices.IndexFunc(p.Status.ContainerStatuses, func(c containerStatus) bool { return c.Name == p.Metadata.Annotations[rankAnnotation] }); i >= 0 {
+	isRank := func(c containerStatus) bool { return c.Name == p.Metadata.Annotations[rankAnnotation] }
+	if i := slices.IndexFunc(p.Status.ContainerStatuses, isRank); i >= 0 {
 		return p.Status.ContainerStatuses[i]
 	}
 	return containerStatus{}

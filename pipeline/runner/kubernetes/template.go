@@ -120,5 +120,6 @@ func (s podSpec) canInstall() bool {
 	if len(s.Containers) > 0 {
 		own = s.Containers[0].SecurityContext
 	}
-	return *cmp.Or(own.RunAsUser, s.SecurityContext.RunAsUser, new(0)) == 0 && !own.RunAsNonRoot && !s.SecurityContext.RunAsNonRoot && !own.ReadOnlyRootFilesystem
+	user := *cmp.Or(own.RunAsUser, s.SecurityContext.RunAsUser, new(0))
+	return user == 0 && !own.RunAsNonRoot && !s.SecurityContext.RunAsNonRoot && !own.ReadOnlyRootFilesystem
 }

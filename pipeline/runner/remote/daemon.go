@@ -61,7 +61,8 @@ func (d daemon) call(ctx context.Context, method, path string, body, result any)
 }
 
 func (d daemon) attach(ctx context.Context, container string) (*attachment, error) {
-	link, _, err := d.ask(ctx, http.MethodPost, container+"/attach?stream=1&stdin=1&stdout=1&stderr=1", nil, http.Header{"Connection": {"Upgrade"}, "Upgrade": {"tcp"}})
+	upgrade := http.Header{"Connection": {"Upgrade"}, "Upgrade": {"tcp"}}
+	link, _, err := d.ask(ctx, http.MethodPost, container+"/attach?stream=1&stdin=1&stdout=1&stderr=1", nil, upgrade)
 	return link, err
 }
 

@@ -88,7 +88,8 @@ func (s slurm) Start(ctx context.Context, j plan.Job, image runner.Image) (_ *ru
 
 	asking, asked := context.WithTimeout(ctx, remote.QueryTimeout)
 	defer asked()
-	holder, id, err := login.Hold(asking, allocateScript.OnHost(append([]string{fleet.Seconds(s.Platform.LinkTimeout), fleet.Seconds(runner.WindDown(j))}, s.request(j)...)...)...)
+	limits := []string{fleet.Seconds(s.Platform.LinkTimeout), fleet.Seconds(runner.WindDown(j))}
+	holder, id, err := login.Hold(asking, allocateScript.OnHost(append(limits, s.request(j)...)...)...)
 	if err != nil {
 		return nil, fmt.Errorf("the cluster refuses the request: %w", err)
 	}
@@ -165,7 +166,8 @@ func (s slurm) awaitNodes(ctx context.Context, a allocation) (names []string, er
 		case hopeless.MatchString(state.reason):
 			return nil, fmt.Errorf("the cluster can never meet the request: %s", state.reason)
 		case time.Since(start) > limit:
-			return nil, job.Halt{Status: record.Timeout, Reason: fmt.Sprintf("still in Slurm's queue (%s) after the queue-timeout of %s", state.reason, limit)}
+			reason := fmt.Sprintf("still in Slurm's queue (%s) after the queue-timeout of %s", state.reason, limit)
+			return nil, job.Halt{Status: record.Timeout, Reason: reason}
 		case state.reason != shown:
 			shown = state.reason
 			_, _ = fmt.Fprintf(display, "%s: %s\n", state.name, state.reason)
