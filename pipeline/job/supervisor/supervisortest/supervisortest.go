@@ -1,5 +1,4 @@
-// Package supervisortest runs the real supervisor as a local process, for the
-// tests of the packages that lie directly in pipeline/.
+// Package supervisortest runs the real supervisor as a local process, for tests.
 package supervisortest
 
 import (
@@ -30,8 +29,8 @@ func Script(t *testing.T, name string) []string {
 	}
 	python, err := findPython()
 	expect.NoError(t, err)
-	path, err := filepath.Abs(filepath.Join("..", "..", "images", "scripts", name))
-	expect.NoError(t, err)
+	_, thisFile, _, _ := runtime.Caller(0)
+	path := filepath.Join(filepath.Dir(thisFile), "../../../../images/scripts", name)
 	_, err = os.ReadDir(filepath.Dir(path)) // tells go test's cache to watch the script and what it imports
 	expect.NoError(t, err)
 	return []string{string(python), path}
