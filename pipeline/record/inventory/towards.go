@@ -31,11 +31,12 @@ func (l Lane) Towards(later Lane) []Stop {
 	for _, m := range all {
 		// A package that has come from an image, or gone into one, moves when that image does.
 		image := slices.IndexFunc(all, func(o move) bool { return o.kind == newImage && o.environment == m.counterpart })
-		if image >= 0 {
+		switch {
+		case image >= 0:
 			steps[all[image].change] = append(steps[all[image].change], m)
-		} else if m.kind == relocated {
+		case m.kind == relocated:
 			at = at.after(later, m)
-		} else if m.kind == newImage || !isImage(m.environment) {
+		case m.kind == newImage || !isImage(m.environment):
 			steps[m.change] = append(steps[m.change], m)
 		}
 	}
