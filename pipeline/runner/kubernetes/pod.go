@@ -51,7 +51,8 @@ func (p pod) condition(kind string) condition {
 }
 
 func (p pod) rank() containerStatus {
-	if i := slices.IndexFunc(p.Status.ContainerStatuses, func(c containerStatus) bool { return c.Name == p.Metadata.Annotations[rankAnnotation] }); i >= 0 {
+	isRank := func(c containerStatus) bool { return c.Name == p.Metadata.Annotations[rankAnnotation] }
+	if i := slices.IndexFunc(p.Status.ContainerStatuses, isRank); i >= 0 {
 		return p.Status.ContainerStatuses[i]
 	}
 	return containerStatus{}
@@ -71,8 +72,8 @@ func (p pod) nodeLost() bool {
 	return ready.Status == "False" && ready.Reason != "ReadinessGatesNotReady" && p.condition("ContainersReady").Status == "True"
 }
 
-// fate says how the cluster ended the pod, or why it will never run. Only a lack of memory is the project's own failure.
-func (p pod) fate() error {
+// fault says how the cluster ended the pod, or why it will never run. Only a lack of memory is the project's own failure.
+func (p pod) fault() error {
 	who := "pod " + p.Metadata.Name + words.Prefixed(" on ", p.Spec.NodeName)
 	disruption, ended := p.condition("DisruptionTarget"), p.rank().State.Terminated
 	switch {

@@ -19,6 +19,7 @@ import (
 	"nightwheel/pipeline/runner/remote"
 	"nightwheel/pipeline/sys/container"
 	"nightwheel/pipeline/sys/progress"
+	"nightwheel/pipeline/sys/retry"
 )
 
 // setUpTime is added to a job's own time in the request, for pulling its image.
@@ -43,7 +44,7 @@ func (s slurm) Check(ctx context.Context, jobs []plan.Job, _ []runner.Image) []r
 		return []runner.Finding{runner.Problem.Says("%v", err)}
 	}
 	defer login.Close()
-	ctx, cancel := context.WithTimeout(ctx, remote.Patience)
+	ctx, cancel := context.WithTimeout(ctx, remote.QueryTimeout)
 	defer cancel()
 
 	return append(runner.CheckRequests(jobs, "Slurm on "+login.Name, func(j plan.Job) error {
@@ -85,9 +86,10 @@ func (s slurm) Start(ctx context.Context, j plan.Job, image runner.Image) (_ *ru
 	}
 	undo.Add(login.Close)
 
-	asking, asked := context.WithTimeout(ctx, remote.Patience)
+	asking, asked := context.WithTimeout(ctx, remote.QueryTimeout)
 	defer asked()
-	holder, id, err := login.Hold(asking, allocateScript.OnHost(append([]string{fleet.Seconds(s.Platform.LinkTimeout), fleet.Seconds(runner.WindDown(j))}, s.request(j)...)...)...)
+	limits := []string{fleet.Seconds(s.Platform.LinkTimeout), fleet.Seconds(runner.WindDown(j))}
+	holder, id, err := login.Hold(asking, allocateScript.OnHost(append(limits, s.request(j)...)...)...)
 	if err != nil {
 		return nil, fmt.Errorf("the cluster refuses the request: %w", err)
 	}
@@ -151,7 +153,7 @@ func (s slurm) awaitNodes(ctx context.Context, a allocation) (names []string, er
 	defer display.Close()
 
 	limit, shown := s.cluster.QueueTimeout, ""
-	for start := time.Now(); ; time.Sleep(min(time.Second/2+time.Since(start)/10, 30*time.Second)) {
+	for start := time.Now(); ; {
 		state, err := a.state(ctx)
 		switch {
 		case err != nil:
@@ -164,10 +166,14 @@ func (s slurm) awaitNodes(ctx context.Context, a allocation) (names []string, er
 		case hopeless.MatchString(state.reason):
 			return nil, fmt.Errorf("the cluster can never meet the request: %s", state.reason)
 		case time.Since(start) > limit:
-			return nil, job.Halt{Status: record.Timeout, Reason: fmt.Sprintf("still in Slurm's queue (%s) after the queue-timeout of %s", state.reason, limit)}
+			reason := fmt.Sprintf("still in Slurm's queue (%s) after the queue-timeout of %s", state.reason, limit)
+			return nil, job.Halt{Status: record.Timeout, Reason: reason}
 		case state.reason != shown:
 			shown = state.reason
 			_, _ = fmt.Fprintf(display, "%s: %s\n", state.name, state.reason)
+		}
+		if err := retry.Sleep(ctx, min(time.Second/2+time.Since(start)/10, 30*time.Second)); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -1,5 +1,4 @@
-// Package supervisortest runs the real supervisor as a local process, for the
-// tests of the packages that lie directly in pipeline/.
+// Package supervisortest runs the real supervisor as a local process, for tests.
 package supervisortest
 
 import (
@@ -16,8 +15,8 @@ import (
 	"nightwheel/pipeline/sys/expect"
 )
 
-// patience is far more than any wait needs, even on a busy machine.
-const patience = 20 * time.Second
+// timeout is far more than any wait needs, even on a busy machine.
+const timeout = 20 * time.Second
 
 // findPython looks behind launchers such as pyenv's, which take longer than most tests.
 var findPython = sync.OnceValues(exec.Command("python3", "-c", "import sys; print(sys.executable, end='')").Output)
@@ -30,8 +29,8 @@ func Script(t *testing.T, name string) []string {
 	}
 	python, err := findPython()
 	expect.NoError(t, err)
-	_, here, _, _ := runtime.Caller(0)
-	path := filepath.Join(filepath.Dir(here), "../../../../images/scripts", name)
+	_, thisFile, _, _ := runtime.Caller(0)
+	path := filepath.Join(filepath.Dir(thisFile), "../../../../images/scripts", name)
 	_, err = os.ReadDir(filepath.Dir(path)) // tells go test's cache to watch the script and what it imports
 	expect.NoError(t, err)
 	return []string{string(python), path}
@@ -86,7 +85,7 @@ func (r *Rank) AwaitExit() {
 	r.t.Helper()
 	select {
 	case <-r.exited:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		r.t.Fatal("the supervisor did not exit")
 	}
 }
@@ -94,7 +93,7 @@ func (r *Rank) AwaitExit() {
 // AwaitFile waits until a file of the working folder has text, and returns it trimmed.
 func (r *Rank) AwaitFile(name string) string {
 	r.t.Helper()
-	for start := time.Now(); time.Since(start) < patience; time.Sleep(10 * time.Millisecond) {
+	for start := time.Now(); time.Since(start) < timeout; time.Sleep(10 * time.Millisecond) {
 		if text, _ := os.ReadFile(filepath.Join(r.Dir, name)); len(text) > 0 {
 			return strings.TrimSpace(string(text))
 		}
