@@ -12,21 +12,18 @@ import (
 )
 
 const (
-	cacheDir = "/var/cache/nightwheel"
-	memoDir  = "/nightwheel"
+	// cacheDir is a lane's own volume, and compilerDir the one that all lanes of a project share.
+	cacheDir    = "/var/cache/nightwheel"
+	compilerDir = "/var/cache/nightwheel-compiler"
+	memoDir     = "/nightwheel"
 	// pipFolder is pip's own cache, below cacheDir.
 	pipFolder = "packages"
 )
 
-// The folders of a cache that hold what compilers have made, and the wheels that pip has built.
-var (
-	CompilerFolders = []string{"objects", "passes", "crates"}
-	WheelFolders    = []string{pipFolder + "/wheels"}
-)
-
-// Cache is a lane's compiler cache and pip's downloads. One with no volume starts empty for each command.
+// Cache is a project's compiler cache and a lane's downloads. One with no volumes starts empty for each command.
 type Cache struct {
-	volume string
+	// volumes has their names by their paths.
+	volumes map[string]string
 	// Generation changes when the cache is cleared. Layers that name it are then made anew.
 	Generation string
 	// Nights and Answers are what the last full run has left for this one. The nights outlast a clearing.
@@ -40,14 +37,15 @@ type Memo struct {
 	Answers map[string]Answer
 }
 
-// OpenCache finds the cache of that name, emptied first if empty is set.
-func (i Image) OpenCache(ctx context.Context, name, runID string, empty bool) (Cache, error) {
-	next := ""
+// OpenCache finds a lane's cache, emptied first if empty is set. What the lanes share is emptied once in a run.
+func (i Image) OpenCache(ctx context.Context, project, lane, runID string, empty bool) (Cache, error) {
+	open := script("cache.sh").Command(cacheDir, compilerDir, memoDir)
 	if empty {
-		next = runID
+		open.Args = append(open.Args, runID)
+		open = InLane(open) // it then needs the lane's Python
 	}
-	open := script("cache.sh").Command(cacheDir, memoDir, next)
-	open.Caches = map[string]string{cacheDir: name}
+	// No name has a slash, so no other project and lane give these.
+	open.Caches = map[string]string{cacheDir: project + "/" + lane, compilerDir: project + "/all/compiler"}
 	opened := i.With(container.Fresh(runID)).Run(open)
 	generation, err := progress.Quietly(ctx, "open the cache", opened.Stdout)
 	if err != nil {
@@ -56,7 +54,7 @@ func (i Image) OpenCache(ctx context.Context, name, runID string, empty bool) (C
 	text, err := opened.Read(ctx, memoDir+"/memo")
 	var memo Memo
 	_ = json.Unmarshal([]byte(text), &memo) // a new cache has none
-	return Cache{name, strings.TrimSpace(generation), memo.Nights, &Answers{earlier: memo.Answers, used: map[string]Answer{}}}, err
+	return Cache{open.Caches, strings.TrimSpace(generation), memo.Nights, &Answers{earlier: memo.Answers, used: map[string]Answer{}}}, err
 }
 
 // With is the cache with the memo from elsewhere in place of its own, unless its own is of a later night.
@@ -67,18 +65,18 @@ func (c Cache) With(memo Memo) Cache {
 	return c
 }
 
-// Room is how much a cache holds, and how much of the engine's disk is free.
-type Room struct{ Held, Free, Disk int64 }
+// Room is how much a lane's own volume holds, how much the one that lanes share, and how much of the disk is free.
+type Room struct{ Held, Shared, Free, Disk int64 }
 
 // Measure reads the Room of a cache.
 func (i Image) Measure(ctx context.Context, cache Cache, runID string) (r Room, _ error) {
-	measure := script("room.sh").Command(cacheDir)
-	measure.Caches = map[string]string{cacheDir: cache.volume}
+	measure := script("room.sh").Command(cacheDir, compilerDir)
+	measure.Caches = cache.volumes
 	out, err := progress.Quietly(ctx, "measure the cache", i.With(container.Fresh(runID)).Run(measure).Stdout)
 	if err != nil {
 		return r, err
 	}
-	_, err = fmt.Sscan(out, &r.Held, &r.Free, &r.Disk)
+	_, err = fmt.Sscan(out, &r.Held, &r.Shared, &r.Free, &r.Disk)
 	return r, err
 }
 
@@ -86,7 +84,7 @@ func (i Image) Measure(ctx context.Context, cache Cache, runID string) (r Room, 
 func (i Image) LeaveMemo(ctx context.Context, cache Cache, runID, local string) error {
 	const file = memoDir + "/memo"
 	leave := container.Command{Args: []string{"cp", file, cacheDir + "/memo"}}
-	leave.Caches, leave.Mounts = map[string]string{cacheDir: cache.volume}, map[string]string{file: local}
+	leave.Caches, leave.Mounts = cache.volumes, map[string]string{file: local}
 	return i.With(container.Fresh(runID)).Run(leave).Sync(ctx)
 }
 
@@ -94,10 +92,10 @@ func (i Image) LeaveMemo(ctx context.Context, cache Cache, runID, local string) 
 func (c Cache) Around(command container.Command) container.Command {
 	env := []string{"env", "PIP_CACHE_DIR=" + cacheDir + "/" + pipFolder, "NIGHTWHEEL_CACHE_GENERATION=" + c.Generation}
 	command.Args = append(env, command.Args...)
-	if c.volume == "" {
-		command.Temps = map[string]int64{cacheDir: 0}
+	if c.volumes == nil {
+		command.Temps = map[string]int64{cacheDir: 0, compilerDir: 0}
 	} else {
-		command.Caches = map[string]string{cacheDir: c.volume}
+		command.Caches = c.volumes
 	}
 	return InLane(command)
 }

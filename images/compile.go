@@ -35,7 +35,7 @@ type Compile struct {
 func (c Compile) Run() container.Command {
 	env := []string{"env", "NIGHTWHEEL_TORCH=" + c.TorchOf}
 	if c.Cached {
-		env = append(env, "NIGHTWHEEL_CACHE="+cacheDir, "NIGHTWHEEL_TOOLKITS="+toolkits)
+		env = append(env, "NIGHTWHEEL_CACHE="+compilerDir, "NIGHTWHEEL_TOOLKITS="+toolkits)
 	}
 	if c.OwnObjects {
 		env = append(env, "NIGHTWHEEL_OWN_OBJECTS=true")

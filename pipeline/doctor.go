@@ -84,7 +84,7 @@ func (p Pipeline) checkCaches(ctx context.Context, lanes []preparedLane) []runne
 		if err != nil {
 			return []runner.Finding{runner.Warning.Says("cannot measure that of lane %s: %v", lane.Name, err)}
 		}
-		all = images.Room{Held: all.Held + room.Held, Free: room.Free, Disk: room.Disk}
+		all = images.Room{Held: all.Held + room.Held, Shared: room.Shared, Free: room.Free, Disk: room.Disk}
 	}
 	if all.Disk == 0 {
 		return nil
@@ -95,5 +95,5 @@ func (p Pipeline) checkCaches(ctx context.Context, lanes []preparedLane) []runne
 		level, when = runner.Warning, fmt.Sprintf("at once while less than %d%% is free", keptFree)
 	}
 	return []runner.Finding{level.Says("they hold %s, and %d%% of the engine's disk is free. Dagger drops them %s, unless its engine.json has the gc policy that the manual gives under Caches",
-		config.Size(all.Held), free, when)}
+		config.Size(all.Held+all.Shared), free, when)}
 }

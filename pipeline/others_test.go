@@ -54,7 +54,7 @@ func TestDoctorSaysWhenDaggerWouldDropTheCaches(t *testing.T) {
 		19: "warning  caches: they hold 6GiB, and 19% of the engine's disk is free. Dagger drops them at once",
 	} {
 		w := newWorld(t, twoLanes)
-		w.room.Held, w.room.Free, w.room.Disk = 3<<30, free, 100
+		w.room.Held, w.room.Shared, w.room.Free, w.room.Disk = 1<<30, 4<<30, free, 100
 		said, err := w.pipeline().Doctor(t.Context())
 		expect.NoError(t, err)
 		expect.Contains(t, said, want)

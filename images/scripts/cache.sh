@@ -1,13 +1,23 @@
 #!/bin/bash
-# Prints the generation of a lane's cache, and copies its memo to OUT: cache.sh FOLDER OUT [NEW_GENERATION]
-# A new generation empties the cache, and renews the environments whose layers name it.
+# Prints the generation of a lane's cache, and copies its memo to OUT: cache.sh LANE_FOLDER COMPILER_FOLDER OUT [RUN]
+# A RUN empties both folders, and is the new generation, which renews the environments whose layers name it.
 set -euo pipefail
-if [ -n "${3:-}" ]; then
-  find "$1" -mindepth 1 ! -path "$1/memo" -delete
-  echo "$3" >"$1/generation"
+lane=$1 compiler=$2 out=$3 run=${4:-}
+if [ -n "$run" ]; then
+  # The first lane of the run empties what all share. The others wait for that, and so none is compiling yet.
+  exec 9<"$compiler"
+  python -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX)' # not every image has flock(1)
+  if [ ! -e "$compiler/cleared/$run" ]; then
+    # Another run may be compiling: live has its locks, and its folders may fill again.
+    find "$compiler" -ignore_readdir_race ! -type d ! -path "$compiler/live/*" ! -path "$compiler/cleared/*" -exec rm -f {} +
+    mkdir -p "$compiler/cleared/$run"
+  fi
+  exec 9<&-
+  find "$lane" -mindepth 1 ! -path "$lane/memo" -delete
+  echo "$run" >"$lane/generation"
 fi
-# These folders were filled under keys that missed edits, so they only take room.
-rm -rf "$1"/{ccache,sccache,pip}
-cat "$1/generation" 2>/dev/null || true
-mkdir -p "$2"
-cp "$1/memo" "$2" 2>/dev/null || touch "$2/memo"
+# Earlier releases filled these folders, which now only take room.
+rm -rf "${lane:?}"/{ccache,sccache,pip,objects,passes,crates}
+cat "$lane/generation" 2>/dev/null || true
+mkdir -p "$out"
+cp "$lane/memo" "$out" 2>/dev/null || touch "$out/memo"

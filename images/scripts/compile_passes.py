@@ -149,6 +149,7 @@ def outcome(passes: list[Pass], call: list[str], note: str, known: Files) -> str
             and last["their_contents"] == known.contents(last["twins"])
             and last["names"] == fingerprint(names(last["folders"], last["others"]))
         ):
+            os.utime(note)  # the remote cache keeps the files that are used
             return str(last["outcome"])
 
     texts, files, search_path, all_told = [], set(), set(), True

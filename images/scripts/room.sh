@@ -1,6 +1,9 @@
 #!/bin/bash
-# Prints the bytes that a folder holds, and the free and the total bytes of its disk: room.sh FOLDER
+# Prints the bytes that each folder holds, and then the free and the total bytes of their disk: room.sh FOLDER...
 set -euo pipefail
-read -r held _ < <(du -sk "$1")
+for folder; do
+  read -r held _ < <(du -sk "$folder")
+  echo $((held * 1024))
+done
 read -r block free total < <(stat -f -c '%S %a %b' "$1")
-echo $((held * 1024)) $((block * free)) $((block * total))
+echo $((block * free)) $((block * total))

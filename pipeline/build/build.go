@@ -71,7 +71,10 @@ func (b Builder) Build(ctx context.Context, lane Lane) (Result, error) {
 	var built, wheels []*wheel.Wheel
 	var compile Compile
 	var err error
-	warnings := b.withRemoteCache(ctx, lane, lane.Builder, func() { built, compile, err = b.buildWheels(ctx, lane, lane.Cache, "built") })
+	warnings := b.withRemoteCache(ctx, lane, lane.Builder, func() bool {
+		built, compile, err = b.buildWheels(ctx, lane, lane.Cache, "built")
+		return err == nil && !compile.Reused
+	})
 	if compile.Warnings = append(compile.Warnings, warnings...); err == nil {
 		wheels, err = b.checkWheels(ctx, lane, built, compile.workspace)
 	}
@@ -110,7 +113,10 @@ func (b Builder) buildImage(ctx context.Context, lane Lane) (r Result, err error
 		}
 		var done container.Container
 		var compile Compile
-		warnings := b.withRemoteCache(ctx, r.Lane, r.Runtime, func() { done, compile, err = b.compile(ctx, lane, start, task{name: "build", cache: r.Cache}) })
+		warnings := b.withRemoteCache(ctx, r.Lane, r.Runtime, func() bool {
+			done, compile, err = b.compile(ctx, lane, start, task{name: "build", cache: r.Cache})
+			return err == nil
+		})
 		compile.Warnings = slices.Concat(r.Warnings, compile.Warnings, warnings)
 		if r.Compile = compile; err != nil {
 			return r, err

@@ -18,14 +18,13 @@ import (
 // withCache gives the lane with its cache, which that image opens, and with what the remote one has for pip and of earlier nights.
 func (b Builder) withCache(ctx context.Context, lane Lane, image images.Image) (_ Lane, err error) {
 	first := lane.Cache.Answers == nil
-	// No name has a slash, so no other project and lane give this one.
-	if lane.Cache, err = image.OpenCache(ctx, wheel.Normalize(b.Name)+"/"+lane.Name, b.RunID, b.ClearCache); err != nil {
+	if lane.Cache, err = image.OpenCache(ctx, wheel.Normalize(b.Name), lane.Name, b.RunID, b.ClearCache); err != nil {
 		return lane, err
 	}
 	memo, err := b.recall(ctx, lane.Name)
 	lane.Cache, lane.Cautions = lane.Cache.With(memo), append(lane.Cautions, asWarnings(err)...)
 	if first {
-		lane.Cautions = append(lane.Cautions, asWarnings(b.restore(ctx, lane, image, cache.Wheels))...)
+		lane.Cautions = append(lane.Cautions, asWarnings(b.restoreWheels(ctx, lane, image))...)
 	}
 	return lane, nil
 }

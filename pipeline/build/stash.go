@@ -3,7 +3,7 @@ package build
 import (
 	"context"
 	"errors"
-	"io"
+	"fmt"
 
 	"nightwheel/images"
 	"nightwheel/pipeline/build/cache"
@@ -11,54 +11,37 @@ import (
 
 // Stash gives the remote cache the wheels that pip has built for the lane. What fails is a warning.
 func (b Builder) Stash(ctx context.Context, lane Lane) []string {
-	return asWarnings(b.save(ctx, lane, lane.Runtime, cache.Wheels))
-}
-
-func (b Builder) stash(kind cache.Kind) images.Stash {
-	if kind == cache.Wheels {
-		// pip does not mark a wheel as used, so its age says nothing.
-		return images.Stash{Folders: images.WheelFolders, Room: b.Remote.Room(kind)}
-	}
-	return images.Stash{Folders: images.CompilerFolders, Room: b.Remote.Room(kind), Days: 14}
-}
-
-func (b Builder) restore(ctx context.Context, lane Lane, image images.Image, kind cache.Kind) error {
-	if b.Remote == nil || b.ClearCache {
+	if b.Remote == nil || !lane.Runtime.Exists() {
 		return nil
 	}
-	theirs, err := b.Remote.Listing(ctx, lane.Name, kind)
-	if theirs == "" {
-		return err
-	}
-	return image.Unpack(ctx, lane.Cache, b.stash(kind), func(own string, to io.Writer) error {
-		if own == theirs {
-			return nil
-		}
-		return b.Remote.Read(ctx, lane.Name, kind, to)
-	})
+	saved := b.Remote.Save(ctx, b.part(ctx, lane, lane.Runtime, cache.Wheels))
+	return asWarnings(saved, b.Remote.CheckSize())
 }
 
-func (b Builder) save(ctx context.Context, lane Lane, image images.Image, kind cache.Kind) error {
-	if b.Remote == nil || !b.Remote.Writes || !image.Exists() {
+func (b Builder) restoreWheels(ctx context.Context, lane Lane, image images.Image) error {
+	if b.Remote == nil {
 		return nil
 	}
-	if _, err := b.Remote.Listing(ctx, lane.Name, kind); err != nil {
-		return err
-	}
-	return image.Pack(ctx, lane.Cache, b.stash(kind), func(own string, from io.Reader) error {
-		return b.Remote.Write(ctx, lane.Name, kind, own, from)
-	})
+	return b.Remote.Restore(ctx, b.part(ctx, lane, image, cache.Wheels))
 }
 
-// withRemoteCache restores the compiler cache before a compile and saves it after, also if that fails.
-func (b Builder) withRemoteCache(ctx context.Context, lane Lane, image images.Image, compile func()) (warnings []string) {
-	if !lane.Ccache || b.Facts.IsRelease() {
+// withRemoteCache restores the compiler cache before a compile, and saves it during and after, also if that fails.
+// The compile says whether it has run to its end.
+func (b Builder) withRemoteCache(ctx context.Context, lane Lane, image images.Image, compile func() bool) []string {
+	if b.Remote == nil || !lane.Ccache || b.Facts.IsRelease() {
 		compile()
 		return nil
 	}
-	restored := b.restore(ctx, lane, image, cache.Compiler)
-	compile()
-	return asWarnings(restored, b.save(ctx, lane, image, cache.Compiler))
+	return asWarnings(b.Remote.Around(ctx, b.part(ctx, lane, image, cache.Compiler), compile)...)
+}
+
+func (b Builder) part(ctx context.Context, lane Lane, image images.Image, kind cache.Kind) cache.Part {
+	return cache.Part{
+		Lane: lane.Name, Kind: kind, Clear: b.ClearCache,
+		// Lanes with wheels that agree in these differ in their Python.
+		Group: fmt.Sprintf("%s %s %s", lane.Dir, image.Arch, lane.Variant),
+		Open:  func(use func(cache.Volume) error) error { return image.WithStash(ctx, lane.Cache, kind, use) },
+	}
 }
 
 func asWarnings(errs ...error) (warnings []string) {

@@ -27,8 +27,12 @@ func (c *Call) remoteCache() *cache.Remote {
 		host, err := open()
 		return scannedCache{host, scanner}, err
 	}
+	var lanes []string
+	for _, lane := range c.Plan.Config.Lanes {
+		lanes = append(lanes, lane.Name)
+	}
 	return &cache.Remote{
 		Open: openScanned, Project: wheel.Normalize(c.name),
-		MaxSize: int64(cfg.MaxSize), Lanes: len(c.Plan.Config.Lanes), Now: c.Started, Scratch: c.Folder.Path(),
+		MaxSize: int64(cfg.MaxSize), Lanes: lanes, Now: c.Started, Scratch: c.Folder.Path(),
 	}
 }

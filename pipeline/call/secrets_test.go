@@ -29,7 +29,7 @@ func TestTheRemoteCacheTakesNoItemWithASecretOfTheBuild(t *testing.T) {
 		c := callWith(t, config.Secrets{"API_KEY": token})
 		remote := c.remoteCache()
 		remote.Writes = true
-		if err := remote.Write(t.Context(), "a", cache.Compiler, "0123", bytes.NewReader(packed)); items == 0 {
+		if err := remote.Write(t.Context(), "a", cache.Memory, "0123", bytes.NewReader(packed)); items == 0 {
 			expect.Error(t, err, "the secret API_KEY is in object", "--clear-cache")
 		}
 		written, _ := filepath.Glob(c.Folder.Cache() + "/*/*/*/*/*")

@@ -15,28 +15,30 @@ import (
 	"nightwheel/pipeline/sys/store"
 )
 
-// call is one call's view of a folder, with room for 100 bytes.
+// Packs are tested with the real stash.py, in images/stash_test.go.
+
+// call is one call's view of a folder.
 func call(t *testing.T, dir string, second int64) *cache.Remote {
 	return &cache.Remote{
 		Open:    func() (store.Host, error) { return store.Direct(store.Folder(dir)), nil },
-		Project: "kern", MaxSize: 100, Lanes: 1, Writes: true, Now: time.Unix(second, 0), Scratch: t.TempDir(),
+		Project: "kern", Writes: true, Now: time.Unix(second, 0), Scratch: t.TempDir(),
 	}
 }
 
-func write(t *testing.T, r *cache.Remote, lane, listing, text string) {
+func write(t *testing.T, r *cache.Remote, lane, label, text string) {
 	t.Helper()
-	expect.NoError(t, r.Write(t.Context(), lane, cache.Compiler, listing, strings.NewReader(text)))
+	expect.NoError(t, r.Write(t.Context(), lane, cache.Memory, label, strings.NewReader(text)))
 }
 
 func read(t *testing.T, dir, lane string) string {
 	t.Helper()
 	var text strings.Builder
-	expect.NoError(t, call(t, dir, 0).Read(t.Context(), lane, cache.Compiler, &text))
+	expect.NoError(t, call(t, dir, 0).Read(t.Context(), lane, cache.Memory, &text))
 	return text.String()
 }
 
 func items(dir string) []string {
-	files, _ := filepath.Glob(dir + "/lanes/kern/*/compiler-2/*")
+	files, _ := filepath.Glob(dir + "/memory/kern/*/memory/*")
 	return files
 }
 
@@ -53,21 +55,11 @@ func TestNothingIsSentThatIsThereOrEmptyOrFromAReader(t *testing.T) {
 	write(t, call(t, dir, 1), "a", "aa", "first")
 	reader, unread := call(t, dir, 2), iotest.ErrReader(errors.New("it was read"))
 	reader.Writes = false
-	expect.NoError(t, reader.Write(t.Context(), "a", cache.Compiler, "bb", unread))
-	expect.NoError(t, call(t, dir, 2).Write(t.Context(), "a", cache.Compiler, "aa", unread))
-	expect.NoError(t, call(t, dir, 2).Write(t.Context(), "a", cache.Compiler, "", unread))
-	expect.Error(t, call(t, dir, 2).Write(t.Context(), "a", cache.Compiler, "bb", io.MultiReader(strings.NewReader("half"), unread)), "it was read")
+	expect.NoError(t, reader.Write(t.Context(), "a", cache.Memory, "bb", unread))
+	expect.NoError(t, call(t, dir, 2).Write(t.Context(), "a", cache.Memory, "aa", unread))
+	expect.NoError(t, call(t, dir, 2).Write(t.Context(), "a", cache.Memory, "", unread))
+	expect.Error(t, call(t, dir, 2).Write(t.Context(), "a", cache.Memory, "bb", io.MultiReader(strings.NewReader("half"), unread)), "it was read")
 	expect.Equal(t, "the item", read(t, dir, "a"), "first")
-}
-
-func TestTheOldestLanesMakeRoomAndOthersFilesStay(t *testing.T) {
-	dir, forty := t.TempDir(), strings.Repeat("x", 40)
-	write(t, call(t, dir, 1), "gone", "aa", forty)
-	notes := filepath.Join(filepath.Dir(items(dir)[0]), "notes.txt")
-	expect.NoError(t, os.WriteFile(notes, nil, 0o644))
-	write(t, call(t, dir, 2), "a", "aa", forty)
-	write(t, call(t, dir, 3), "b", "aa", forty)
-	expect.List(t, []string{read(t, dir, "gone"), read(t, dir, "a"), read(t, dir, "b"), items(dir)[2]}, "", forty, forty, notes)
 }
 
 func TestADamagedItemGivesNoByteAndIsReplaced(t *testing.T) {
@@ -77,7 +69,7 @@ func TestADamagedItemGivesNoByteAndIsReplaced(t *testing.T) {
 		expect.NoError(t, os.WriteFile(items(dir)[0], []byte(damage), 0o644))
 		var text strings.Builder
 		r := call(t, dir, 2)
-		expect.Error(t, r.Read(t.Context(), "a", cache.Compiler, &text), "lane a was left out: it is damaged")
+		expect.Error(t, r.Read(t.Context(), "a", cache.Memory, &text), "memory/kern/a/memory/ of the cache was left out: it is damaged")
 		write(t, r, "a", "aa", "first")
 		expect.Same(t, []any{text.String(), read(t, dir, "a"), len(items(dir))}, []any{"", "first", 1})
 	}
@@ -88,18 +80,7 @@ func TestAStoreThatFailsIsAskedOnce(t *testing.T) {
 	r.Open = func() (store.Host, error) { tries++; return nil, errors.New("no route") }
 	for _, lane := range []string{"a", "b"} {
 		expect.Error(t, r.Read(t.Context(), lane, cache.Memory, io.Discard), "the run went on without the cache: no route")
-		expect.Error(t, r.Write(t.Context(), lane, cache.Wheels, "aa", strings.NewReader("x")), "no route")
+		expect.Error(t, r.Write(t.Context(), lane, cache.Memory, "aa", strings.NewReader("x")), "no route")
 	}
 	expect.Equal(t, "tries", tries, 1)
-}
-
-func TestWhatWasCompiledUnderTheFirstKeysIsNeverRead(t *testing.T) {
-	dir := t.TempDir()
-	write(t, call(t, dir, 1), "a", "aa", "stale")
-	expect.NoError(t, os.Rename(dir+"/lanes/kern/a/compiler-2", dir+"/lanes/kern/a/compiler"))
-	expect.Equal(t, "the item", read(t, dir, "a"), "")
-
-	write(t, call(t, dir, 2), "a", "bb", strings.Repeat("x", 99))
-	left, _ := filepath.Glob(dir + "/lanes/kern/a/compiler/*")
-	expect.Equal(t, "what is left of it once room is needed", left, nil)
 }

@@ -1,23 +1,28 @@
 package cache
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 )
 
-// Kind is what an item holds.
+// Kind is what an item holds. It is the name of its folder, in which the number is raised to drop earlier items.
 type Kind string
 
-// A lane has at most one item of each kind.
 const (
-	// Compiler is what ccache and sccache keep.
-	Compiler Kind = "compiler"
-	// Wheels are those that pip has built from source.
-	Wheels Kind = "wheels"
-	// Memory is the lane's earlier nights.
+	// Compiler is what ccache and sccache keep, in packs that all lanes share.
+	Compiler Kind = "compiler-3"
+	// Wheels are those that pip has built from source, in packs of each lane's own.
+	Wheels Kind = "wheels-3"
+	// Memory is one small item for each name.
 	Memory Kind = "memory"
 )
+
+// formerKinds are never read, and the first call that may write removes them.
+var formerKinds = []Kind{"compiler", "compiler-2", "wheels", "wheels-2"}
 
 // top keeps the memory apart, since CI gives it to every job and each lane's caches to one.
 func (k Kind) top() string {
@@ -27,27 +32,43 @@ func (k Kind) top() string {
 	return "lanes"
 }
 
-// folder has a number for what was compiled, which is raised when earlier items may hold wrong code.
-func (k Kind) folder() string {
-	if k == Memory {
-		return string(k)
-	}
-	return string(k) + "-2"
-}
+// uses is the kind of the item that says which packs of this kind a lane uses.
+func (k Kind) uses() Kind { return k + "-uses" }
 
-// item is a file that never changes. Its name says all about it, so a store needs no index and writers no lock.
+// item is a file that never changes. Its name says all about it, so writers need no lock.
 type item struct {
 	// folder is TOP/PROJECT/LANE/KIND/.
 	folder     string
 	time, size int64
-	// listing stands for the files in it, and sum for its bytes.
-	listing, sum string
-	// bad is set once it could not be read whole.
-	bad bool
+	// label stands for the content of a small item, and for the groups that a pack is meant for. sum hashes its bytes.
+	label, sum string
 }
 
 func (i item) path() string {
-	return fmt.Sprintf("%s%d-%d-%s-%s", i.folder, i.time, i.size, i.listing, i.sum)
+	return fmt.Sprintf("%s%d-%d-%s-%s", i.folder, i.time, i.size, i.label, i.sum)
+}
+
+func (i item) lane() string { return strings.Split(i.folder, "/")[2] }
+func (i item) kind() Kind   { return Kind(strings.Split(i.folder, "/")[3]) }
+
+func (i item) isPack() bool   { return i.kind() == Compiler || i.kind() == Wheels }
+func (i item) isUses() bool   { return i.kind() == Compiler.uses() || i.kind() == Wheels.uses() }
+func (i item) isFormer() bool { return slices.Contains(formerKinds, i.kind()) }
+
+func anyItem(item) bool { return true }
+
+// id names a pack in a lane's uses.
+func (i item) id() string { return i.sum[:16] }
+
+func newestFirst(a, b item) int {
+	return cmp.Or(cmp.Compare(b.time, a.time), cmp.Compare(a.sum, b.sum))
+}
+
+func sizeOf(items []item) (size int64) {
+	for _, i := range items {
+		size += i.size
+	}
+	return size
 }
 
 var itemPath = regexp.MustCompile(`^((?:[^/]+/){4})(\d{1,18})-(\d{1,18})-([0-9a-f]+)-([0-9a-f]{64})$`)
@@ -58,7 +79,7 @@ func parse(path string) (i item, ours bool) {
 	if found == nil {
 		return i, false
 	}
-	i = item{folder: found[1], listing: found[4], sum: found[5]}
+	i = item{folder: found[1], label: found[4], sum: found[5]}
 	i.time, _ = strconv.ParseInt(found[2], 10, 64)
 	i.size, _ = strconv.ParseInt(found[3], 10, 64)
 	return i, true
