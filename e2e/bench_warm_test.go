@@ -5,9 +5,16 @@ package e2e
 import (
 	"crypto/rand"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
+
+	"github.com/minio/minio-go/v7"
 
 	"nightwheel/pipeline/sys/expect"
 )
@@ -59,6 +66,50 @@ func TestBenchFloor(t *testing.T) {
 	t.Logf("the whole command took %.1f s", seconds(func() { t.Log("\n" + p.succeeds("nightly").stdout) }))
 }
 
+func TestBenchBytesMoved(t *testing.T) {
+	needLab(t)
+	var moved atomic.Int64
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: hub + ":9000"})
+	proxy.Transport = &http.Transport{}
+	proxy.ModifyResponse = func(r *http.Response) error {
+		// Listings come with no length, so they are counted as they pass.
+		moved.Add(max(0, r.Request.ContentLength))
+		r.Body = counting{r.Body, &moved}
+		return nil
+	}
+	b := newBucket(t)
+	cache := strings.Replace(b.cache(), "http://"+hub+":9000", serve(t, proxy.ServeHTTP), 1)
+	p := heavy(t, py311+py313+suite+cache).logIn(password)
+	// One of heavy's own files would be 4% of the cache by itself.
+	for n := units; n < 4*units; n++ {
+		p.write(unit(n, "salt")...)
+	}
+	p.commit()
+	p.nightly("--clear-cache")
+
+	var size int64
+	for object := range s3Client(t).ListObjectsIter(t.Context(), b.name, minio.ListObjectsOptions{Recursive: true}) {
+		size += object.Size
+	}
+	held := row("the remote cache after the first night", "kB", []float64{float64(size) / 1000})
+	night := func(change func()) func() float64 {
+		return func() float64 { change(); moved.Store(0); p.nightly(); return float64(moved.Load()) / 1000 }
+	}
+	ratio("moved / held", median("moved on a warm engine: one file has changed", "kB", night(p.nextNight)), held)
+	ratio("moved / held", median("moved on a warm engine: only the date has", "kB", night(p.nextDay)), held)
+}
+
+type counting struct {
+	io.ReadCloser
+	bytes *atomic.Int64
+}
+
+func (c counting) Read(p []byte) (int, error) {
+	n, err := c.ReadCloser.Read(p)
+	c.bytes.Add(int64(n))
+	return n, err
+}
+
 func TestBenchShards(t *testing.T) {
 	needLab(t)
 	// The lab's hosts share two cores, so the commands wait as one does for a GPU.
@@ -101,8 +152,7 @@ func TestBenchLargeRepository(t *testing.T) {
 func TestBenchRealProject(t *testing.T) {
 	needLab(t)
 	p := &project{T: t, dir: sharedDir(t), date: today}
-	// A lane of a new name has no compiler cache from an earlier try.
-	p.configure("[version]\nrestamp = true\nbase = \"2.0\"\n" + strings.Replace(py311, "py311", unique(), 1) + suite)
+	p.configure("[version]\nrestamp = true\nbase = \"2.0\"\n" + py311 + suite)
 	p.git("init", "--quiet", "--initial-branch=main")
 	rivals := newRivals(p).withCibuildwheel()
 	// Both sides start with their images.
@@ -117,7 +167,7 @@ func TestBenchRealProject(t *testing.T) {
 		p.git("add", "--all", "--force")
 		p.commit()
 		p.nextDay()
-		own := p.nightly()
+		own := p.nightly(fmt.Sprint("--clear-cache=", i == 0)) // an earlier try may have left a compiler cache
 		cached, _ := rivals.night("cibuildwheel-ccache", 1)
 		fmt.Printf("iminuit %s: nightwheel %.1f s, cibuildwheel with ccache %.1f s\n", release, own, cached)
 		if i > 0 {

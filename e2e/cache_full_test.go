@@ -50,7 +50,8 @@ func TestABucketCarriesTheCachesAndNeverCostsTheNight(t *testing.T) {
 	expect.Same(t, calls(r), hits)
 	expect.List(t, r.Warnings)
 	r.keepsSecret(password)
-	expect.Contains(t, strings.Join(b.list(t), " "), "/py311/compiler-2/", "/py311/wheels-2/", "/py311/memory/")
+	expect.Contains(t, strings.Join(b.list(t), " "),
+		"/all/compiler-3/", "/py311/compiler-3-uses/", "/py311/wheels-3/", "/py311/memory/")
 
 	down := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	p.configure(lane + strings.Replace(b.cache(), "http://"+hub+":9000", down, 1))
@@ -75,10 +76,13 @@ func TestADamagedCacheFolderIsLeftOutAndMended(t *testing.T) {
 		return ended
 	}
 	expect.Same(t, calls(night()), misses)
-	items, _ := filepath.Glob(folder + "/lanes/*/py311/compiler-2/*")
-	expect.NoError(t, os.Truncate(items[0], 700))
+	items, _ := filepath.Glob(folder + "/lanes/*/all/compiler-3/*")
+	for _, pack := range items {
+		expect.NoError(t, os.Truncate(pack, 70))
+	}
 	r := night()
-	expect.List(t, r.Warnings, "the cache's compiler of lane py311 was left out: it is damaged")
+	expect.Equal(t, "warnings", len(r.Warnings), 1)
+	expect.Contains(t, r.Warnings[0], "/all/compiler-3/ of the cache was left out: it is damaged")
 	expect.Same(t, calls(night()), hits)
 }
 

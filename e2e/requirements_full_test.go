@@ -36,7 +36,7 @@ func TestHostGetsANewImageWhenPipResolvesAnew(t *testing.T) {
 
 func TestClearCacheRenewsTheEnvironments(t *testing.T) {
 	shareLab(t)
-	p := sample(t, strings.Replace(py311, "py311", "renewed", 1)+"wheel = false\n[suites.unit]\n"+
+	p := own(t, strings.Replace(py311, "py311", "renewed", 1)+"wheel = false\n[suites.unit]\n"+
 		"requires = [\""+dependency(t, func() string { return "1.17.0" })+"\"]\nrun = [\"python -m dep\"]\n")
 	installed := func(args ...string) string {
 		r := p.run(record.Passed, append(args, "run")...)

@@ -163,7 +163,7 @@ func TestLaneIsTestedWhileAnotherStillCompiles(t *testing.T) {
 func TestClearCacheAndVerify(t *testing.T) {
 	shareLab(t)
 	const lane = "[lanes.cleared]\nimage = \"debian:12\"\npython = \"3.11\"\n"
-	p := sample(t, lane)
+	p := own(t, lane)
 	cleared := p.run(record.Passed, "--clear-cache", "run").Builds[0]
 	expect.Equal(t, "hits and misses after clearing", [2]int{cleared.CacheHits, cleared.CacheMisses}, [2]int{0, 1})
 

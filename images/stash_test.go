@@ -191,9 +191,10 @@ func (b *bucket) job(e engine) call {
 
 func (c call) part(lane string, kind remote.Kind) remote.Part {
 	group, _, _ := strings.Cut(lane, "-")
-	return remote.Part{Lane: lane, Kind: kind, Group: group, Clear: c.clear, Open: func(use func(remote.Volume) error) error {
+	open := func(use func(remote.Volume) error) error {
 		return Image{Container: c.engine}.WithStash(c.ctx, c.cache(lane), kind, use)
-	}}
+	}
+	return remote.Part{Lane: lane, Kind: kind, Group: group, Clear: c.clear, Open: open}
 }
 
 func (c call) around(lane string, build func() bool) error {
@@ -342,7 +343,8 @@ func TestRunnersWriteAtOnce(t *testing.T) {
 		for _, lane := range lanes {
 			c := b.job(newEngine(t))
 			group.Go(func() {
-				misses := c.build(lane, slices.Concat(objects("all", 20), objects(lane, 5), []string{fmt.Sprint(lane, "x", night)})...)
+				own := append(objects(lane, 5), fmt.Sprint(lane, "x", night))
+				misses := c.build(lane, append(objects("all", 20), own...)...)
 				expect.Equal(t, "only tonight's file is compiled", night == 0 || misses == 1, true)
 			})
 		}
@@ -391,7 +393,8 @@ func TestFormerLanesMakeRoomAndFormerItemsGoAndOthersFilesStay(t *testing.T) {
 	b := newBucket(t, "cu-311")
 	b.maxSize = 35 * objectSize
 	b.night(newEngine(t)).build("gone-311", objects("gone", 20)...)
-	former, notes := b.dir+"/lanes/kern/cu-311/compiler-2/1-1-aa-"+strings.Repeat("a", 64), b.dir+"/lanes/kern/all/compiler-3/notes"
+	former := b.dir + "/lanes/kern/cu-311/compiler-2/1-1-aa-" + strings.Repeat("a", 64)
+	notes := b.dir + "/lanes/kern/all/compiler-3/notes"
 	leave(t, former, nil)
 	leave(t, notes, nil)
 	for _, want := range []int{33, 0} {
@@ -447,7 +450,8 @@ func TestANotesLastVersionTravelsAndWhatBelongsToOneMachineDoesNot(t *testing.T)
 	b, warm, empty := newBucket(t, "cu-311"), newEngine(t), newEngine(t)
 	for _, text := range []string{"old", "new"} {
 		expect.NoError(t, b.night(warm).around("cu-311", func() bool {
-			for _, name := range []string{"passes/n", "usage/n", "crates/" + text, "live/n", "objects/a/stats", "objects/tmp/x"} {
+			local := []string{"live/n", "objects/a/stats", "objects/tmp/x"}
+			for _, name := range append(local, "passes/n", "usage/n", "crates/"+text) {
 				leave(t, warm.compiler(name), []byte(text))
 			}
 			return true
@@ -464,7 +468,8 @@ func TestAPackWritesOnlyPlainFilesInItsOwnFolders(t *testing.T) {
 	b.night(newEngine(t)).build("cu-311", "a")
 	var archive bytes.Buffer
 	w := tar.NewWriter(&archive)
-	for _, name := range []string{"objects/../../stray", empty.dir + "/stray", "live/x", "objects/ccache.conf", "objects/a/fine"} {
+	stray := []string{"objects/../../stray", empty.dir + "/stray", "live/x", "objects/ccache.conf"}
+	for _, name := range append(stray, "objects/a/fine") {
 		expect.NoError(t, w.WriteHeader(&tar.Header{Name: name}))
 	}
 	expect.NoError(t, w.WriteHeader(&tar.Header{Name: "objects/link", Typeflag: tar.TypeSymlink, Linkname: "a/fine"}))
@@ -566,7 +571,8 @@ func TestEachLaneKeepsItsOwnLastWheels(t *testing.T) {
 		expect.NoError(t, c.Restore(c.ctx, c.part(lane, remote.Wheels)))
 	}
 	// The last one that was dropped has a week left.
-	expect.List(t, filesIn(t, empty.dir+"/kern/cu-311/packages/wheels"), "1/dep-1.whl", "2/dep-2.whl", "3/dep-3.whl", "4/dep-4.whl")
+	expect.List(t, filesIn(t, empty.dir+"/kern/cu-311/packages/wheels"),
+		"1/dep-1.whl", "2/dep-2.whl", "3/dep-3.whl", "4/dep-4.whl")
 	expect.Equal(t, "containers", empty.started.Load(), 1)
 }
 

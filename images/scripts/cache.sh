@@ -9,7 +9,8 @@ if [ -n "$run" ]; then
   python -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX)' # not every image has flock(1)
   if [ ! -e "$compiler/cleared/$run" ]; then
     # Another run may be compiling: live has its locks, and its folders may fill again.
-    find "$compiler" -ignore_readdir_race ! -type d ! -path "$compiler/live/*" ! -path "$compiler/cleared/*" -exec rm -f {} +
+    find "$compiler" -ignore_readdir_race ! -type d \
+      ! -path "$compiler/live/*" ! -path "$compiler/cleared/*" -exec rm -f {} +
     mkdir -p "$compiler/cleared/$run"
   fi
   exec 9<&-

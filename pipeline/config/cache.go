@@ -33,7 +33,7 @@ type Cache struct {
 	Bucket
 	// The folder in the bucket.
 	Prefix string `toml:"prefix" is:"path"`
-	// The most that the project's caches hold there, for all lanes together.
+	// The most that the project's caches hold there together.
 	MaxSize Size `toml:"max-size"`
 }
 

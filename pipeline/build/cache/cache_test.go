@@ -58,7 +58,8 @@ func TestNothingIsSentThatIsThereOrEmptyOrFromAReader(t *testing.T) {
 	expect.NoError(t, reader.Write(t.Context(), "a", cache.Memory, "bb", unread))
 	expect.NoError(t, call(t, dir, 2).Write(t.Context(), "a", cache.Memory, "aa", unread))
 	expect.NoError(t, call(t, dir, 2).Write(t.Context(), "a", cache.Memory, "", unread))
-	expect.Error(t, call(t, dir, 2).Write(t.Context(), "a", cache.Memory, "bb", io.MultiReader(strings.NewReader("half"), unread)), "it was read")
+	half := io.MultiReader(strings.NewReader("half"), unread)
+	expect.Error(t, call(t, dir, 2).Write(t.Context(), "a", cache.Memory, "bb", half), "it was read")
 	expect.Equal(t, "the item", read(t, dir, "a"), "first")
 }
 
@@ -69,7 +70,7 @@ func TestADamagedItemGivesNoByteAndIsReplaced(t *testing.T) {
 		expect.NoError(t, os.WriteFile(items(dir)[0], []byte(damage), 0o644))
 		var text strings.Builder
 		r := call(t, dir, 2)
-		expect.Error(t, r.Read(t.Context(), "a", cache.Memory, &text), "memory/kern/a/memory/ of the cache was left out: it is damaged")
+		expect.Error(t, r.Read(t.Context(), "a", cache.Memory, &text), "/a/memory/ of the cache was left out: it is damaged")
 		write(t, r, "a", "aa", "first")
 		expect.Same(t, []any{text.String(), read(t, dir, "a"), len(items(dir))}, []any{"", "first", 1})
 	}
