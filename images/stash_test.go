@@ -544,7 +544,7 @@ func TestRealCcacheHitsOnAnEmptyEngineAndASecretInAPackIsFound(t *testing.T) {
 		b.now = b.now.Add(10 * 24 * time.Hour) // what is not seen to be used expires
 		c, log := b.night(newEngine(t)), t.TempDir()+"/log"
 		expect.NoError(t, c.around("cu-311", func() bool {
-			c.compile(t, fmt.Sprint(night))
+			c.compile(t, fmt.Sprint("night", night))
 			gcc := exec.Command("ccache", "gcc", "-c", dir+"/a.c", "-o", dir+"/a.o")
 			gcc.Env = append(os.Environ(), "CCACHE_DIR="+c.compiler("objects"), "CCACHE_NODIRECT=1", "CCACHE_STATSLOG="+log)
 			expect.NoError(t, gcc.Run())
