@@ -82,16 +82,16 @@ func (l Lane) Has(environments []Environment) bool {
 type Lanes []Lane
 
 // Find gives the lane of that name.
-func (n Lanes) Find(name string) (Lane, bool) {
-	if i := slices.IndexFunc(n, func(l Lane) bool { return l.Name == name }); i >= 0 {
-		return n[i], true
+func (ls Lanes) Find(name string) (Lane, bool) {
+	if i := slices.IndexFunc(ls, func(l Lane) bool { return l.Name == name }); i >= 0 {
+		return ls[i], true
 	}
 	return Lane{}, false
 }
 
 // Needs gives those of a variant's lanes together.
-func (n Lanes) Needs(variant string) (needs []string) {
-	for _, lane := range n {
+func (ls Lanes) Needs(variant string) (needs []string) {
+	for _, lane := range ls {
 		for _, need := range lane.Needs {
 			if lane.Variant == variant && !slices.Contains(needs, need) {
 				needs = append(needs, need)
@@ -103,9 +103,9 @@ func (n Lanes) Needs(variant string) (needs []string) {
 
 // MovedSince gives a line for each package or image that differs from an earlier night's,
 // with its lanes. New versions come first, as they are the likeliest cause of a failure.
-func (n Lanes) MovedSince(earlier Lanes) (lines []string) {
+func (ls Lanes) MovedSince(earlier Lanes) (lines []string) {
 	lanes := map[change][]string{}
-	for _, lane := range n {
+	for _, lane := range ls {
 		before, _ := earlier.Find(lane.Name)
 		for _, m := range before.movesTo(lane) {
 			if m.kind != relocated {

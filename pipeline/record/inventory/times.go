@@ -48,9 +48,9 @@ func (t Times) Slowest(most int) Times {
 }
 
 // Times joins those of all shards of a job, from the last night that has any.
-func (h Lanes) Times(lane, job string) Times {
+func (ls Lanes) Times(lane, job string) Times {
 	const most = 1000
-	for _, night := range h {
+	for _, night := range ls {
 		all := Times{}
 		for _, name := range slices.Sorted(maps.Keys(night.Steps)) {
 			if night.Name == lane && strings.HasPrefix(name, job+"@") {
