@@ -14,9 +14,13 @@ import (
 	"nightwheel/pipeline/record/inventory"
 )
 
-// own gives the records of the caller's project, newest first.
+// own gives the records of the caller's project, newest first. One that has no identity goes by its name.
 func (st *state) own() []*record {
-	return slices.DeleteFunc(slices.Clone(st.builds), func(r *record) bool { return st.projectOf(r.Build).identity != wheel.Normalize(st.Identity) })
+	name := wheel.Normalize(st.Identity)
+	return slices.DeleteFunc(slices.Clone(st.builds), func(r *record) bool {
+		p := st.projectOf(r.Build)
+		return p.identity != name && (p.identity != "" || !slices.Contains(p.called, name))
+	})
 }
 
 // Run is one that came to an end on the site.
