@@ -35,6 +35,8 @@ type arguments struct {
 	others *dagger.Directory
 	// whole refuses a call that selects a part of the run.
 	whole bool
+	// yank is set for a function that withdraws a build, whatever the checkout.
+	yank bool
 }
 
 // opened is a planned call.
@@ -105,6 +107,7 @@ func (m *Nightwheel) open(ctx context.Context, folder call.Folder, args argument
 		Local: m.Local, BuildOnly: m.BuildOnly, Ref: m.Ref, Swap: m.Swap, ClearCache: m.ClearCache, SkipUnchanged: m.SkipUnchanged,
 		Release: m.IsRelease, AcceptRegression: m.AcceptRegression,
 	}}
+	in.ForYank = args.yank
 	// The module runs on the engine's machine, and has its /sys.
 	_, noDriver := os.Stat("/sys/module/nvidia")
 	in.Box = plan.Box{Socket: m.Docker != nil, NVIDIA: noDriver == nil, Unused: !args.suites}

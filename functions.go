@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"nightwheel/internal/dagger"
@@ -214,7 +215,7 @@ func (m *Nightwheel) Yank(
 	// Why; pip shows it to those who have pinned the build
 	reason string,
 ) (string, error) {
-	return m.text(ctx, arguments{}, func(o opened) (string, error) { return o.Pipeline().Yank(ctx, version, reason) })
+	return m.text(ctx, arguments{yank: true}, func(o opened) (string, error) { return o.Yank(ctx, version, reason) })
 }
 
 // Withdraw a build from a site that you serve yourself, and give the changed site
@@ -229,10 +230,12 @@ func (m *Nightwheel) YankSite(
 	// Why; pip shows it to those who have pinned the build
 	reason string,
 ) (*dagger.Directory, error) {
-	return with(ctx, m, arguments{site: site}, func(o opened) (*dagger.Directory, error) {
-		if err := o.YankSite(ctx, version, reason); err != nil {
+	return with(ctx, m, arguments{site: site, yank: true}, func(o opened) (*dagger.Directory, error) {
+		done, err := o.YankSite(ctx, version, reason)
+		if err != nil {
 			return nil, err
 		}
+		fmt.Fprintln(os.Stderr, o.Redactor.ForData().String(done))
 		changed, err := o.siteDirectory()
 		if err != nil {
 			return nil, err

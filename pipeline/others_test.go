@@ -4,33 +4,7 @@ import (
 	"testing"
 
 	"nightwheel/pipeline/sys/expect"
-	"nightwheel/pipeline/target/site"
 )
-
-func TestAYankGoesOntoEverySiteAlsoOneThatLacksTheBuild(t *testing.T) {
-	w := newWorld(t, publishing).failing(site.ErrNoSuchBuild, "find mirror")
-	said, err := w.pipeline().Yank(t.Context(), "1.0", "hangs")
-	expect.NoError(t, err)
-	expect.Contains(t, said, "index: left as it is", "mirror: yanked 1.0", "pages: yanked 1.0")
-	expect.List(t, w.called("withdraw"), "withdraw mirror 1.0: hangs", "withdraw pages 1.0: hangs")
-}
-
-func TestAYankThatMissesASiteSaysSoAndStillTakesTheOthers(t *testing.T) {
-	for _, call := range []string{"check mirror", "withdraw mirror 1.0: hangs"} {
-		_, err := newWorld(t, publishing).failing(errMachinery, call).pipeline().Yank(t.Context(), "1.0", "hangs")
-		expect.Error(t, err, "mirror: the machinery broke", "pages: yanked 1.0")
-	}
-}
-
-func TestNothingIsYankedForAnUnknownVersionOrAPullRequest(t *testing.T) {
-	w := newWorld(t, publishing).failing(site.ErrNoSuchBuild, "find mirror", "find pages")
-	_, err := w.pipeline().Yank(t.Context(), "1.0", "hangs")
-	expect.Error(t, err, "pages: no such build", "yank-site")
-	w.Options.CI.Event = "pull_request"
-	_, err = w.pipeline().Yank(t.Context(), "1.0", "hangs")
-	expect.Error(t, err, "a pull request may not yank")
-	expect.List(t, w.called("withdraw"))
-}
 
 func TestDoctorNamesEveryProblemAndWritesNothing(t *testing.T) {
 	w := newWorld(t, publishing)

@@ -134,3 +134,8 @@ func (p Pipeline) reopen(planned plan.Target, open []openTarget) (target.Target,
 	}
 	return p.Targets.Open(planned, nil)
 }
+
+func isSite(t target.Target) bool {
+	_, is := t.(target.Site)
+	return is
+}

@@ -72,6 +72,8 @@ type Inputs struct {
 	Part spread.Part
 	// Lock is the inventory of the run that --locked names.
 	Lock inventory.Lanes
+	// ForYank is set for a call that only withdraws a build, and plans no run.
+	ForYank bool
 }
 
 // Call is a planned call.
@@ -97,6 +99,9 @@ func Open(ctx context.Context, in Inputs) (*Call, error) {
 }
 
 func (c *Call) open(ctx context.Context) (err error) {
+	if c.ForYank {
+		return c.openForYank(ctx)
+	}
 	opts, optsErr := config.ReadOptions(c.EnvFile, c.Flags)
 	opts.Release = opts.Release || c.Stored != nil && c.Stored.Tag != ""
 	cfg, cfgErr := kinds.All.Load(os.DirFS(c.Folder.Source()), c.Config, opts)

@@ -92,14 +92,3 @@ func (c *Call) Through(ctx context.Context, order func(pipeline.Pipeline, contex
 	}
 	return Ended{string(result.Record.Status), summary}, err
 }
-
-// YankSite withdraws a version from the site that the caller brought.
-func (c *Call) YankSite(ctx context.Context, version, reason string) error {
-	site := pages.NewOwn(c.Folder.Site(), c.Plan.Config.Site.URL, target.Means{Identity: c.name, Plan: c.Plan, Secrets: c.Secrets})
-	yank, err := site.Find(ctx, version)
-	if err != nil {
-		return err
-	}
-	yank.Reason = reason
-	return site.Withdraw(ctx, yank)
-}

@@ -1,9 +1,11 @@
 package gate
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
+	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/target/site"
 )
 
@@ -15,14 +17,28 @@ type withdrawn struct {
 	reasons []string
 }
 
+const repeatsYanked = "%s has %s as yanked (%s), and this build has the same commit and packages: " +
+	"a new commit or other packages lift that"
+
+func (w *withdrawn) add(yank site.Yank, lane, reason string) {
+	w.lanes, w.reasons = appendNew(w.lanes, lane), appendNew(w.reasons, reason)
+	if i := slices.IndexFunc(w.held, yank.Equal); i >= 0 {
+		w.held[i] = w.held[i].With(yank)
+	} else {
+		w.held = append(w.held, yank)
+	}
+}
+
 func (e Evidence) yanks() (w withdrawn) {
-	names, version := e.names(), e.Plan.Facts.Version
+	names, version, fingerprints := e.names(), e.Plan.Facts.Version, e.fingerprints()
 	look := func(where string, t Target) {
 		for _, yank := range t.Yanks {
 			for _, lane := range e.Plan.Lanes {
-				if yank.Covers(names, version, lane.Variant) {
-					w.held, w.lanes = appendNew(w.held, yank), appendNew(w.lanes, lane.Name)
-					w.reasons = appendNew(w.reasons, where+" has this version as yanked: "+yank.Reason)
+				switch {
+				case yank.Covers(names, version, lane.Variant):
+					w.add(yank, lane.Name, where+" has this version as yanked: "+yank.Reason)
+				case yank.CoversRepeat(names, fingerprints[lane.Variant]...):
+					w.add(yank, lane.Name, fmt.Sprintf(repeatsYanked, where, yank.Version, yank.Reason))
 				}
 			}
 		}
@@ -35,6 +51,18 @@ func (e Evidence) yanks() (w withdrawn) {
 		w.reasons = nil
 	}
 	return w
+}
+
+// fingerprints maps each variant to those of its lanes, since a variant is yanked as a whole.
+func (e Evidence) fingerprints() map[string][]string {
+	build := site.Build{Commit: e.Plan.Facts.Commit, Version: e.Plan.Facts.Version}
+	all, gaps := map[string][]string{}, site.Verdict{Gaps: e.gaps().lanes}
+	for _, lane := range (&record.Run{Builds: e.Builds, Installs: e.Installs, Jobs: e.Jobs}).Inventory() {
+		if !gaps.LeavesOut(lane.Name) {
+			all[lane.Variant] = append(all[lane.Variant], site.Fingerprint(build, lane))
+		}
+	}
+	return all
 }
 
 // names are the project's and its wheels', as a site knows a project by either.

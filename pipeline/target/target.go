@@ -36,9 +36,6 @@ type Site interface {
 	Holdings(ctx context.Context) (site.Holdings, error)
 	// Download copies a lane's wheels of one night into a folder, if the site has them.
 	Download(ctx context.Context, night inventory.Lane, python, dir string) (site.Kept, error)
-	// Find gives the yank that would withdraw a version, as a user typed it.
-	Find(ctx context.Context, version string) (site.Yank, error)
-	Withdraw(ctx context.Context, yank site.Yank) error
 }
 
 // Keeper remembers nights, and shows them on a health page.
@@ -67,6 +64,7 @@ type Staged struct {
 
 // Concluded is what a target made of a verdict.
 type Concluded struct {
+	// Promoted is set only if users get this commit from the target.
 	Promoted bool
 	Notes    []string
 	// Warnings say what is left for a person to do.

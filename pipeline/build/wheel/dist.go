@@ -31,6 +31,18 @@ type Dist struct {
 	Metadata []byte
 }
 
+// SplitFileName gives the normalised project and the version in the name of a wheel or an sdist, or else neither.
+func SplitFileName(file string) (project, version string) {
+	if parts := strings.Split(file, "-"); len(parts) >= 5 && strings.HasSuffix(file, ".whl") {
+		return Normalize(parts[0]), parts[1]
+	}
+	stem, isSdist := strings.CutSuffix(file, SdistSuffix)
+	if dash := strings.LastIndexByte(stem, '-'); isSdist && dash > 0 {
+		return Normalize(stem[:dash]), stem[dash+1:]
+	}
+	return "", ""
+}
+
 // Dists gives the wheels as plain files.
 func Dists(wheels []*Wheel) (dists []Dist) {
 	for _, w := range wheels {

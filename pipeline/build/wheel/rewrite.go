@@ -14,6 +14,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -31,7 +32,11 @@ type Change struct {
 	// Kin are the normalised names of packages that get the new version in other lanes, with other variants perhaps.
 	// A pin on one of them follows its public part.
 	Kin []string
+	// Commit is noted in WHEEL, where it tells a later run what an index holds.
+	Commit string
 }
+
+const commitField = "Nightwheel-Commit"
 
 // Rewrite writes the changed wheel into dir, and checks it. Only the names of
 // its own folders, METADATA, WHEEL and RECORD change; all else is copied still
@@ -60,6 +65,10 @@ func (w *Wheel) rewrite(dir string, change Change) (string, error) {
 	a.metadata.set("Requires-Dist", w.requiresAfter(change)...)
 	if change.Platform != "" {
 		a.wheel.set("Tag", expandTags(name.tag())...)
+	}
+	if change.Commit != "" {
+		a.wheel.set(commitField)
+		a.wheel.fields = slices.Insert(a.wheel.fields, 1, commitField+": "+change.Commit+"\n")
 	}
 	path := filepath.Join(dir, name.String())
 	return path, replaceFile(path, func(file io.Writer) error { return a.write(file, name.stem()) })

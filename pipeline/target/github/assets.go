@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/plan/version"
 )
 
 // GitHub's limits on a release. A file must be smaller than MaxSize.
@@ -56,12 +57,29 @@ func (r *Repo) Upload(ctx context.Context, release Release, files []wheel.Dist) 
 	return err
 }
 
-// dropLeftovers deletes the other wheels of these packages, which an attempt at another commit may have left.
+// IsOfPackages reports whether an asset is a wheel or an sdist of one of the files' packages.
+func IsOfPackages(asset string, files []wheel.Dist) bool {
+	project, number := wheel.SplitFileName(asset)
+	return version.Valid(number) &&
+		slices.ContainsFunc(files, func(f wheel.Dist) bool { return wheel.Normalize(f.Name) == project })
+}
+
+// Hashes maps a release's finished assets to their SHA-256, or to "" if GitHub gives none.
+func (r *Repo) Hashes(ctx context.Context, release Release) (map[string]string, error) {
+	held, err := r.assets(ctx, release)
+	hashes := map[string]string{}
+	for name, a := range held {
+		if a.State == "uploaded" {
+			hashes[name] = strings.TrimPrefix(a.Digest, "sha256:")
+		}
+	}
+	return hashes, err
+}
+
+// dropLeftovers deletes the other files of these packages, which an attempt at another commit may have left.
 func (r *Repo) dropLeftovers(ctx context.Context, held map[string]asset, files []wheel.Dist) error {
 	for name, a := range held {
-		project, _, _ := strings.Cut(name, "-")
-		ours := slices.ContainsFunc(files, func(f wheel.Dist) bool { return wheel.Normalize(f.Name) == wheel.Normalize(project) })
-		if ours && strings.HasSuffix(name, ".whl") && !slices.ContainsFunc(files, func(f wheel.Dist) bool { return f.File == name }) {
+		if IsOfPackages(name, files) && !slices.ContainsFunc(files, func(f wheel.Dist) bool { return f.File == name }) {
 			if err := r.delete(ctx, a.path()); err != nil {
 				return err
 			}

@@ -72,7 +72,10 @@ func unmet(copies, others []*wheel.Wheel) (notes []string) {
 }
 
 func (x index) copyOf(ctx context.Context, lane build.Lane, w *wheel.Wheel, names map[string]string) (_ *wheel.Wheel, err error) {
-	change := wheel.Change{Name: names[wheel.Normalize(w.Name)], Version: version.Public(w.Version), Siblings: names}
+	change := wheel.Change{
+		Name: names[wheel.Normalize(w.Name)], Version: version.Public(w.Version), Siblings: names,
+		Commit: x.Plan.Facts.Commit,
+	}
 	if slices.ContainsFunc(w.Platforms(), func(tag string) bool { return strings.HasPrefix(tag, "linux_") }) {
 		if x.Manylinux == "" {
 			return nil, job.Failed("an index refuses the platform tag of %s: set manylinux on the lane or on publish.%s", w.File, x.planned.Name)

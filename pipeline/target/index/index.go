@@ -3,7 +3,6 @@
 package index
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -55,6 +54,11 @@ func (x index) Check(ctx context.Context) (notes []string, err error) {
 	}
 	if !uploads {
 		return nil, nil
+	}
+	if x.Plan.Facts.IsRelease() && (!x.Trusted || !x.Plan.Facts.Partial) {
+		if err := x.checkRelease(ctx, certain); err != nil {
+			return nil, err
+		}
 	}
 	snapshot, err := x.Project.Built.Snapshot()
 	if err != nil {
@@ -131,10 +135,18 @@ func (x index) Stage(ctx context.Context, built build.Result) (target.Staged, er
 }
 
 // Conclude uploads what the index lacks. It compares hashes, since twine's --skip-existing works on PyPI alone.
+// It adds nothing to a version that has, or may have, a file of another commit.
 func (x index) Conclude(ctx context.Context, lanes []target.Staged, verdict gate.Verdict) (done target.Concluded, _ error) {
 	files, pins, indexes := map[string]wheel.Dist{}, map[string]string{}, map[string][]string{}
+	// Lanes that are left out may be on the index from an earlier run.
+	built := map[string]wheel.Dist{}
+	_, projects, _ := x.plannedNames() // Check has reported its error
 	for _, lane := range lanes {
+		for _, sdist := range lane.Sdists {
+			built[sdist.File] = sdist
+		}
 		for _, f := range lane.Receipt.([]wheel.Dist) {
+			built[f.File], projects = f, append(projects, f.Name)
 			if name := wheel.Normalize(f.Name); verdict.Promotes(lane.Name) {
 				files[f.File], pins[name], indexes[name] = f, f.Name+"=="+f.Version, lane.IndexURLs()
 			}
@@ -151,30 +163,51 @@ func (x index) Conclude(ctx context.Context, lanes []target.Staged, verdict gate
 	if err := x.token.refusal(time.Now()); err != nil {
 		return done, err
 	}
-	names := slices.Sorted(maps.Keys(pins))
-	var held map[string]string
-	if err := x.ask(ctx, &held, nil, indexScript, append([]string{"list"}, names...)...); err != nil {
+	maps.Copy(built, files)
+	held, err := x.holdings(ctx, normalized(projects), built)
+	switch obstacle := held.obstacle(); {
+	case err != nil:
 		return done, err
+	case obstacle != "" && x.Plan.Facts.IsRelease():
+		return done, x.releaseRefusal(held)
+	case obstacle != "":
+		const kept = "the index already holds %s; the first stays and is what users get: %s"
+		return target.Concluded{Notes: []string{fmt.Sprintf(kept, obstacle, site.VersionRemedy)}}, nil
 	}
 
-	// By their endings, so that no user finds an sdist before the wheels.
-	for _, file := range slices.SortedFunc(maps.Keys(files), func(a, b string) int { return cmp.Or(cmp.Compare(path.Ext(b), path.Ext(a)), cmp.Compare(a, b)) }) {
-		note := "uploaded " + file
-		if hash, has := held[file]; has && hash == files[file].SHA256 {
-			note = file + " was already there"
-		} else if has {
-			if note = "the index already holds another " + file + "; the first stays"; x.Plan.Facts.IsRelease() {
+	if done, err = x.upload(ctx, files, held); !done.Promoted {
+		return done, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(pins)) {
+		command := site.PipInstall(nil, append(strings.Fields(x.Index), indexes[name]...), []string{pins[name]})
+		done.Install = append(done.Install, command+words.When(x.Index == "", words.Prefixed("  # from ", x.URL)))
+	}
+	return done, nil
+}
+
+// upload finishes a version whose files on the index are all of this commit. Each of those passed before it went up.
+// A nightly that adds nothing to an earlier build with other content is not what users get, so it is not promoted.
+func (x index) upload(
+	ctx context.Context, files map[string]wheel.Dist, held holdings,
+) (done target.Concluded, _ error) {
+	added, differs := false, false
+	for _, file := range slices.SortedFunc(maps.Keys(files), wheelsFirst) {
+		note := file + " was already there"
+		if _, has := held.hashes[file]; !has {
+			if _, err := x.run(ctx, images.DistFiles(files[file]), indexScript, "upload", images.WheelDir+file); err != nil {
+				return done, fmt.Errorf("upload %s; running again finishes the upload: %w", file, err)
+			}
+			added, note = true, "uploaded "+file
+		} else if !held.alike[file] {
+			differs, note = true, "the index already holds "+file+" from an earlier build of this commit; the first stays"
+			if x.Plan.Facts.IsRelease() {
 				done.Warnings = append(done.Warnings, x.planned.Name+": "+note+", and this run has not tested it")
 			}
-		} else if _, err := x.run(ctx, images.DistFiles(files[file]), indexScript, "upload", images.WheelDir+file); err != nil {
-			return done, fmt.Errorf("upload %s; running again finishes the upload: %w", file, err)
 		}
 		done.Notes = append(done.Notes, note)
 	}
-	done.Promoted = true
-	for _, name := range names {
-		command := site.PipInstall(nil, append(strings.Fields(x.Index), indexes[name]...), []string{pins[name]})
-		done.Install = append(done.Install, command+words.When(x.Index == "", words.Prefixed("  # from ", x.URL)))
+	if done.Promoted = added || !differs || x.Plan.Facts.IsRelease(); !done.Promoted {
+		done.Notes = append(done.Notes, "users keep getting that build: the next date's night will bring a new one")
 	}
 	return done, nil
 }

@@ -2,6 +2,7 @@ package index
 
 import (
 	"context"
+	"crypto/rand"
 	"embed"
 	"encoding/json"
 	"errors"
@@ -43,6 +44,9 @@ func (x index) run(ctx context.Context, mounts map[string]string, script contain
 	command := container.Command{
 		Args: script.Args(args...), Mounts: mounts,
 		Env: map[string]string{"TWINE_USERNAME": x.User, "NIGHTWHEEL_INDEX": x.Index, "NIGHTWHEEL_FRESH": x.RunID},
+	}
+	if script == indexScript {
+		command.Env["NIGHTWHEEL_FRESH"] = rand.Text() // the index may change between two questions of one run
 	}
 	if script != vetScript || !x.Trusted {
 		if command.Secrets, err = x.identity(); err != nil {

@@ -43,6 +43,9 @@ func (a assets) Check(ctx context.Context) ([]string, error) {
 	if _, err := a.branch.Check(ctx); err != nil {
 		return nil, err
 	}
+	if _, err := a.published(ctx); err != nil {
+		return nil, err
+	}
 	return nil, a.checkOpen(ctx)
 }
 
@@ -102,6 +105,13 @@ func (a assets) Conclude(ctx context.Context, staged []target.Staged, verdict ga
 	if len(lanes) == 0 {
 		return target.Concluded{Notes: []string{"nothing uploaded"}}, a.withdrawAll(ctx, verdict.Yanks)
 	}
+	if note, err := a.versionTaken(ctx, lanes); err != nil || note != "" {
+		return target.Concluded{Notes: []string{note}}, err
+	}
+	lanes, notes, err := a.resume(ctx, lanes)
+	if err != nil {
+		return done, err
+	}
 	promoted, err := a.links(ctx)
 	if err != nil {
 		return done, err
@@ -138,13 +148,31 @@ func (a assets) Conclude(ctx context.Context, staged []target.Staged, verdict ga
 	if err := a.prune(ctx); err != nil {
 		warnings = append(warnings, fmt.Sprintf("old pre-releases stay on %s until the next night: %v", a.repo.Web, err))
 	}
-	done.Notes, done.Warnings = append(done.Notes, "the files are the assets of the release "+release.Tag), warnings
+	notes = append(notes, "the files are the assets of the release "+release.Tag)
+	done.Notes, done.Warnings = append(done.Notes, notes...), warnings
 	return done, nil
+}
+
+// versionTaken asks the site before anything is uploaded. For a release, a taken version is an error.
+func (a assets) versionTaken(ctx context.Context, lanes []target.Staged) (note string, err error) {
+	var built []site.File
+	for _, lane := range lanes {
+		built = append(built, a.filesOf(lane.Result)...)
+	}
+	b := a.build(built)
+	err = a.host.View(ctx, func(files store.Store) (err error) {
+		if err = a.in(files).Admits(ctx, b); err == nil {
+			note, err = a.in(files).VersionTaken(ctx, b, built)
+		}
+		return err
+	})
+	return note, err
 }
 
 func (a assets) withdrawAll(ctx context.Context, yanks []site.Yank) (err error) {
 	for _, yank := range yanks {
-		err = errors.Join(err, a.Withdraw(ctx, yank))
+		_, failure := a.Withdraw(ctx, yank)
+		err = errors.Join(err, failure)
 	}
 	return err
 }
@@ -222,8 +250,8 @@ func (a assets) prune(ctx context.Context) error {
 	if a.facts.IsRelease() || a.settings.KeepDays == 0 {
 		return nil
 	}
-	today, _ := time.Parse(time.DateOnly, a.facts.Date)
-	oldest := a.settings.Channel + "-" + today.AddDate(0, 0, -a.settings.KeepDays).Format(time.DateOnly)
+	now, prefix := time.Now(), a.settings.Channel+"-"
+	oldest := site.OldestKept(a.facts.Date, now, a.settings.KeepDays)
 	all, err := a.repo.Releases(ctx)
 	if err != nil {
 		return err
@@ -233,7 +261,9 @@ func (a assets) prune(ctx context.Context) error {
 		return err
 	}
 	for _, release := range all {
-		if release.Prerelease && strings.Contains(release.Body, a.owner) && release.Tag < oldest && !slices.ContainsFunc(links, leadsTo(release.Tag)) {
+		date := fmt.Sprintf("%.10s", strings.TrimPrefix(release.Tag, prefix))
+		ours, expired := release.Prerelease && strings.Contains(release.Body, a.owner), date < oldest || site.IsAhead(date, now)
+		if ours && expired && !slices.ContainsFunc(links, leadsTo(release.Tag)) {
 			if err := a.repo.Remove(ctx, release); err != nil {
 				return err
 			}

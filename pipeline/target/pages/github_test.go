@@ -1,6 +1,7 @@
 package pages_test
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"nightwheel/images"
 	"nightwheel/pipeline/build"
@@ -29,6 +31,8 @@ type hub struct {
 	url string
 	// broken makes pip fail.
 	broken bool
+	// expects is the hash that pip wants, if not the run's own, and nightlyCommit that of nights.
+	expects, nightlyCommit string
 }
 
 func newHub(t *testing.T) *hub {
@@ -64,6 +68,7 @@ func (h *hub) serves(page string) int {
 // publish takes a night of that date, or the release of a commit, to its verdict. No two runs have the same bytes.
 func (h *hub) publish(date, version, commit string, v gate.Verdict) (done target.Concluded, _ error) {
 	call := plantest.Nightly(project + fmt.Sprintf("site = { tries = 1, url = '%s' }\npublish.hub = { type = 'github', repo = '%s.git', takes = ['nightlies', 'releases'] }", h.url+githubtest.Pages, h.url+githubtest.Path))
+	call.Facts.Commit = cmp.Or(h.nightlyCommit, call.Facts.Commit)
 	if call.Facts.Date, call.Facts.Version = date, version; commit != "" {
 		call.Facts.Tag, call.Facts.Commit, call.Facts.Branch = "v"+version, commit, ""
 	}
@@ -74,7 +79,7 @@ func (h *hub) publish(date, version, commit string, v gate.Verdict) (done target
 		return done, err
 	}
 	w := sitetest.Wheel(h.t, "kern", version, rand.Text())
-	image := pip{hosting: &hosting{}, hash: w.SHA256}
+	image := pip{hosting: &hosting{}, hash: cmp.Or(h.expects, w.SHA256)}
 	if h.broken {
 		image.hash = "another"
 	}
@@ -97,11 +102,12 @@ func TestANightIsAPreReleaseThatIsPrunedWithTheSite(t *testing.T) {
 	h := newHub(t)
 	h.Releases = append(h.Releases, &githubtest.Release{Release: github.Release{ID: -1, Tag: "nightly-2020-01-01-by-hand", Prerelease: true}})
 	h.promotes("2026-10-01", "1.2.dev1+g1a2b3c4", "")
-	h.promotes("2026-12-24", "1.2.dev2+g1a2b3c4", "")
+	h.promotes("2026-10-02", "1.2.dev2+g1a2b3c4", "")
+	h.promotes("2026-12-24", "1.2.dev3+g1a2b3c4", "")
 	shown := strings.Join(h.Shown(), ", ")
-	expect.Equal(t, shown, regexp.MustCompile(`^nightly-2020-01-01-by-hand 0, nightly-2026-12-24-\w{8} 2$`).MatchString(shown), true)
-	expect.Same(t, []any{h.git("tag"), h.Releases[1].Prerelease, h.Latest}, []any{h.Releases[1].Tag, true, ""})
-	expect.Same(t, []int{h.serves("nightly/latest/"), h.serves("nightly/simple/kern/")}, []int{2, 2})
+	expect.Equal(t, shown, regexp.MustCompile(`^nightly-2020-01-01-by-hand 0, nightly-2026-10-02-\w{8} 2, nightly-2026-12-24-\w{8} 2$`).MatchString(shown), true)
+	expect.Same(t, []any{h.git("tag"), h.Releases[1].Prerelease, h.Latest}, []any{h.Releases[1].Tag + "\n" + h.Releases[2].Tag, true, ""})
+	expect.Same(t, []int{h.serves("nightly/latest/"), h.serves("nightly/simple/kern/")}, []int{2, 4})
 	expect.Lacks(t, h.git("ls-tree", "-r", "gh-pages")+string(h.get("/pages/nightly/latest/")), "files/", "core-metadata")
 }
 
@@ -143,4 +149,54 @@ func TestAReleaseKeepsItsAssetsAndABackportIsNotTheLatest(t *testing.T) {
 	h.Private = true
 	_, err = h.publish("2026-12-25", "2.0", commit, passed)
 	expect.Error(t, err, "is private")
+}
+
+func TestAnInterruptedReleaseIsFinishedByItsCommitAndByNoOther(t *testing.T) {
+	h := newHub(t)
+	first, moved := h.git("commit-tree", "-m", "code", h.git("mktree")), h.git("commit-tree", "-m", "fix", h.git("mktree"))
+	h.git("tag", "v2.0", first)
+	h.broken = true
+	_, err := h.publish("2026-12-24", "2.0", first, passed)
+	expect.Error(t, err, "pip cannot install")
+	h.broken = false
+	wheel := h.Releases[0].Assets[0].Digest
+
+	h.git("tag", "--force", "v2.0", moved)
+	_, err = h.publish("2026-12-25", "2.0", moved, passed)
+	expect.Error(t, err, "from commit "+first[:7], "tag a new version")
+
+	h.git("tag", "--force", "v2.0", first)
+	h.expects = strings.TrimPrefix(wheel, "sha256:")
+	h.promotes("2026-12-25", "2.0", first)
+	expect.Same(t, []any{h.Releases[0].Assets[0].Digest, h.serves("release/latest/")}, []any{wheel, 2})
+}
+
+func TestAReleaseTakesNothingBesideAWheelOfUnknownOrigin(t *testing.T) {
+	h := newHub(t)
+	commit := h.git("commit-tree", "-m", "code", h.git("mktree"))
+	h.git("tag", "v2.0", commit)
+	h.Releases = append(h.Releases, &githubtest.Release{
+		Release: github.Release{ID: -1, Tag: "v2.0"},
+		Assets:  []githubtest.Asset{{ID: -2, Name: "kern-2.0-cp311-cp311-linux_x86_64.whl", State: "uploaded"}},
+	})
+	_, err := h.publish("2026-12-25", "2.0", commit, passed)
+	expect.Error(t, err, "cp311-linux_x86_64.whl that is not known to be of commit")
+	expect.List(t, h.Shown(), "v2.0 1")
+}
+
+func TestASecondCommitOfANightsVersionMakesNoPreRelease(t *testing.T) {
+	h := newHub(t)
+	h.promotes("2026-12-25", "1.2.dev1", "")
+	h.nightlyCommit = "bbbbbbb"
+	done, err := h.publish("2026-12-25", "1.2.dev1", "", passed)
+	expect.Same(t, []any{err, done.Promoted, len(h.Releases)}, []any{nil, false, 1})
+	expect.Contains(t, done.Notes[0], "users keep getting 1.2.dev1 from commit 1a2b3c4")
+}
+
+func TestAFutureDateRemovesNoPreRelease(t *testing.T) {
+	h := newHub(t)
+	h.promotes(time.Now().Format(time.DateOnly), "1.2.dev1", "")
+	h.promotes(time.Now().Format(time.DateOnly), "1.2.dev2", "")
+	h.promotes("2272-01-01", "1.2.dev3", "")
+	expect.Same(t, len(h.Shown()), 3)
 }

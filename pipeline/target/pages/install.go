@@ -29,9 +29,9 @@ func (s server) link(path string) string {
 	return strings.ReplaceAll(link, "+", "%2B")
 }
 
-// pin names a staged wheel. The page of a name that was promoted before lists the promoted bytes, so that one goes by its address.
+// pin names a staged wheel. If the page lists another run's under that name, it goes by its address.
 func (s server) pin(w *wheel.Wheel, place site.Staged) string {
-	if place.Frozen {
+	if place.Frozen || place.Displaced {
 		return w.Name + " @ " + s.link(place.Path)
 	}
 	return w.Name + "==" + w.Version

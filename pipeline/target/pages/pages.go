@@ -20,6 +20,7 @@ import (
 	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/sys/secret"
 	"nightwheel/pipeline/sys/store"
+	"nightwheel/pipeline/sys/words"
 	"nightwheel/pipeline/target"
 	"nightwheel/pipeline/target/site"
 )
@@ -86,9 +87,15 @@ func (h hosted) Find(ctx context.Context, version string) (yank site.Yank, err e
 	return yank, err
 }
 
-func (h hosted) Withdraw(ctx context.Context, yank site.Yank) error {
+func (h hosted) Withdraw(ctx context.Context, yank site.Yank) (repeats []string, err error) {
 	yank.Reason = secret.NewNamedRedactor(h.secrets).ForData().String(yank.Reason)
-	return h.host.Update(ctx, "Yank "+yank.Version, func(s store.Store) error { return h.in(s).Withdraw(ctx, yank, time.Now()) })
+	err = h.host.Update(ctx, "Yank "+yank.Version, func(s store.Store) (err error) {
+		if repeats, err = h.in(s).Repeats(ctx, yank); err != nil {
+			return err
+		}
+		return h.in(s).Withdraw(ctx, yank, time.Now())
+	})
+	return repeats, err
 }
 
 // build takes the name that only setup.py knew from the first wheel.
@@ -148,7 +155,7 @@ func (h hosted) Conclude(ctx context.Context, staged []target.Staged, verdict ga
 		}
 		return err
 	})
-	if err == nil && verdict.Promote && !done.Promoted && len(exceptions.Yanked) == 0 {
+	if err == nil && verdict.Promote && !done.Promoted && !exceptions.Kept && len(exceptions.Yanked) == 0 {
 		err = errors.New("another run has pruned this one's wheels from the site: run again, or raise site.keep-days")
 	}
 	if err != nil {
@@ -172,7 +179,7 @@ func (h hosted) installCommands(promoted bool, exceptions site.Exceptions, files
 	for _, f := range files {
 		folder := "latest/"
 		if !promoted || slices.Contains(exceptions.Yanked, f.Variant) || slices.Contains(exceptions.Outdated, f.Variant) {
-			folder = h.facts.Date + "/"
+			folder = cmp.Or(words.When(exceptions.Displaced, "commit/"+h.facts.Commit), h.facts.Date) + "/"
 		}
 		folders[folder] = append(folders[folder], f)
 	}
@@ -211,9 +218,23 @@ func (p public) put(ctx context.Context, built build.Result) (target.Staged, err
 	return staged, err
 }
 
-// install gives the public address a while to catch up.
+// install gives the public address a while to catch up. It tries anew if another run has changed the page meanwhile.
 func (p public) install(ctx context.Context, staged target.Staged) error {
-	return install(ctx, staged.Result, staged.Receipt.([]site.Staged), server{url: p.settings.URL, tries: p.config.Tries, pause: p.config.Pause})
+	from := server{url: p.settings.URL, tries: p.config.Tries, pause: p.config.Pause}
+	before, files := staged.Receipt.([]site.Staged), p.filesOf(staged.Result)
+	failure := install(ctx, staged.Result, before, from)
+	if failure == nil {
+		return nil
+	}
+	var places []site.Staged
+	err := p.host.View(ctx, func(s store.Store) (err error) {
+		places, err = p.in(s).Places(ctx, p.build(files), files)
+		return err
+	})
+	if err != nil || slices.Equal(places, before) {
+		return failure
+	}
+	return install(ctx, staged.Result, places, from)
 }
 
 func (p public) Conclude(ctx context.Context, staged []target.Staged, verdict gate.Verdict) (target.Concluded, error) {

@@ -40,5 +40,9 @@ func (p *Place) describe(t plan.Target, where ...string) []plan.Field {
 func (p *Place) on(host store.Host, t plan.Target, m target.Means) public {
 	site := newHosted(host, p.URL, t.Promotes, m)
 	site.health, site.details = p.Health, p.HealthDetails
+	// Another branch's config may build main, and must not decide what ref/main/ offers.
+	if f := site.facts; f.ConfigBranch != "" && f.ConfigBranch != f.Branch && !config.Matches(t.Branches, f.ConfigBranch) {
+		site.facts.Branch = ""
+	}
 	return public{site, m.Plan.Config.Site}
 }

@@ -66,7 +66,7 @@ func (b branch) Conclude(ctx context.Context, staged []target.Staged, verdict ga
 		return target.Concluded{}, err
 	}
 	done, err := b.public.Conclude(ctx, staged, verdict)
-	done.Warnings = warnings
+	done.Warnings = append(done.Warnings, warnings...)
 	return done, err
 }
 

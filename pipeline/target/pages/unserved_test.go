@@ -198,6 +198,7 @@ func TestOnlyAnAddressWithNothingAtAllCountsAsNotServed(t *testing.T) {
 func TestABranchThatAYankCreatedIsNewToo(t *testing.T) {
 	h := newHosting(t)
 	branch, _ := h.open("01")
-	expect.NoError(t, branch.(target.Site).Withdraw(t.Context(), site.Yank{Project: "kern", Version: "1.1", Reason: "wrong results"}))
+	_, err := branch.(target.Yanker).Withdraw(t.Context(), site.Yank{Project: "kern", Version: "1.1", Reason: "wrong results"})
+	expect.NoError(t, err)
 	expect.Same(t, len(h.promotes("01", 0)), 1)
 }

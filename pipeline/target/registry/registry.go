@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"nightwheel/pipeline/build"
 	"nightwheel/pipeline/gate"
@@ -18,6 +19,7 @@ import (
 	"nightwheel/pipeline/sys/oci"
 	"nightwheel/pipeline/sys/words"
 	"nightwheel/pipeline/target"
+	"nightwheel/pipeline/target/site"
 )
 
 // statusKey is the label and the annotation that tell a promoted image from one that shares its kind of tag.
@@ -53,15 +55,21 @@ type registry struct {
 	facts  plan.Facts
 	engine container.Engine
 	token  string
+	// lanes are all that are tested.
+	lanes []plan.Lane
 }
 
 // Open gives the target.
 func (k *Keys) Open(_ plan.Target, m target.Means) (target.Target, error) {
-	return registry{k, m.Plan.Facts, m.Engine, m.Secrets.Token(k.Token)}, nil
+	return registry{k, m.Plan.Facts, m.Engine, m.Secrets.Token(k.Token), plan.Tested(m.Plan.Lanes)}, nil
 }
 
 func (r registry) Check(ctx context.Context) ([]string, error) {
-	return nil, oci.CheckRegistry(ctx, r.Image, r.User, r.token)
+	err := oci.CheckRegistry(ctx, r.Image, r.User, r.token)
+	if err == nil && r.facts.IsRelease() {
+		_, err = r.versionTaken(ctx)
+	}
+	return nil, err
 }
 
 // pushed maps the addresses that staging wrote to the digests that it left there.
@@ -75,7 +83,11 @@ func (r registry) Stage(ctx context.Context, built build.Result) (target.Staged,
 	if err := r.checkImage(ctx, built); err != nil {
 		return s, err
 	}
-	for _, address := range r.addresses(built, r.Tags) {
+	if note, err := r.versionTaken(ctx); err != nil || note != "" {
+		s.Notes = []string{"nothing pushed for lane " + built.Name}
+		return s, err
+	}
+	for _, address := range r.addresses(built.Planned(), r.Tags) {
 		held, err := r.digestAt(ctx, address, yetToBeMade)
 		if err != nil {
 			return s, err
@@ -104,54 +116,71 @@ func (r registry) checkImage(ctx context.Context, built build.Result) error {
 	return built.CheckImage(ctx, image)
 }
 
-func (r registry) Conclude(ctx context.Context, lanes []target.Staged, verdict gate.Verdict) (done target.Concluded, _ error) {
-	for _, lane := range lanes {
-		status, own := statusOf(lane.Name, verdict), r.addresses(lane.Result, r.Tags)
-		addresses := own
-		if status == promoted {
-			addresses = r.addresses(lane.Result, slices.Concat(r.Tags, r.MovingTags))
+// Conclude has promoted the run if some tag now gives users its commit.
+func (r registry) Conclude(
+	ctx context.Context, lanes []target.Staged, verdict gate.Verdict,
+) (done target.Concluded, _ error) {
+	if verdict.Promote {
+		note, err := r.versionTaken(ctx)
+		if err != nil {
+			return done, err
+		} else if note != "" {
+			verdict.Promote, done.Notes = false, []string{note}
 		}
-		for _, address := range addresses {
-			note, err := r.mark(ctx, lane, address, status)
+	}
+	for _, lane := range lanes {
+		status, templates := statusOf(lane.Name, verdict), r.Tags
+		if status == promoted {
+			templates = slices.Concat(r.Tags, r.MovingTags)
+		}
+		var offered []string
+		for _, address := range r.addresses(lane.Planned(), templates) {
+			note, hasCommit, err := r.mark(ctx, lane, address, status)
 			if err != nil {
 				return done, err
 			}
 			if note != "" {
 				done.Notes = append(done.Notes, note)
 			}
+			if status == promoted && hasCommit {
+				offered = append(offered, address)
+			}
 		}
-		if status == promoted && len(own) > 0 {
-			done.Install = append(done.Install, "docker pull "+own[0])
+		if len(offered) > 0 {
+			done.Promoted, done.Install = true, append(done.Install, "docker pull "+offered[0])
 		}
 	}
-	done.Promoted = verdict.Promote
 	return done, nil
 }
 
-// mark pushes a lane's image with its final status. Only a promotion takes a tag from
-// another run, and not from a newer build that was promoted.
-func (r registry) mark(ctx context.Context, lane target.Staged, address, status string) (note string, err error) {
+// mark pushes a lane's image with its final status, and reports whether the tag then has this commit.
+// Only a promotion takes a tag from another run, and not from a newer build that was promoted.
+func (r registry) mark(
+	ctx context.Context, lane target.Staged, address, status string,
+) (note string, hasCommit bool, _ error) {
 	r.engine = r.engine.For(lane.Arch)
 	ours := lane.Receipt.(pushed)[address]
 	if status == staged || status != promoted && ours == "" {
-		return "", nil
+		return "", false, nil
 	}
-	held, err := r.digestAt(ctx, address, notFound)
+	digest, err := r.digestAt(ctx, address, notFound)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
-	if held != "" && held != ours {
+	if digest != "" && digest != ours {
 		if status != promoted {
-			return address + " holds another run's image by now", nil
+			return address + " holds another run's image by now", false, nil
 		}
-		if newer, err := r.isNewerPromotion(ctx, r.Image+"@"+held); err != nil {
-			return "", fmt.Errorf("cannot tell whether %s holds a newer build: %w", address, err)
-		} else if newer {
-			return address + " stays on " + cmp.Or(words.When(r.facts.IsRelease(), "this or a higher release"), "a newer build"), nil
+		held, err := r.labelsAt(ctx, address, digest)
+		if err != nil {
+			return "", false, err
+		} else if held.promoted() && r.isNewer(held) {
+			what := cmp.Or(words.When(r.facts.IsRelease(), "this or a higher release"), "a newer build")
+			return address + " stays on " + what, held.commit == r.facts.Commit, nil
 		}
 	}
 	_, err = r.push(ctx, lane.Result, address, status)
-	return fmt.Sprintf("pushed %s as %s", address, status), err
+	return fmt.Sprintf("pushed %s as %s", address, status), true, err
 }
 
 // How registries answer for a tag that they lack, and for a whole repository. An outage must not pass for either.
@@ -174,34 +203,21 @@ func digestOf(reference string) string {
 	return digest
 }
 
-// isNewerPromotion takes an image with no status for a promoted one, as older releases set none.
-func (r registry) isNewerPromotion(ctx context.Context, address string) (bool, error) {
-	image, _, err := r.engine.Pull(ctx, address, r.login())
-	if err != nil {
-		return false, err
-	}
-	if newer, err := r.isNewer(ctx, image); err != nil || !newer {
-		return false, err
-	}
-	status, err := image.Label(ctx, statusKey)
-	return status == promoted || status == "", err
-}
-
 // isNewer orders releases by their versions. One of the same version counts, since a release is never replaced.
-func (r registry) isNewer(ctx context.Context, image container.Container) (bool, error) {
+// A nightly whose date has not come does not count, or a mistyped year would hold the tag for good.
+func (r registry) isNewer(held labels) bool {
 	if r.facts.IsRelease() {
-		held, err := image.Label(ctx, build.VersionLabel)
-		return version.Prefer(version.Public(held), r.facts.Version) >= 0, err
+		return version.Prefer(version.Public(held.version), r.facts.Version) >= 0
 	}
-	order, err := image.Label(ctx, build.OrderLabel)
-	return order > build.Order(r.facts), err
+	date, _, _ := strings.Cut(held.order, " ")
+	return held.order > build.Order(r.facts) && !site.IsAhead(date, time.Now())
 }
 
-func (r registry) addresses(built build.Result, templates []string) (addresses []string) {
-	if !r.Takes(built.Name) {
+func (r registry) addresses(lane plan.Lane, templates []string) (addresses []string) {
+	if !r.Takes(lane.Name) {
 		return nil
 	}
-	for _, tag := range r.ImageTags(templates, built.Planned(), r.facts) {
+	for _, tag := range r.ImageTags(templates, lane, r.facts) {
 		addresses = append(addresses, r.Image+":"+tag)
 	}
 	return addresses

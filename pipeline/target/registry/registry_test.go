@@ -146,3 +146,59 @@ func TestAReleaseKeepsItsImageAndABackportLeavesTheMovingTag(t *testing.T) {
 	}
 	expect.List(t, []string{s.at("2.0"), s.at("1.9.1"), s.at("stable")}, "20 promoted", "21 promoted", "20 promoted")
 }
+
+// publish takes a commit's lanes through a run that passes. Its config has py311 too.
+func (s *server) publish(t *testing.T, facts plan.Facts, names ...string) (target.Concluded, error) {
+	keys := &Keys{Image: "kern", Tags: []string{"{version}-{lane}"}, MovingTags: []string{"nightly-{lane}"}}
+	r, all := registry{Keys: keys, facts: facts, engine: s}, []target.Staged{}
+	laneOf := func(name string) build.Lane {
+		lane := build.Lane{Runtime: images.Image{Container: image{server: s, labels: map[string]string{}}}}
+		lane.Name, lane.Version = name, facts.Version
+		return lane
+	}
+	for _, name := range append(names, "py311") {
+		r.lanes = append(r.lanes, laneOf(name).Planned())
+	}
+	for _, name := range names {
+		staged, err := r.Stage(t.Context(), build.Result{Lane: laneOf(name)})
+		if all = append(all, staged); err != nil {
+			return target.Concluded{}, err
+		}
+	}
+	return r.Conclude(t.Context(), all, promote)
+}
+
+func TestADateThatHasNotComeDoesNotHoldAMovingTag(t *testing.T) {
+	s := &server{images: map[string]image{}}
+	expect.NoError(t, s.night(t, "2272-01-06")(promote))
+	expect.NoError(t, s.night(t, "2026-01-07")(promote))
+	expect.Same(t, s.at("nightly"), "2026-01-07 promoted")
+}
+
+func TestAVersionHasTheImagesOfOneCommit(t *testing.T) {
+	for _, tag := range []string{"", "v1.0"} {
+		s := &server{images: map[string]image{}}
+		first := plan.Facts{Date: "2026-01-05", Version: "1.0", Tag: tag, Commit: "aaaaaaa"}
+		second := first
+		second.Commit = "bbbbbbb"
+		_, err := s.publish(t, first, "py311")
+		expect.NoError(t, err)
+
+		done, err := s.publish(t, second, "py312")
+		if tag == "" {
+			expect.NoError(t, err)
+			expect.Contains(t, done.Notes[0], "users keep getting 1.0 from commit aaaaaaa", "next date")
+		} else {
+			expect.Error(t, err, "released from commit aaaaaaa", "tag a new version")
+		}
+		expect.Same(t, []any{done.Promoted, s.at("1.0-py312"), s.at("nightly-py312")}, []any{false, "", ""})
+
+		done, err = s.publish(t, first, "py311", "py312")
+		expect.Same(t, []any{err, done.Promoted, s.at("1.0-py312")}, []any{nil, true, "2026-01-05 promoted"})
+	}
+}
+
+func TestARegistryThatGotNoImageHasNotPromoted(t *testing.T) {
+	done, err := (&server{}).publish(t, plan.Facts{Version: "1.0", Commit: "aaaaaaa"})
+	expect.Same(t, []any{err, done.Promoted}, []any{nil, false})
+}

@@ -16,6 +16,12 @@ type catalog struct {
 	projects map[string]*project
 	// frozen maps a file name to its first promotion.
 	frozen map[string]holding
+	// verdicts maps each run to its records that have an inventory.
+	verdicts map[string][]*record
+	// unrecorded are the yanks whose fingerprints come from the records of builds, and would be pruned with those.
+	unrecorded []Yank
+	// reasons caches what yanked answers, by run and variant.
+	reasons map[[2]string]string
 }
 
 // holding is a file of a record.
@@ -35,11 +41,17 @@ func (h holding) wheels() []file {
 }
 
 func newCatalog(records map[string]*record) catalog {
-	c := catalog{projects: map[string]*project{}, frozen: map[string]holding{}}
+	c := catalog{
+		projects: map[string]*project{}, frozen: map[string]holding{},
+		verdicts: map[string][]*record{}, reasons: map[[2]string]string{},
+	}
 	for _, r := range slices.SortedFunc(maps.Values(records), byEvent) {
 		if r.Kind == yanked {
-			c.yanks = append(c.yanks, r.Yank)
+			c.learnYank(r.Yank)
 			continue
+		}
+		if len(r.Inventory) > 0 {
+			c.verdicts[r.Build.Run] = append(c.verdicts[r.Build.Run], r)
 		}
 		c.builds = append(c.builds, r)
 		if c.projects[r.Build.Run] == nil {
@@ -89,9 +101,10 @@ func (c catalog) projectOf(b Build) *project {
 	return &project{called: name, names: name}
 }
 
-// listed returns the file that pages show under f's name.
-func (c catalog) listed(f file) file {
-	if first, ok := c.frozen[f.Name]; ok {
+// listed returns what pages show for a record's file: the bytes that were first promoted under its name,
+// unless those are of another commit and the record is no promotion.
+func (c catalog) listed(r *record, f file) file {
+	if first, ok := c.frozen[f.Name]; ok && (r.Kind == promoted || first.record.Build.Commit == r.Build.Commit) {
 		return first.file
 	}
 	return f

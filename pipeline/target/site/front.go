@@ -144,8 +144,8 @@ func (st *state) days(only string, flat listings) []day {
 		if len(shown.Lanes) == 0 {
 			continue
 		}
-		if len(days) == 0 || days[len(days)-1].Date != shown.Date {
-			days = append(days, day{Date: shown.Date})
+		if date := runs[id][0].day(); len(days) == 0 || days[len(days)-1].Date != date {
+			days = append(days, day{Date: date})
 		}
 		last := &days[len(days)-1]
 		last.Runs = append(last.Runs, shown)

@@ -11,14 +11,17 @@ import (
 	"nightwheel/pipeline/sys/words"
 )
 
-// InstallCommand returns the pip command that installs the files from "latest/"
+// InstallCommand returns the pip command that installs the files from "latest/", "commit/SHA/"
 // or a dated page, given as "2026-12-25/" or as Staged.Page: mostly one line for each variant.
 func (s Site) InstallCommand(folder string, files []File) string {
 	wheels := make([]file, len(files))
 	for i, f := range files {
 		wheels[i] = file{Name: f.File, Project: f.Name, Version: f.Version, Variant: f.Variant, Python: f.Python, Indexes: f.Indexes}
 	}
-	return s.pipInstall(path.Base(folder)+"/", wheels)
+	if !strings.HasPrefix(folder, commitDir) {
+		folder = path.Base(folder) + "/"
+	}
+	return s.pipInstall(folder, wheels)
 }
 
 // pipInstall has a line for each lane whose command differs, since a wheel of one Python alone would fail on the others.

@@ -77,21 +77,14 @@ func (st *state) render() ([]page, error) {
 
 // link returns what pages show for a holding, and whether that is in the store.
 func (st *state) link(h holding) (_ link, present bool) {
-	l := link{file: st.listed(h.file), yanked: h.yanked}
+	l := link{file: st.listed(h.record, h.file), yanked: h.yanked}
 	return l, st.holds(l.file)
 }
 
 // flatListings decides what the --find-links pages list. The notes say why a latest/ or
 // a ref/ lacks a project. Such a page stays even if it is empty, so that pip can fetch it.
 func (st *state) flatListings() (flat listings, notes map[string][]string) {
-	flat, notes = listings{}, map[string][]string{}
-	for h := range st.holdings() {
-		if l, present := st.link(h); present && h.record.Kind == staged {
-			flat.add(variantDir(h.Variant)+h.record.Build.Date+"/", l)
-			flat.add(variantDir(h.Variant)+commitDir+h.record.Build.Commit+"/", l)
-		}
-	}
-
+	flat, notes = st.stagedListings(), map[string][]string{}
 	newest := st.newest(st.refFolder)
 	for _, h := range st.latest() {
 		dir := variantDir(h.Variant) + latestDir
@@ -126,7 +119,7 @@ func (st *state) offered(h holding) (wheels []file, why string) {
 		return nil, fmt.Sprintf("Every build of %s that belongs here is yanked. The reason for the newest: %s", h.record.Build.Project, h.yanked)
 	}
 	for _, f := range st.wheelsWith(h) {
-		if f = st.listed(f); st.holds(f) {
+		if f = st.listed(h.record, f); st.holds(f) {
 			wheels = append(wheels, f)
 		}
 	}

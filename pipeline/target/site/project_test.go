@@ -24,6 +24,7 @@ func TestASecondProjectLeavesTheFirstAlone(t *testing.T) {
 	old := night(t, s, "2026-11-08", "aaaaaaa", promote)
 	first := night(t, s, "2026-11-09", "bbbbbbb", promote)
 	expired := other(t, s, "2026-11-10", "ccccccc", promote)
+	other(t, s, "2026-11-11", "eeeeeee", promote)
 	second := other(t, s, "2026-12-25", "ddddddd", promote)
 
 	wantLinks(t, s, "latest/", first.Path(), second.Path())
@@ -55,6 +56,7 @@ func TestAProjectCalledAfterAnyOfItsWheelsIsOneProject(t *testing.T) {
 	s := newSite(t)
 	old := newRun(t, "2026-11-01", "aaaaaaa", "").Of(t, "Kit_Core", "kit-ops")
 	expect.NoError(t, old.Publish(t, s, promote))
+	expect.NoError(t, newRun(t, "2026-11-02", "ccccccc", "").Of(t, "Kit_Core", "kit-ops").Publish(t, s, promote))
 
 	// Each lane calls the project after its own wheel.
 	r := newRun(t, "2026-12-25", "bbbbbbb", "").Of(t, "kit.ops", "kit-gpu")
@@ -146,6 +148,7 @@ func TestProjectsWithIdentitiesStayApartWhateverWheelsTheyShare(t *testing.T) {
 	expect.Error(t, err, "no such build")
 
 	// The same wheels, now under a name of their own.
+	publish("2026-10-03", "eeeeeee", "tool", "tool", "kernels")
 	publish("2026-12-26", "ddddddd", "tool", "tool", "kernels")
 	wantPresent(t, s, false, unnamed.Path())
 	wantPresent(t, s, true, kernels.Path())

@@ -12,13 +12,9 @@ import (
 	"nightwheel/pipeline/record/inventory"
 )
 
-// The numbers of the records' formats. A field that older releases may ignore can be added under the same number;
-// a new kind or meaning cannot. A record has the lowest that it fits, so that older releases can share a channel that needs no more.
-const (
-	format = 1
-	// wideFormat has sdists, files that lie elsewhere, and releases.
-	wideFormat = 2
-)
+// format is that of the records which are written. Format 1, which had no sdists, links or releases, is read alike.
+// A new field needs no new number; a new kind or meaning does.
+const format = 2
 
 type kind string
 
@@ -40,6 +36,7 @@ type record struct {
 
 	Build     Build           `json:"build,omitzero"`
 	Files     []file          `json:"files,omitempty"`
+	Guest     bool            `json:"guest,omitempty"`
 	Passed    bool            `json:"passed,omitempty"`
 	Gaps      []Gap           `json:"gaps,omitempty"`
 	Results   []Result        `json:"results,omitempty"`
@@ -51,6 +48,8 @@ type record struct {
 
 	path string
 	raw  []byte
+	// prints caches fingerprints.
+	prints map[string][]string
 }
 
 // file is a wheel or an sdist, as one lane built it.
@@ -90,9 +89,7 @@ func (r *record) lacks(l laneKey) bool {
 
 // encode sets the record's bytes and, from them, a path that no other record has.
 func (r *record) encode() (err error) {
-	if r.Build.Tag != "" || slices.ContainsFunc(r.Files, func(f file) bool { return !f.hasMetadata() }) {
-		r.Format = wideFormat
-	}
+	r.Format = format
 	r.raw, err = json.Marshal(r)
 	r.path = fmt.Sprintf("%s%06d-%s-%s.json", recordsDir, r.Sequence, r.Kind, digest(r.raw)[:16])
 	return err
@@ -102,8 +99,8 @@ func decode(path string, raw []byte) (*record, error) {
 	r := &record{path: path, raw: raw}
 	// A field of an unexpected type does not stop Unmarshal, so Format is set even then.
 	err := json.Unmarshal(raw, r)
-	if r.Format > wideFormat {
-		return nil, fmt.Errorf("the site has a newer format: %s has format %d and this release knows %d: update nightwheel", path, r.Format, wideFormat)
+	if r.Format > format {
+		return nil, fmt.Errorf("the site has a newer format: %s has format %d and this release knows %d: update nightwheel", path, r.Format, format)
 	}
 	if err == nil {
 		err = r.check()
@@ -117,7 +114,7 @@ func decode(path string, raw []byte) (*record, error) {
 // check refuses a record whose values would lead outside their folders.
 func (r *record) check() error {
 	switch {
-	case r.Format < format:
+	case r.Format < 1:
 		return fmt.Errorf("format %d does not exist", r.Format)
 	case r.Kind == yanked:
 		return nil
@@ -153,7 +150,24 @@ func byEvent(a, b *record) int {
 	return cmp.Or(cmp.Compare(a.Sequence, b.Sequence), a.Time.Compare(b.Time), cmp.Compare(a.path, b.path))
 }
 
+// IsAhead reports whether a date, as YYYY-MM-DD, is later than any time zone's at that time.
+func IsAhead(date string, now time.Time) bool {
+	day, err := time.Parse(time.DateOnly, date)
+	return err == nil && day.After(now.AddDate(0, 0, 1))
+}
+
+// misdated reports whether the build's date had not come when the record was written.
+func (r *record) misdated() bool { return !r.Time.IsZero() && IsAhead(r.Build.Date, r.Time) }
+
+// day is the date by which a record is ordered and pruned. A mistyped year would otherwise stay the newest for good.
+func (r *record) day() string {
+	if r.misdated() {
+		return r.Time.Format(time.DateOnly)
+	}
+	return r.Build.Date
+}
+
 // newestFirst orders records by their builds: run date, then commit time.
 func newestFirst(a, b *record) int {
-	return cmp.Or(cmp.Compare(b.Build.Date, a.Build.Date), b.Build.CommitTime.Compare(a.Build.CommitTime), byEvent(b, a))
+	return cmp.Or(cmp.Compare(b.day(), a.day()), b.Build.CommitTime.Compare(a.Build.CommitTime), byEvent(b, a))
 }

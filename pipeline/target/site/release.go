@@ -20,7 +20,7 @@ func (s Site) Admits(ctx context.Context, b Build) error {
 // admits refuses a tag that has moved since its release, as the wheels of two commits would stand under one version.
 func (st *state) admits(b Build) error {
 	for _, r := range st.own() {
-		if r.isRelease() && version.Equal(r.Build.Version, b.Version) && r.Build.Commit != b.Commit {
+		if r.isRelease() && sameVersion(r.Build.Version, b.Version) && r.Build.Commit != b.Commit {
 			return fmt.Errorf("%s was released from commit %.7s, and its tag now names %.7s: a release is never replaced, so tag a new version", b.Version, r.Build.Commit, b.Commit)
 		}
 	}
@@ -36,7 +36,7 @@ func (c catalog) wheelsWith(h holding) []file {
 	}
 	var files []file
 	for other := range c.holdings() {
-		if other.record.isRelease() && other.sameProject(h) && other.Variant == h.Variant && other.record.Build.Version == h.record.Build.Version {
+		if other.record.isRelease() && other.sameProject(h) && other.Variant == h.Variant && sameVersion(other.record.Build.Version, h.record.Build.Version) {
 			files = append(files, other.file)
 		}
 	}

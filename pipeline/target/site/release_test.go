@@ -50,14 +50,10 @@ func TestAReleaseIsNeverReplaced(t *testing.T) {
 	expect.Same(t, pageAt(t, s, "simple/demo-lib/index.html"), first)
 }
 
-func TestOnlyARecordThatOlderReleasesWouldMisreadHasTheSecondFormat(t *testing.T) {
+func TestEveryRecordIsWrittenInTheSecondFormat(t *testing.T) {
 	s := newSite(t)
-	night(t, s, "2026-12-24", "aaaaaaa", promote)
-	expect.Lacks(t, pageAt(t, s, "cache.json"), `"format":2`)
-	r := newRun(t, "2026-12-25", "bbbbbbb", "")
-	r.Files = append(r.Files, site.File{Dist: sitetest.Sdist(t, r.Project, r.Version), Python: "3.12"})
-	expect.NoError(t, r.Publish(t, s, promote))
-	expect.Same(t, strings.Count(pageAt(t, s, "cache.json"), `"format":2`), 2)
+	expect.NoError(t, s.Yank(t.Context(), night(t, s, "2026-12-24", "aaaaaaa", promote).Version, "hangs", now))
+	expect.Same(t, strings.Count(pageAt(t, s, "cache.json"), `"format":2`), 3)
 }
 
 func TestAnOptionalProcessorIsLeftOutByItself(t *testing.T) {

@@ -6,19 +6,20 @@ import (
 	"time"
 )
 
-// prune deletes the records that a run's date puts out of retention. Their
+// prune deletes the records that are out of retention by the run's date and by the clock. Their
 // pages and then their wheels go because no record calls for them. Releases stay
 // for good, and so do yanks, since a rerun may bring a pruned version back.
-func (st *state) prune(ctx context.Context, b Build) error {
+func (st *state) prune(ctx context.Context, b Build, now time.Time) error {
 	if st.KeepDays <= 0 {
 		return nil
 	}
-	date, err := time.Parse(time.DateOnly, b.Date)
-	if err != nil {
+	if err := st.addYanks(ctx, now, st.unrecorded...); err != nil {
 		return err
 	}
-	oldest := date.AddDate(0, 0, -st.KeepDays).Format(time.DateOnly)
-	for _, r := range st.unneeded(func(r *record) bool { return r.Build.Date >= oldest || r.isRelease() || !st.mayRemove(b, r) }) {
+	oldest := OldestKept(b.Date, now, st.KeepDays)
+	fallbacks := st.fallbacks(oldest)
+	stays := func(r *record) bool { return r.day() >= oldest || fallbacks[r] || r.isRelease() || !st.mayRemove(b, r) }
+	for _, r := range st.unneeded(stays) {
 		if err := st.remove(ctx, r.path); err != nil {
 			return err
 		}
@@ -26,6 +27,51 @@ func (st *state) prune(ctx context.Context, b Build) error {
 	}
 	st.catalog = newCatalog(st.records)
 	return nil
+}
+
+// OldestKept returns the first date that a run of that date keeps. A date in the future counts as today.
+func OldestKept(date string, now time.Time, keepDays int) string {
+	day, _ := time.Parse(time.DateOnly, min(date, now.UTC().Format(time.DateOnly))) // a wrong date keeps all
+	return day.AddDate(0, 0, -keepDays).Format(time.DateOnly)
+}
+
+// fallbacks returns the promotions that latest/ would go back to if the latest were yanked, or any since oldest.
+func (c catalog) fallbacks(oldest string) map[*record]bool {
+	byVariant := map[string][]holding{}
+	for h := range c.holdings() {
+		good := byVariant[h.Variant]
+		if h.record.Kind == promoted && h.yanked == "" && (len(good) == 0 || good[len(good)-1].record != h.record) {
+			byVariant[h.Variant] = append(good, h)
+		}
+	}
+	found := map[*record]bool{}
+	for _, good := range byVariant {
+		for i, h := range good {
+			if h.record.day() > oldest || !slices.ContainsFunc(good[:i], h.sameProject) {
+				for _, r := range h.fallbacksAmong(good[i+1:]) {
+					found[r] = true
+				}
+			}
+		}
+	}
+	return found
+}
+
+// fallbacksAmong returns the newest of the older builds that a yank of h leaves. If that has h's
+// commit with other packages, it may have h's fault too, so the newest of another commit follows.
+func (h holding) fallbacksAmong(older []holding) (found []*record) {
+	for _, other := range older {
+		r := other.record
+		repeats := overlap(h.record.fingerprints()[h.Variant], r.fingerprints()[h.Variant])
+		switch {
+		case !h.sameProject(other) || repeats || r.Build.Version == h.record.Build.Version:
+		case r.Build.Commit != h.record.Build.Commit:
+			return append(found, r)
+		case len(found) == 0:
+			found = append(found, r)
+		}
+	}
+	return found
 }
 
 // mayRemove reports whether a record is the run's own to remove. A guest leaves

@@ -24,10 +24,10 @@ type Site struct {
 	URL string
 	// KeepDays is how many days before a run's date builds are kept; 0 keeps all.
 	KeepDays int
-	// Identity is that of the caller's builds. Find needs it for a project that has no name.
+	// Identity is that of the caller's builds. Find goes by it for a project that has no name.
 	Identity string
-	// Guest is set for a run that may not promote here. It prunes only
-	// those builds of its own branch that were never promoted.
+	// Guest is set for a run that may not promote here. It prunes only those builds of its
+	// own branch that were never promoted, and its files give way to those of other runs.
 	Guest bool
 }
 
@@ -67,6 +67,8 @@ type Staged struct {
 	Page, Path string
 	// Frozen is set if the name was promoted with other bytes, which the page lists in their place.
 	Frozen bool
+	// Displaced is set if the page lists another run's file or commit for another reason.
+	Displaced bool
 }
 
 // Verdict is how a run's tests ended.
@@ -148,8 +150,9 @@ func (s Site) Sizes(ctx context.Context) (map[string]int64, error) {
 
 // Link is a file that lies elsewhere.
 type Link struct {
-	Name, URL string
-	Promoted  bool
+	Name, URL, SHA256, Commit string
+	Size                      int64
+	Promoted                  bool
 }
 
 // Links gives those of all records.
@@ -160,22 +163,30 @@ func (s Site) Links(ctx context.Context) (links []Link, _ error) {
 	}
 	for h := range st.holdings() {
 		if h.URL != "" {
-			links = append(links, Link{h.Name, h.URL, h.record.Kind == promoted})
+			links = append(links, Link{h.Name, h.URL, h.SHA256, h.record.Build.Commit, h.Size, h.record.Kind == promoted})
 		}
 	}
 	return links, nil
 }
 
+// recorded gives the files as a record holds them, less the time of their upload.
+func recorded(files []File) (all []file) {
+	for _, f := range files {
+		all = append(all, file{
+			Name: f.File, Project: f.Name, Version: f.Version, Variant: f.Variant, Python: f.Python, Arch: f.Arch,
+			Indexes: f.Indexes, RequiresPython: f.RequiresPython, Size: f.Size, SHA256: f.SHA256,
+			URL: f.URL, MetadataSHA256: digest(f.Metadata),
+		})
+	}
+	return all
+}
+
 // Stage adds a lane's wheels to the pages of their date and commit, and prunes.
 // It returns one Staged for each file.
 func (s Site) Stage(ctx context.Context, b Build, files []File, now time.Time) ([]Staged, error) {
-	r := &record{Format: format, Kind: staged, Build: b}
-	for _, f := range files {
-		r.Files = append(r.Files, file{
-			Name: f.File, Project: f.Name, Version: f.Version, Variant: f.Variant, Python: f.Python, Arch: f.Arch, Indexes: f.Indexes,
-			RequiresPython: f.RequiresPython, Size: f.Size, SHA256: f.SHA256,
-			URL: f.URL, MetadataSHA256: digest(f.Metadata), Uploaded: now.UTC().Truncate(time.Second),
-		})
+	r := &record{Format: format, Kind: staged, Build: b, Files: recorded(files), Guest: s.Guest}
+	for i := range r.Files {
+		r.Files[i].Uploaded = now.UTC().Truncate(time.Second)
 	}
 	if err := r.check(); err != nil {
 		return nil, err
@@ -202,20 +213,12 @@ func (s Site) Stage(ctx context.Context, b Build, files []File, now time.Time) (
 		if err := st.add(ctx, r, now); err != nil {
 			return err
 		}
-		return st.prune(ctx, b)
+		return st.prune(ctx, b, now)
 	})
 	if err != nil {
 		return nil, err
 	}
-	places := make([]Staged, len(files))
-	for i, f := range r.Files {
-		places[i] = Staged{
-			Page:   s.path(variantDir(f.Variant) + b.Date + "/"),
-			Path:   s.path(f.path()),
-			Frozen: st.listed(f).SHA256 != f.SHA256,
-		}
-	}
-	return places, nil
+	return st.places(b, r.Files), nil
 }
 
 // Exceptions are where the site does not show what a promotion would lead one to expect.
@@ -223,10 +226,15 @@ type Exceptions struct {
 	Notes []string
 	// Yanked variants stay so, and Outdated ones have a newer build in latest/.
 	Yanked, Outdated []string
+	// Kept is set if there was no promotion, as users keep getting another build of the version.
+	Kept bool
+	// Displaced is set if the dated page lists another run's files in place of this one's.
+	Displaced bool
 }
 
 // Conclude records the verdict's yanks, then the verdict on all that a run staged,
-// and prunes. It promotes neither a guest's build nor one whose variants are all yanked.
+// and prunes. It promotes no guest's build, none whose variants are all yanked,
+// and none whose version users already get from another build.
 func (s Site) Conclude(ctx context.Context, b Build, v Verdict, now time.Time) (isPromoted bool, _ Exceptions, _ error) {
 	if err := b.check(); err != nil {
 		return false, Exceptions{}, err
@@ -235,7 +243,9 @@ func (s Site) Conclude(ctx context.Context, b Build, v Verdict, now time.Time) (
 	if err != nil {
 		return false, Exceptions{}, err
 	}
-	r := &record{Format: format, Kind: tested, Build: b, Files: st.stagedBy(b.Run), Passed: v.Passed, Results: v.Results, Inventory: v.Inventory}
+	r := &record{
+		Kind: tested, Build: b, Files: st.stagedBy(b.Run), Passed: v.Passed, Results: v.Results, Inventory: v.Inventory,
+	}
 	if v.Passed {
 		r.Gaps = v.Gaps
 		r.Files = slices.DeleteFunc(r.Files, func(f file) bool { return r.lacks(f.lane()) })
@@ -244,6 +254,7 @@ func (s Site) Conclude(ctx context.Context, b Build, v Verdict, now time.Time) (
 		return false, Exceptions{Notes: []string{"the site has no wheel of this run, and is unchanged"}}, nil
 	}
 
+	var kept string
 	err = st.write(ctx, now, func() error {
 		if err := st.addYanks(ctx, now, v.Yanks...); err != nil {
 			return err
@@ -251,12 +262,16 @@ func (s Site) Conclude(ctx context.Context, b Build, v Verdict, now time.Time) (
 		if err := st.admits(b); err != nil {
 			return err
 		}
-		offered := slices.ContainsFunc(r.Files, func(f file) bool { return st.yanked(b, f.Variant) == "" })
+		offered := slices.ContainsFunc(r.Files, func(f file) bool {
+			return st.yankReason(b, f.Variant, r.fingerprints()[f.Variant]) == ""
+		})
 		if v.Passed && v.Promote && offered && !s.Guest {
-			r.Kind, r.KeepDays = promoted, s.KeepDays
+			if kept = st.keptInstead(r); kept == "" {
+				r.Kind = promoted
+			}
 		}
-		if b.Tag != "" {
-			r.KeepDays = 0
+		if r.Kind == promoted && b.Tag == "" {
+			r.KeepDays = s.KeepDays
 		}
 		for _, f := range r.Files {
 			if r.Kind == promoted && !st.holds(f) {
@@ -266,12 +281,17 @@ func (s Site) Conclude(ctx context.Context, b Build, v Verdict, now time.Time) (
 		if err := st.add(ctx, r, now); err != nil {
 			return err
 		}
-		return st.prune(ctx, b)
+		return st.prune(ctx, b, now)
 	})
 	if err != nil {
 		return false, Exceptions{}, err
 	}
-	return r.Kind == promoted, st.exceptions(r), nil
+	e := st.exceptions(r)
+	if kept != "" {
+		e.Kept, e.Notes = true, append(e.Notes, kept)
+	}
+	e.Displaced = slices.ContainsFunc(st.places(b, r.Files), func(p Staged) bool { return p.Frozen || p.Displaced })
+	return r.Kind == promoted, e, nil
 }
 
 // exceptions says which files of a verdict are yanked and, if it
@@ -285,8 +305,8 @@ func (c catalog) exceptions(r *record) (e Exceptions) {
 			e.Notes = append(e.Notes, "a newer build stays latest: "+newer)
 			e.Outdated = append(e.Outdated, f.Variant)
 		}
-		if r.Kind == promoted && c.listed(f).SHA256 != f.SHA256 {
-			e.Notes = append(e.Notes, f.Name+" was promoted before and keeps its bytes")
+		if r.Kind == promoted && c.listed(r, f).SHA256 != f.SHA256 {
+			e.Notes = append(e.Notes, f.Name+" was promoted before and keeps its bytes, which are of the same commit")
 		}
 	}
 	slices.Sort(e.Notes)

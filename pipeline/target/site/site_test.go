@@ -164,7 +164,8 @@ func TestLanesShareAWheelOrClash(t *testing.T) {
 func TestRetentionKeepsTheLatestPromotedBuild(t *testing.T) {
 	s := newSite(t)
 	old := night(t, s, "2026-10-01", "aaaaaaa", promote)
-	latest := night(t, s, "2026-10-02", "bbbbbbb", promote)
+	night(t, s, "2026-10-02", "fffffff", promote)
+	latest := night(t, s, "2026-10-03", "bbbbbbb", promote)
 	outside := night(t, s, "2026-11-24", "ccccccc", fail)
 	inside := night(t, s, "2026-11-25", "ddddddd", fail)
 	night(t, s, "2026-12-25", "eeeeeee", fail)

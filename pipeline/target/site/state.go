@@ -23,6 +23,9 @@ type state struct {
 	present map[string]bool
 }
 
+// cacheFormat is that of cache.json.
+const cacheFormat = 1
+
 // cache spares a writer one read for each record and page. It can be deleted at any time.
 type cache struct {
 	Format int `json:"format"`
@@ -37,12 +40,12 @@ func (s Site) open(ctx context.Context) (*state, error) {
 	if s.Channel == "." || !fs.ValidPath(s.Channel) {
 		return nil, fmt.Errorf("channel %q cannot name a folder: choose one such as nightly", s.Channel)
 	}
-	st := &state{Site: s, records: map[string]*record{}}
+	st := &state{Site: s, catalog: newCatalog(nil), records: map[string]*record{}}
 	raw, err := s.Store.Get(ctx, s.path(cacheFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("read the site: %w", err)
 	}
-	if json.Unmarshal(raw, &st.cache) != nil || st.cache.Format != format {
+	if json.Unmarshal(raw, &st.cache) != nil || st.cache.Format != cacheFormat {
 		st.cache = cache{}
 	}
 	if _, err := st.refresh(ctx); err != nil {

@@ -148,7 +148,7 @@ func (st *state) writePages(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	next := cache{Format: format, Records: map[string]json.RawMessage{}, Pages: map[string]string{}}
+	next := cache{Format: cacheFormat, Records: map[string]json.RawMessage{}, Pages: map[string]string{}}
 	for _, p := range pages {
 		if p.yields && st.present[p.path] && ours[p.path] == "" {
 			continue

@@ -132,7 +132,7 @@ func TestAPublishKilledAtAnyStepIsFinishedByTheNextRun(t *testing.T) {
 	var expired sitetest.Run
 	fresh := copies(t, func(s site.Site) {
 		expired = night(t, s, "2026-11-20", "aaaaaaa", promote)
-		night(t, s, "2026-12-01", "bbbbbbb", promote)
+		night(t, s, "2026-11-21", "bbbbbbb", promote)
 	})
 	killed, rerun := newRun(t, "2026-12-25", "1a2b3c4", "killed"), newRun(t, "2026-12-25", "2b3c4d5", "rerun")
 	for step := 1; ; step++ {
@@ -181,7 +181,11 @@ func TestAYankMendsAPromotionThatWasKilledAtAnyStep(t *testing.T) {
 }
 
 func TestAWholeRunBetweenAnyTwoStepsOfAnother(t *testing.T) {
-	fresh := copies(t, func(s site.Site) { night(t, s, "2026-11-01", "aaaaaaa", promote) })
+	var fallback sitetest.Run
+	fresh := copies(t, func(s site.Site) {
+		night(t, s, "2026-10-31", "ddddddd", promote)
+		fallback = night(t, s, "2026-11-01", "aaaaaaa", promote)
+	})
 	slow, quick := newRun(t, "2026-12-24", "bbbbbbb", "slow"), newRun(t, "2026-12-25", "ccccccc", "quick")
 	for at, reached := 1, true; reached; at++ {
 		s := fresh()
@@ -196,7 +200,7 @@ func TestAWholeRunBetweenAnyTwoStepsOfAnother(t *testing.T) {
 		expect.NoError(t, slow.Publish(t, paused, promote))
 		if reached {
 			wantLinks(t, s, "latest/", quick.Path())
-			wantLinks(t, s, "simple/demo-lib/", slow.Path(), quick.Path())
+			wantLinks(t, s, "simple/demo-lib/", fallback.Path(), slow.Path(), quick.Path())
 			wantSettled(t, s)
 		}
 	}
@@ -204,8 +208,8 @@ func TestAWholeRunBetweenAnyTwoStepsOfAnother(t *testing.T) {
 
 func TestWritersAtOnceAllLand(t *testing.T) {
 	s := newSite(t)
-	night(t, s, "2026-10-01", "aaaaaaa", promote)
-	var want []string
+	night(t, s, "2026-09-30", "ddddddd", promote)
+	want := []string{night(t, s, "2026-10-01", "aaaaaaa", promote).Path()}
 	var writers sync.WaitGroup
 	for day := 20; day < 26; day++ {
 		r := newRun(t, fmt.Sprint("2026-12-", day), "1a2b3c4", "")

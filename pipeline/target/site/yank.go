@@ -14,7 +14,7 @@ import (
 )
 
 // Yank withdraws every wheel of a project's version, or those of one variant.
-// Records hold it as it is.
+// It also withdraws every build that repeats one of their lanes. Records hold it as it is.
 type Yank struct {
 	// Project is empty in a yank that covers any project.
 	Project string `json:"project,omitempty"`
@@ -22,28 +22,47 @@ type Yank struct {
 	Version string `json:"version"`
 	Variant string `json:"variant,omitempty"`
 	Reason  string `json:"reason"`
+	// Fingerprints are those of the version's lanes.
+	Fingerprints []string `json:"fingerprints,omitempty"`
 }
 
-// Covers reports whether the yank withdraws a variant of a build. The names are
-// those of the build's project and of its wheels, in any spelling.
+// Covers reports whether the yank names a variant of a build. The names are those of the
+// build's project and of its wheels. These, the version and the variant may have any spelling.
 func (y Yank) Covers(names []string, version, variant string) bool {
-	return y.Version == version && (y.Variant == "" || y.Variant == variant) &&
-		(y.Project == "" || slices.ContainsFunc(names, y.isOf))
+	return y.isOfAny(names) && (y.Variant == "" || sameVariant(y.Variant, variant)) && sameVersion(y.Version, version)
+}
+
+// CoversRepeat reports whether the yank withdraws a build for the fingerprints of its lanes, whatever its version.
+func (y Yank) CoversRepeat(names []string, fingerprints ...string) bool {
+	return y.isOfAny(names) && overlap(y.Fingerprints, fingerprints)
+}
+
+// With adds the fingerprints of another site's yank of the same version.
+func (y Yank) With(other Yank) Yank {
+	y.Fingerprints = union(y.Fingerprints, other.Fingerprints)
+	return y
+}
+
+func (y Yank) isOfAny(names []string) bool {
+	return y.Project == "" || slices.ContainsFunc(names, y.isOf)
 }
 
 func (y Yank) isOf(project string) bool {
 	return wheel.Normalize(y.Project) == wheel.Normalize(project)
 }
 
-func (y Yank) equal(other Yank) bool {
-	return y.isOf(other.Project) && y.Version == other.Version && y.Variant == other.Variant && y.Reason == other.Reason
+// Equal ignores spellings and fingerprints.
+func (y Yank) Equal(other Yank) bool {
+	return y.isOf(other.Project) && y.Reason == other.Reason &&
+		sameVariant(y.Variant, other.Variant) && sameVersion(y.Version, other.Version)
 }
 
 // ErrNoSuchBuild means that the site has no build of a version.
 var ErrNoSuchBuild = errors.New("no such build")
 
 // Find returns the yank, less its reason, that a version stands for as a user
-// typed it. Without a project it goes by Identity, and takes a record that has none if only one project has the version.
+// typed it. Without a project it goes by Identity. Where that or a record's is missing, only one project may have
+// the version.
 func (s Site) Find(ctx context.Context, project, typed string) (Yank, error) {
 	st, err := s.open(ctx)
 	if err != nil {
@@ -53,7 +72,7 @@ func (s Site) Find(ctx context.Context, project, typed string) (Yank, error) {
 	for h := range st.holdings() {
 		switch {
 		case project != "" && !h.project.has(wheel.Normalize(project)):
-		case project == "" && !slices.Contains([]string{"", wheel.Normalize(s.Identity)}, h.project.identity):
+		case project == "" && s.Identity != "" && !slices.Contains([]string{"", wheel.Normalize(s.Identity)}, h.project.identity):
 		case version.Equal(typed, h.record.Build.Version) || version.Equal(typed, h.Version):
 			matches = append(matches, h)
 		default:
@@ -72,7 +91,39 @@ func (s Site) Find(ctx context.Context, project, typed string) (Yank, error) {
 	if !version.Equal(typed, b.Version) {
 		y.Variant = matches[0].Variant
 	}
+	y.Fingerprints = st.fingerprintsOf(y)
 	return y, nil
+}
+
+// fingerprintsOf returns those of the builds that a yank names. If one was promoted it is the one that is meant, and
+// not a fix or a branch with its version. A misdated build gives none: its date is reason enough to yank it.
+func (c catalog) fingerprintsOf(y Yank) []string {
+	byKind := map[kind][]string{}
+	for _, r := range c.builds {
+		for _, f := range r.Files {
+			if r.Kind != staged && !r.misdated() && y.Covers(c.projectOf(r.Build).names, r.Build.Version, f.Variant) {
+				byKind[r.Kind] = union(byKind[r.Kind], r.fingerprints()[f.Variant])
+			}
+		}
+	}
+	if fingerprints, ok := byKind[promoted]; ok {
+		return fingerprints
+	}
+	return byKind[tested]
+}
+
+// learnYank adds a yank's record. One with no fingerprints gets those of the builds that were recorded before it.
+func (c *catalog) learnYank(y Yank) {
+	if len(y.Fingerprints) > 0 {
+		c.unrecorded = slices.DeleteFunc(c.unrecorded, y.Equal)
+	} else if y.Fingerprints = c.fingerprintsOf(y); len(y.Fingerprints) > 0 {
+		c.unrecorded = append(c.unrecorded, y)
+	}
+	if i := slices.IndexFunc(c.yanks, y.Equal); i >= 0 {
+		c.yanks[i] = c.yanks[i].With(y)
+	} else {
+		c.yanks = append(c.yanks, y)
+	}
 }
 
 // noSuchBuild names the newest versions that the user may have meant.
@@ -104,23 +155,53 @@ func (s Site) Withdraw(ctx context.Context, y Yank, now time.Time) error {
 	return st.write(ctx, now, func() error { return st.addYanks(ctx, now, y) })
 }
 
-// addYanks records the yanks that the site lacks.
+// Repeats returns the other versions that a yank withdraws here, as they have the same commit and packages.
+func (s Site) Repeats(ctx context.Context, y Yank) (versions []string, _ error) {
+	st, err := s.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for h := range st.holdings() {
+		named := y.Covers(h.project.names, h.record.Build.Version, h.Variant)
+		if !named && y.CoversRepeat(h.project.names, h.record.fingerprints()[h.Variant]...) {
+			versions = union(versions, []string{h.Version})
+		}
+	}
+	return versions, nil
+}
+
+// addYanks records the yanks, or the fingerprints, that the site's records of yanks lack.
 func (st *state) addYanks(ctx context.Context, now time.Time, yanks ...Yank) error {
 	for _, y := range yanks {
-		if slices.ContainsFunc(st.yanks, y.equal) {
+		i := slices.IndexFunc(st.yanks, y.Equal)
+		known := i >= 0 && slices.Equal(st.yanks[i].With(y).Fingerprints, st.yanks[i].Fingerprints)
+		if known && (len(y.Fingerprints) == 0 || !slices.ContainsFunc(st.unrecorded, y.Equal)) {
 			continue
 		}
-		if err := st.add(ctx, &record{Format: format, Kind: yanked, Yank: y}, now); err != nil {
+		if err := st.add(ctx, &record{Kind: yanked, Yank: y}, now); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// yanked returns the last reason for which a variant of a build was withdrawn, or "" if it was not.
+// yanked returns the last reason for which a variant of a recorded build was withdrawn, or "" if it was not.
 func (c catalog) yanked(b Build, variant string) string {
+	key := [2]string{b.Run, variant}
+	if _, known := c.reasons[key]; !known {
+		var fingerprints []string
+		for _, r := range c.verdicts[b.Run] {
+			fingerprints = append(fingerprints, r.fingerprints()[variant]...)
+		}
+		c.reasons[key] = c.yankReason(b, variant, fingerprints)
+	}
+	return c.reasons[key]
+}
+
+func (c catalog) yankReason(b Build, variant string, fingerprints []string) string {
+	names := c.projectOf(b).names
 	for _, y := range slices.Backward(c.yanks) {
-		if y.Covers(c.projectOf(b).names, b.Version, variant) {
+		if y.Covers(names, b.Version, variant) || y.CoversRepeat(names, fingerprints...) {
 			return cmp.Or(y.Reason, "no reason was given")
 		}
 	}

@@ -2,6 +2,8 @@
 
 index.py check         fails unless the index takes twine's credentials
 index.py list NAME...  prints a JSON object of the files that it holds, and their hashes
+index.py inspect NAME FILE [OWN]
+                       downloads one, and prints the commit that it names and whether it has the content of OWN
 index.py upload FILE   uploads one, with an attestation if $NIGHTWHEEL_ATTEST is set
 
 With no $TWINE_PASSWORD it logs in by trusted publishing.
@@ -17,11 +19,13 @@ import logging
 import os
 import re
 import sys
+import tempfile
 import time
 from html.parser import HTMLParser
 from typing import Any
-from urllib.parse import unquote, urldefrag, urlsplit
+from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
+import contents
 import requests
 from requests.adapters import HTTPAdapter
 from requests_toolbelt import MultipartEncoderMonitor
@@ -95,11 +99,13 @@ class Links(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.files: dict[str, str] = {}
+        self.urls: dict[str, str] = {}
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag == "a":
             url, fragment = urldefrag(dict(attrs).get("href") or "")
-            self.files[unquote(url.rpartition("/")[2])] = fragment.partition("sha256=")[2]
+            file = unquote(urlsplit(url).path.rpartition("/")[2])
+            self.files[file], self.urls[file] = fragment.partition("sha256=")[2], url
 
 
 def held(names: list[str]) -> dict[str, str]:
@@ -108,6 +114,29 @@ def held(names: list[str]) -> dict[str, str]:
         if answer.status_code == 200:
             links.feed(answer.text)
     return links.files
+
+
+def download(name: str, file: str, path: str) -> None:
+    links, listing = Links(), page(name)
+    links.feed(listing.text)
+    if file not in links.urls:
+        sys.exit(f"{sanitize_url(simple_url())} no longer lists {file}: run again")
+    url = urljoin(listing.url, links.urls[file])
+    answer = requests.get(url, timeout=PATIENCE, stream=True)
+    # The files may lie on another host, which must not get the credentials.
+    if answer.status_code in (401, 403) and urlsplit(url)[:2] == urlsplit(listing.url)[:2]:
+        answer = requests.get(url, auth=(USER, password()), timeout=PATIENCE, stream=True)
+    answer.raise_for_status()
+    with open(path, "wb") as local:
+        local.writelines(answer.iter_content(1 << 20))
+
+
+def inspect(name: str, file: str, own: str = "") -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.path.join(folder, os.path.basename(file))
+        download(name, file, path)
+        commit, members = contents.read(path)
+    return {"commit": commit, "alike": bool(own and members) and members == contents.read(own)[1]}
 
 
 class Impatient(HTTPAdapter):
@@ -166,10 +195,13 @@ def main(command: str, *args: str) -> None:
             check()
         elif command == "list":
             print(json.dumps(held(list(args))))
+        elif command == "inspect":
+            print(json.dumps(inspect(*args)))
         else:
             upload(*args)
     except (requests.RequestException, TwineException) as error:
-        sys.exit(f"the request to {sanitize_url(simple_url() if command == 'list' else UPLOAD)} failed: {error}")
+        url = simple_url() if command in ("list", "inspect") else UPLOAD
+        sys.exit(f"the request to {sanitize_url(url)} failed: {error}")
 
 
 if __name__ == "__main__":
