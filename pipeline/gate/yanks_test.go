@@ -32,5 +32,6 @@ func TestTheCommitAndPackagesOfAYankedNightArePromotedNowhere(t *testing.T) {
 	again := decide(bad)
 	expect.Same(t, []any{again.Promote, len(again.Reasons), len(again.Yanks)}, []any{false, 1, 1})
 	expect.Contains(t, again.Reasons[0], "1.2.dev1 as yanked (hangs)", "a new commit or other packages lift")
-	expect.Same(t, []bool{decide(night("bbbbbbb", "2")).Promote, decide(night("aaaaaaa", "3")).Promote}, []bool{true, true})
+	expect.Equal(t, "a new commit", decide(night("bbbbbbb", "2")).Promote, true)
+	expect.Equal(t, "other packages", decide(night("aaaaaaa", "3")).Promote, true)
 }

@@ -126,7 +126,8 @@ func TestADraftLosesTheWheelsOfAnEarlierAttemptAndNothingElse(t *testing.T) {
 	w := newWorld(t, "token")
 	release, err := w.repo.Draft(t.Context(), github.Release{Tag: "v1"})
 	expect.NoError(t, err)
-	expect.NoError(t, w.repo.Upload(t.Context(), release, append(files(t, "", "other"), sitetest.Wheel(t, "a", "1.0+cu13", "").Dist)))
+	expect.NoError(t, w.repo.Upload(t.Context(), release, append(files(t, "", "other"), sitetest.Wheel(t, "a", "1.0+cu13", "").Dist,
+		sitetest.Sdist(t, "a", "1.0"))))
 	expect.NoError(t, w.repo.Upload(t.Context(), release, files(t, "", "a")))
 	held := w.Releases[0].Assets
 	expect.Same(t, []any{len(held), held[0].Name, held[1].Name}, []any{2, "other-1.0+cu12-py3-none-any.whl", "a-1.0+cu12-py3-none-any.whl"})

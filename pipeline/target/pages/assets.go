@@ -262,7 +262,8 @@ func (a assets) prune(ctx context.Context) error {
 	}
 	for _, release := range all {
 		date := fmt.Sprintf("%.10s", strings.TrimPrefix(release.Tag, prefix))
-		ours, expired := release.Prerelease && strings.Contains(release.Body, a.owner), date < oldest || site.IsAhead(date, now)
+		ours := release.Prerelease && strings.Contains(release.Body, a.owner)
+		expired := date < oldest || site.IsAhead(date, now)
 		if ours && expired && !slices.ContainsFunc(links, leadsTo(release.Tag)) {
 			if err := a.repo.Remove(ctx, release); err != nil {
 				return err

@@ -8,8 +8,11 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/sys/container"
 	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/target"
+	"nightwheel/pipeline/target/site"
 	"nightwheel/pipeline/target/site/sitetest"
 )
 
@@ -57,4 +60,17 @@ func TestARunThatLosesItsNameOnThePageInstallsItsOwnBytesByAddress(t *testing.T)
 	_, err := slow.Stage(t.Context(), built)
 	expect.NoError(t, err)
 	expect.Contains(t, requirements, "kern @ "+h.url+"/nightly/files/"+own.SHA256+"/", "--hash=sha256:"+own.SHA256)
+}
+
+func TestABranchsConfigThatBuildsMainLeavesMainsRef(t *testing.T) {
+	h := newHosting(t)
+	_, err := h.night("24")
+	expect.NoError(t, err)
+	h.configBranch = "try"
+	guest, built := h.open("25")
+	staged, err := guest.Stage(t.Context(), built)
+	expect.NoError(t, err)
+	_, err = guest.Conclude(t.Context(), []target.Staged{staged}, gate.Verdict{Verdict: site.Verdict{Passed: true}})
+	expect.NoError(t, err)
+	expect.Contains(t, h.git("show", "gh-pages:nightly/ref/main/index.html"), "dev20261224")
 }

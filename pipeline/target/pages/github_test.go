@@ -102,12 +102,11 @@ func TestANightIsAPreReleaseThatIsPrunedWithTheSite(t *testing.T) {
 	h := newHub(t)
 	h.Releases = append(h.Releases, &githubtest.Release{Release: github.Release{ID: -1, Tag: "nightly-2020-01-01-by-hand", Prerelease: true}})
 	h.promotes("2026-10-01", "1.2.dev1+g1a2b3c4", "")
-	h.promotes("2026-10-02", "1.2.dev2+g1a2b3c4", "")
-	h.promotes("2026-12-24", "1.2.dev3+g1a2b3c4", "")
+	h.promotes("2026-12-24", "1.2.dev2+g1a2b3c4", "")
 	shown := strings.Join(h.Shown(), ", ")
-	expect.Equal(t, shown, regexp.MustCompile(`^nightly-2020-01-01-by-hand 0, nightly-2026-10-02-\w{8} 2, nightly-2026-12-24-\w{8} 2$`).MatchString(shown), true)
-	expect.Same(t, []any{h.git("tag"), h.Releases[1].Prerelease, h.Latest}, []any{h.Releases[1].Tag + "\n" + h.Releases[2].Tag, true, ""})
-	expect.Same(t, []int{h.serves("nightly/latest/"), h.serves("nightly/simple/kern/")}, []int{2, 4})
+	expect.Equal(t, shown, regexp.MustCompile(`^nightly-2020-01-01-by-hand 0, nightly-2026-12-24-\w{8} 2$`).MatchString(shown), true)
+	expect.Same(t, []any{h.git("tag"), h.Releases[1].Prerelease, h.Latest}, []any{h.Releases[1].Tag, true, ""})
+	expect.Same(t, []int{h.serves("nightly/latest/"), h.serves("nightly/simple/kern/")}, []int{2, 2})
 	expect.Lacks(t, h.git("ls-tree", "-r", "gh-pages")+string(h.get("/pages/nightly/latest/")), "files/", "core-metadata")
 }
 

@@ -40,6 +40,8 @@ type hosting struct {
 	answer atomic.Pointer[http.HandlerFunc]
 	// tries counts the runs of pip in the last night.
 	tries int
+	// configBranch is that of the checkout with the config.
+	configBranch string
 }
 
 func newHosting(t *testing.T) *hosting {
@@ -104,6 +106,7 @@ func (p pip) Sync(context.Context) error {
 func (h *hosting) open(day string) (target.Target, build.Result) {
 	call := plantest.Nightly(project + `site = { tries = 3, pause = "1ms", url = "` + h.url + `" }` + "\npublish.pages.type = 'git'")
 	call.Facts.Date, call.Facts.Version = "2026-12-"+day, "1.2.dev202612"+day
+	call.Facts.ConfigBranch = h.configBranch
 	p := call.Plan(h.t)
 	p.Targets[0].Keys.(*pages.Git).Repo = "file://" + h.repo.Dir
 	branch, err := target.Means{RunID: rand.Text(), Identity: "kern", Plan: p, Scratch: h.t.TempDir()}.Open(p.Targets[0], nil)

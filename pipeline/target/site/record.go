@@ -100,7 +100,8 @@ func decode(path string, raw []byte) (*record, error) {
 	// A field of an unexpected type does not stop Unmarshal, so Format is set even then.
 	err := json.Unmarshal(raw, r)
 	if r.Format > format {
-		return nil, fmt.Errorf("the site has a newer format: %s has format %d and this release knows %d: update nightwheel", path, r.Format, format)
+		return nil, fmt.Errorf("the site has a newer format: %s has format %d and this release knows %d: update nightwheel",
+			path, r.Format, format)
 	}
 	if err == nil {
 		err = r.check()

@@ -36,7 +36,8 @@ func (c catalog) wheelsWith(h holding) []file {
 	}
 	var files []file
 	for other := range c.holdings() {
-		if other.record.isRelease() && other.sameProject(h) && other.Variant == h.Variant && sameVersion(other.record.Build.Version, h.record.Build.Version) {
+		if other.record.isRelease() && other.sameProject(h) && other.Variant == h.Variant &&
+			sameVersion(other.record.Build.Version, h.record.Build.Version) {
 			files = append(files, other.file)
 		}
 	}

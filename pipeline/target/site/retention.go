@@ -60,14 +60,15 @@ func (c catalog) fallbacks(oldest string) map[*record]bool {
 // fallbacksAmong returns the newest of the older builds that a yank of h leaves. If that has h's
 // commit with other packages, it may have h's fault too, so the newest of another commit follows.
 func (h holding) fallbacksAmong(older []holding) (found []*record) {
+	fingerprints := h.record.fingerprints()[h.Variant]
 	for _, other := range older {
 		r := other.record
-		repeats := overlap(h.record.fingerprints()[h.Variant], r.fingerprints()[h.Variant])
+		repeats := overlap(fingerprints, r.fingerprints()[h.Variant])
 		switch {
 		case !h.sameProject(other) || repeats || r.Build.Version == h.record.Build.Version:
 		case r.Build.Commit != h.record.Build.Commit:
 			return append(found, r)
-		case len(found) == 0:
+		case len(found) == 0 && len(fingerprints) > 0:
 			found = append(found, r)
 		}
 	}

@@ -80,7 +80,8 @@ func (st *state) stagedListings() listings {
 	for h := range st.holdings() {
 		if h.record.Kind == staged {
 			all = append(all, h)
-		} else if h.record.Kind == promoted {
+		}
+		if h.record.Kind == promoted {
 			promotedRuns[h.record.Build.Run] = true
 		}
 	}

@@ -69,10 +69,11 @@ func (s Site) Find(ctx context.Context, project, typed string) (Yank, error) {
 		return Yank{}, err
 	}
 	var matches, others []holding
+	identities := []string{"", wheel.Normalize(s.Identity)}
 	for h := range st.holdings() {
 		switch {
 		case project != "" && !h.project.has(wheel.Normalize(project)):
-		case project == "" && s.Identity != "" && !slices.Contains([]string{"", wheel.Normalize(s.Identity)}, h.project.identity):
+		case project == "" && s.Identity != "" && !slices.Contains(identities, h.project.identity):
 		case version.Equal(typed, h.record.Build.Version) || version.Equal(typed, h.Version):
 			matches = append(matches, h)
 		default:
