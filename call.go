@@ -33,6 +33,8 @@ type arguments struct {
 	// part is that of a night which is spread over CI, and others has the artifacts of the parts before it.
 	part   spread.Part
 	others *dagger.Directory
+	// yank is set for a function that withdraws a build, whatever the checkout.
+	yank bool
 }
 
 // opened is a planned call.
@@ -104,6 +106,7 @@ func (m *Nightwheel) open(ctx context.Context, folder call.Folder, args argument
 		Release: m.IsRelease, AcceptRegression: m.AcceptRegression,
 	}}
 	in.Resumes = args.from != nil || args.part.Night.ID != ""
+	in.ForYank = args.yank
 	// The module runs on the engine's machine, and has its /sys.
 	_, noDriver := os.Stat("/sys/module/nvidia")
 	in.Box = plan.Box{Socket: m.Docker != nil, NVIDIA: noDriver == nil, Unused: !args.suites}

@@ -28,6 +28,8 @@ func TestBareNightlyFromABlueprint(t *testing.T) {
 func TestFailingNightKeepsLatestOnTheBuildBefore(t *testing.T) {
 	shareLab(t)
 	p := sample(t, py311+`
+[site]
+keep-days = 3
 [suites.unit]
 run = ['echo "tonight is $NIGHTWHEEL_DATE"; test $NIGHTWHEEL_DATE != 2026-12-26']
 `)
@@ -44,7 +46,7 @@ run = ['echo "tonight is $NIGHTWHEEL_DATE"; test $NIGHTWHEEL_DATE != 2026-12-26'
 	expect.Equal(t, "the earlier wheel", second.read("site/nightly/files/"+earlier.SHA256+"/"+earlier.File), first.read("dist/"+earlier.File))
 	expect.Contains(t, p.fails("nightly"), "test $NIGHTWHEEL_DATE != 2026-12-26", "tonight is 2026-12-26")
 
-	p.date = "2027-02-01"
+	p.date = "2026-12-31"
 	third := p.run(record.Passed, "run", "--site", second.dir+"/site")
 	expect.Equal(t, "a folder past keep-days", third.has("site/nightly/2026-12-26"), false)
 	expect.Equal(t, "its wheel", third.has("site/nightly/files/"+second.Builds[0].Wheels[0].SHA256), false)

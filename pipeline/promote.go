@@ -112,3 +112,8 @@ func (p Pipeline) readYanks(ctx context.Context, s state) (state, map[string][]s
 	}
 	return s, yanks
 }
+
+func isSite(t target.Target) bool {
+	_, is := t.(target.Site)
+	return is
+}

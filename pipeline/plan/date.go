@@ -5,11 +5,12 @@ import (
 	"time"
 
 	"nightwheel/pipeline/sys/words"
+	"nightwheel/pipeline/target/site"
 )
 
 // LatestDate is the last that a run can have today, anywhere on earth. It is empty if the clock is not known.
 func (f Facts) LatestDate() string {
-	return words.When(!f.Today.IsZero(), f.Today.AddDate(0, 0, 1).Format(time.DateOnly))
+	return words.When(!f.Today.IsZero(), site.LatestDate(f.Today))
 }
 
 // IsFuture reports whether a date lies more than a day ahead.
