@@ -21,23 +21,23 @@ func TestProjectsAndBranchesShareASiteWithoutHarm(t *testing.T) {
 	store := newBucket(t)
 	latest := func() string { return get(t, store.url+"/nightly/latest/") }
 	first := named(t, "first", py311+store.target()).logIn(password)
+	first.date = "2026-11-01"
 	wheel := first.run(record.Passed, "run", "--publish").Builds[0].Wheels[0]
 	kept := func() bool {
 		return strings.HasPrefix(get(t, store.url+"/nightly/files/"+wheel.SHA256+"/"+url.QueryEscape(wheel.File)), "PK")
 	}
 
 	second := named(t, "second", py311+store.target()).logIn(password)
-	second.date = "2027-02-09"
 	second.run(record.Passed, "run", "--publish")
 	expect.Contains(t, latest(), "first-"+first.version(), "second-"+second.version())
 	expect.Equal(t, "the first project's wheel", kept(), true)
 	expect.Contains(t, second.fails("yank", "--version", first.version(), "--reason", "not ours"), "no such build")
 
-	first.date = "2026-12-28"
+	first.date = "2026-11-04"
 	first.run(record.Passed, "run", "--publish")
 	first.git("switch", "--quiet", "--create", "topic")
 	first.configure(py311 + "[site]\nkeep-days = 1\n" + store.target())
-	first.date = "2026-12-31"
+	first.date = "2026-11-07"
 	first.run(record.Passed, "run", "--publish")
 	expect.Equal(t, "main's promoted wheel after a branch's run", kept(), true)
 }
