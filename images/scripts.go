@@ -14,8 +14,8 @@ func script(name string) container.Script { return container.Embedded(scripts, "
 
 // The scripts that stages run in a lane's image. Each starts with its usage.
 var (
-	Audit = script("audit.py")
-	Ends  = script("ends.py")
+	Manylinux = script("manylinux.py")
+	Ends      = script("ends.py")
 	// Throwaway goes around a command of which only the outcome counts.
 	Throwaway = script("throwaway.sh")
 )

@@ -90,9 +90,9 @@ func (l Lane) ManylinuxTag(ctx context.Context, w *wheel.Wheel, tag string) (str
 	if !image.Exists() {
 		image = l.Runtime
 	}
-	audit := images.Audit.Command(tag, images.WheelDir+w.File)
-	audit.Mounts = images.WheelFiles(w)
-	full, err := l.withAuditwheel(image).RunTool(audit, "auditwheel").Stdout(ctx)
+	check := images.Manylinux.Command(tag, images.WheelDir+w.File)
+	check.Mounts = images.WheelFiles(w)
+	full, err := l.withAuditwheel(image).RunTool(check, "auditwheel").Stdout(ctx)
 	return strings.TrimSpace(full), projectsFault(err)
 }
 

@@ -1,4 +1,4 @@
-"""Checks a wheel's symbol versions against a manylinux tag, and prints the full tag: audit.py TAG WHEEL."""
+"""Checks a wheel's symbol versions against a manylinux tag, and prints the full tag: manylinux.py TAG WHEEL."""
 
 from __future__ import annotations
 
