@@ -16,7 +16,7 @@ linters:
               desc: it imports the generated client; use pipeline/sys/container
         gate:
           files: ["**/pipeline/gate/**", "!$test"]
-          allow: [cmp$, fmt$, slices$, strings$, nightwheel/pipeline/record/inventory$, nightwheel/pipeline/plan$, nightwheel/pipeline/record$, nightwheel/pipeline/target/site$, nightwheel/pipeline/sys/words$]
+          allow: [cmp$, fmt$, slices$, strings$, nightwheel/pipeline/record/gpucode$, nightwheel/pipeline/record/inventory$, nightwheel/pipeline/plan$, nightwheel/pipeline/record$, nightwheel/pipeline/target/site$, nightwheel/pipeline/sys/words$]
   exclusions:
     generated: lax
     presets: [std-error-handling]

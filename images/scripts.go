@@ -15,7 +15,10 @@ func script(name string) container.Script { return container.Embedded(scripts, "
 // The scripts that stages run in a lane's image. Each starts with its usage.
 var (
 	Manylinux = script("manylinux.py")
-	Ends      = script("ends.py")
+	// ABI3 runs with the tool abi3audit, and Strip where the wheel was built.
+	ABI3  = script("abi3.py")
+	Strip = script("strip.py")
+	Ends  = script("ends.py")
 	// Throwaway goes around a command of which only the outcome counts.
 	Throwaway = script("throwaway.sh")
 )

@@ -88,7 +88,7 @@ type Lane struct {
 	// The repository through which the image of a lane with `wheel = false` reaches other CI jobs.
 	Registry *Registry `toml:"registry"`
 	// The versions of nightwheel's own tools, by name.
-	Tools map[string]string `toml:"tools" enum:"build,auditwheel,patchelf,ninja,twine,py-spy"`
+	Tools map[string]string `toml:"tools" enum:"build,abi3audit,auditwheel,patchelf,ninja,twine,py-spy"`
 }
 
 // Index is a package index beside pip's own.
@@ -133,7 +133,7 @@ func DefaultImage(python string) string {
 func defaultBuild() build {
 	return build{Parallel: 2, Lane: Lane{
 		Required: true, Wheel: true, Isolation: true, Ccache: true, Timeout: 6 * time.Hour,
-		Tools: map[string]string{"build": "1.6.1", "auditwheel": "6.8.2", "patchelf": "0.19.3.0", "ninja": "1.13.0", "twine": "7.0.0", "py-spy": "0.4.4"},
+		Tools: map[string]string{"build": "1.6.1", "auditwheel": "6.8.2", "patchelf": "0.19.3.0", "ninja": "1.13.0", "twine": "7.0.0", "py-spy": "0.4.4", "abi3audit": "0.0.26"},
 	}}
 }
 

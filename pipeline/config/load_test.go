@@ -43,7 +43,7 @@ func TestNoConfigGivesTheDefaults(t *testing.T) {
 	lane := func(name, image, python string) Lane {
 		return Lane{
 			Name: name, Dir: ".", Image: image, Python: python, Required: true, Wheel: true, Isolation: true, Ccache: true, Timeout: 6 * time.Hour,
-			Tools: map[string]string{"build": "1.6.1", "auditwheel": "6.8.2", "patchelf": "0.19.3.0", "ninja": "1.13.0", "twine": "7.0.0", "py-spy": "0.4.4"},
+			Tools: map[string]string{"build": "1.6.1", "auditwheel": "6.8.2", "patchelf": "0.19.3.0", "ninja": "1.13.0", "twine": "7.0.0", "py-spy": "0.4.4", "abi3audit": "0.0.26"},
 		}
 	}
 	expect.Same(t, *cfg, Config{

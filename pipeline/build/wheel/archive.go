@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode"
+
+	"github.com/klauspost/compress/flate"
 )
 
 // A wheel past one of these limits is refused. PyTorch has some 12,000 entries.
@@ -35,6 +37,9 @@ type archive struct {
 
 	metadata, wheel headers
 	record          map[string]recorded
+	// compiled and kernelSource are known once the content is checked.
+	compiled     []string
+	kernelSource string
 }
 
 func openArchive(path string) (*archive, error) {
@@ -74,9 +79,13 @@ func (a *archive) list() error {
 	if len(reader.File) > MaxEntries {
 		return fmt.Errorf("it has %d entries, and the limit is %d; pack small files together", len(reader.File), MaxEntries)
 	}
+	reader.RegisterDecompressor(zip.Deflate, inflate)
 	a.entries = reader.File
 	return nil
 }
+
+// inflate is faster than the standard library's.
+func inflate(packed io.Reader) io.ReadCloser { return flate.NewReader(packed) }
 
 type meteredReader struct {
 	file io.ReaderAt

@@ -5,7 +5,6 @@ import (
 	"debug/elf"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -26,7 +25,12 @@ func (w *Wheel) Libraries(siblings []*Wheel) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	needed = slices.DeleteFunc(sortedSet(needed), everywhere.MatchString)
+	return w.Outside(needed, siblings)
+}
+
+// Outside is Libraries for a caller that has read what the ELF files need.
+func (w *Wheel) Outside(needed []string, siblings []*Wheel) ([]string, error) {
+	needed = slices.DeleteFunc(sortedSet(slices.Clone(needed)), everywhere.MatchString)
 	for _, holder := range append([]*Wheel{w}, siblings...) {
 		err := holder.eachFile(func(entry *zip.File) error {
 			// A wheel has no links, so libx.so.1.2 may stand for libx.so.1.
@@ -65,32 +69,9 @@ func (w *Wheel) eachFile(visit func(*zip.File) error) error {
 
 // eachELF passes over an ELF file that cannot be parsed, as some code for GPUs cannot.
 func (w *Wheel) eachELF(visit func(*elf.File)) error {
-	return w.eachFile(func(entry *zip.File) error {
-		if is, err := isELF(entry); !is {
-			return err
-		}
-		// The parser seeks, which a compressed entry cannot.
-		file, err := os.CreateTemp("", "elf")
-		if err != nil {
-			return err
-		}
-		defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
-		if err := unpack(file, entry); err != nil {
-			return err
-		}
-		if object, err := elf.NewFile(file); err == nil {
+	return w.EachCompiled(func(_ string, content *io.SectionReader) {
+		if object, err := elf.NewFile(content); err == nil {
 			visit(object)
 		}
-		return nil
 	})
-}
-
-func isELF(entry *zip.File) (bool, error) {
-	content, err := entry.Open()
-	if err != nil {
-		return false, err
-	}
-	defer func() { _ = content.Close() }()
-	magic, err := io.ReadAll(io.LimitReader(content, int64(len(elf.ELFMAG))))
-	return string(magic) == elf.ELFMAG, err
 }

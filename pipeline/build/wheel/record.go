@@ -107,9 +107,11 @@ func (a *archive) checkEntry(entry *zip.File) error {
 		return fmt.Errorf("its RECORD hashes %s with %q, not sha256, sha384 or sha512", entry.Name, algorithm)
 	}
 	sum := newHash()
-	if err := unpack(sum, entry); err != nil {
+	var start firstBytes
+	if err := unpack(io.MultiWriter(sum, &start), entry); err != nil {
 		return err
 	}
+	a.classify(entry.Name, string(start))
 	if got := digest(algorithm, sum.Sum(nil)); got != want.hash {
 		return fmt.Errorf("%s has the hash %s, but its RECORD says %q", entry.Name, got, want.hash)
 	}

@@ -35,6 +35,7 @@ func (w *Wheel) Dependencies(siblings []*Wheel) []string {
 // requiresAfter returns Requires with those on this wheel and its siblings following the change.
 func (w *Wheel) requiresAfter(change Change) []string {
 	requires := slices.Clone(w.Requires)
+	copy(requires, change.Requires)
 	for i, text := range requires {
 		name, versions, rest := splitRequirement(text)
 		newName, follows := change.Siblings[Normalize(name)]

@@ -31,6 +31,8 @@ type Change struct {
 	// Kin are the normalised names of packages that get the new version in other lanes, with other variants perhaps.
 	// A pin on one of them follows its public part.
 	Kin []string
+	// Requires takes the place of the wheel's own, line for line.
+	Requires []string
 }
 
 // Rewrite writes the changed wheel into dir, and checks it. Only the names of

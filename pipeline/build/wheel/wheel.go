@@ -20,6 +20,9 @@ type Wheel struct {
 	Requires, Extras []string
 	// Imports are the top-level packages and modules, sorted.
 	Imports []string
+	// Compiled are the files with code for a processor or a GPU. KernelSource is a file of CUDA or HIP source, if any.
+	Compiled     []string
+	KernelSource string
 }
 
 // Open reads the whole wheel and checks that its file name, WHEEL, METADATA,
@@ -52,6 +55,9 @@ func open(path string) (*Wheel, error) {
 		Requires: a.metadata.all("Requires-Dist"),
 		Extras:   a.metadata.all("Provides-Extra"),
 		Imports:  a.imports(),
+
+		Compiled:     a.compiled,
+		KernelSource: a.kernelSource,
 	}, nil
 }
 
