@@ -1,7 +1,7 @@
 """Moves the debug information out of a wheel's shared libraries: strip.py WHEEL WHEEL_FOLDER DEBUG_FOLDER
 
 The wheel is written into WHEEL_FOLDER under its own name. DEBUG_FOLDER is laid out like /usr/lib/debug, by build id.
-A library keeps its table of symbols, which is small, and which is all that py-spy needs to name a function.
+A library keeps its table of symbols, from which py-spy names functions: it reads no separate files.
 Prints a line for each library that had to stay as it was.
 """
 

@@ -133,7 +133,10 @@ func DefaultImage(python string) string {
 func defaultBuild() build {
 	return build{Parallel: 2, Lane: Lane{
 		Required: true, Wheel: true, Isolation: true, Ccache: true, Timeout: 6 * time.Hour,
-		Tools: map[string]string{"build": "1.6.1", "auditwheel": "6.8.2", "patchelf": "0.19.3.0", "ninja": "1.13.0", "twine": "7.0.0", "py-spy": "0.4.4", "abi3audit": "0.0.26"},
+		Tools: map[string]string{
+			"build": "1.6.1", "auditwheel": "6.8.2", "patchelf": "0.19.3.0", "ninja": "1.13.0", "twine": "7.0.0",
+			"py-spy": "0.4.4", "abi3audit": "0.0.26",
+		},
 	}}
 }
 

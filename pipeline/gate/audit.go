@@ -138,8 +138,8 @@ func (a Audited) judgeLosses(v *AuditVerdict) {
 	case a.Accept != "":
 		v.warn("lane %s no longer has code for %s, which is accepted: %s", a.Lane, lost, a.Accept)
 	default:
-		v.hold("lane %s no longer has code for %s, which the last promoted night had, and its config did not ask for that: "+
-			"if it is intended, run again with --accept-regression=REASON", a.Lane, lost)
+		v.hold("lane %s no longer has code for %s, which the last promoted night had, and its config did not ask "+
+			"for that: if it is intended, run again with --accept-regression=REASON", a.Lane, lost)
 	}
 }
 
@@ -185,7 +185,8 @@ var findingRules = map[record.FindingKind]struct {
 	record.Unloadable: {true, "FILE will not load: DETAIL"},
 	record.NotPure: {true, "FILE is compiled for DETAIL, but the wheel's tag says any processor: " +
 		"have the build give the wheel a platform tag"},
-	record.WrongProcessor: {true, "FILE is compiled for DETAIL, unlike the wheel's tag: build it for the lane's processor"},
+	record.WrongProcessor: {true, "FILE is compiled for DETAIL, unlike the wheel's tag: " +
+		"build it for the lane's processor"},
 	record.WrongPython: {true, "FILE cannot be imported on Python DETAIL, which the wheel's tag and requires-python " +
 		"allow: tag the wheel for the Python that built it, or build the module with the limited API and no libpython"},
 	record.BeyondABI3: {true, "FILE uses DETAIL: define Py_LIMITED_API for the oldest Python of the wheel's abi3 tag, " +

@@ -115,9 +115,11 @@ func TestCodeThatTheLastNightHad(t *testing.T) {
 
 func TestFindingsOfOneKindShareASentence(t *testing.T) {
 	w := record.Audit{File: "x.whl", Findings: []record.Finding{
-		{Kind: record.ExecutableStack, Path: "a.so"}, {Kind: record.ExecutableStack, Path: "b.so"}, {Kind: "later", Path: "c.so"},
+		{Kind: record.ExecutableStack, Path: "a.so"}, {Kind: record.ExecutableStack, Path: "b.so"},
+		{Kind: "later", Path: "c.so"},
 	}}
 	reasons := JudgeAudit(Audited{Wheels: []record.Audit{w}}).Reasons
 	expect.Same(t, len(reasons), 2)
-	expect.Contains(t, strings.Join(reasons, "\n"), "a.so in x.whl (like 1 other file) asks", "c.so in x.whl has the finding later")
+	expect.Contains(t, strings.Join(reasons, "\n"), "a.so in x.whl (like 1 other file) asks",
+		"c.so in x.whl has the finding later")
 }

@@ -56,7 +56,8 @@ func CheckABI3(w *wheel.Wheel, a record.Audit, run func(args ...string) (string,
 		}
 		if len(beyond) > 0 {
 			detail := fmt.Sprintf("%s, which the stable ABI of Python %s lacks", words.Few(5, beyond), oldest)
-			a.Findings = append(slices.Clip(a.Findings), record.Finding{Kind: record.BeyondABI3, Path: library, Detail: detail})
+			finding := record.Finding{Kind: record.BeyondABI3, Path: library, Detail: detail}
+			a.Findings = append(slices.Clip(a.Findings), finding)
 		}
 	}
 	a.ABI3Checked = true

@@ -149,7 +149,8 @@ func startOfZstd(packed *io.SectionReader) (io.ReadCloser, error) {
 		return nil, err
 	}
 	blocks := io.NewSectionReader(packed, int64(frame.HeaderSize), packed.Size())
-	decoder, err := zstd.NewReader(io.MultiReader(strings.NewReader(frameWith1MB), blocks), zstd.WithDecoderConcurrency(1))
+	stream := io.MultiReader(strings.NewReader(frameWith1MB), blocks)
+	decoder, err := zstd.NewReader(stream, zstd.WithDecoderConcurrency(1))
 	if err != nil {
 		return nil, err
 	}

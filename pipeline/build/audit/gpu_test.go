@@ -154,7 +154,7 @@ func readBytes(name, content string) (file, error) {
 func TestACodeObjectNamesItsProcessor(t *testing.T) {
 	f := newFolder(t)
 	f.write("k.cl", "kernel void k(void) {}")
-	for _, target := range []string{"gfx803", "gfx90a:sramecc+:xnack-", "gfx908:sramecc-", "gfx940", "gfx1036", "gfx1102"} {
+	for target := range strings.FieldsSeq("gfx803 gfx90a:sramecc+:xnack- gfx908:sramecc- gfx940 gfx1036 gfx1102") {
 		content := f.make("k.hsaco", "clang-15 -target amdgcn-amd-amdhsa -nogpulib k.cl -mcpu="+target)
 		// A processor that the table lacks is still found.
 		for _, content := range []string{content, content[:48] + "\xfe" + content[49:]} {

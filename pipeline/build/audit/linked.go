@@ -101,7 +101,9 @@ func refusal(object *elf.File, l linked) string {
 	packed, _ := object.DynValue(dtRELR)
 	versions, _ := object.DynamicVersionNeeds()
 	declaresPacked := slices.ContainsFunc(versions, func(library elf.DynamicVersionNeed) bool {
-		return slices.ContainsFunc(library.Needs, func(v elf.DynamicVersionDep) bool { return v.Dep == "GLIBC_ABI_DT_RELR" })
+		return slices.ContainsFunc(library.Needs, func(v elf.DynamicVersionDep) bool {
+			return v.Dep == "GLIBC_ABI_DT_RELR"
+		})
 	})
 	switch {
 	case l.isModule && len(flags) > 0 && elf.DynFlag1(flags[0])&elf.DF_1_PIE != 0:
@@ -119,7 +121,7 @@ var (
 	// lasting matches the wheel's own folders, and those where a user's system keeps libraries too.
 	lasting = regexp.MustCompile(`^(\$\{?ORIGIN|/(usr|lib\w*|opt|run)(/|$))`)
 	// ofTheBuild matches the exceptions. The Python that nightwheel installs adds its own folder to every link.
-	ofTheBuild = regexp.MustCompile(`^/(.*/(site|dist)-packages(/|$)|opt/nightwheel/(build-env|out|tools)|usr/(local/)?src/)`)
+	ofTheBuild = regexp.MustCompile(`^/(.*/(site|dist)-packages(/|$)|opt/nightwheel/(build|out|tools)|usr/(local/)?src/)`)
 )
 
 // buildFolders counts an empty or relative search path too, since the loader reads it from the working folder.

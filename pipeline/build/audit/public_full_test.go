@@ -28,20 +28,20 @@ import (
 var publicWheels = []struct{ requirement, torch, reason string }{
 	{"bitsandbytes==0.51.0", "", ""},
 	{"cupy-cuda12x==14.3.0", "", ""},
-	{"onnxruntime-rocm==1.22.2.post3", "", ""},
+	{"cupy-rocm-7-0==14.2.0", "", ""},
 	{"jax-rocm7-plugin==0.12.0", "", ""},
 	{"torch-scatter-rocm==2.1.2.post7", inventory.UnstableTorch, ""},
 	{"torchvision==0.24.1", inventory.UnstableTorch, ""},
 	{"torchaudio==2.11.0", inventory.StableTorch, ""},
-	{"xformers", inventory.StableTorch, ""},
-	{"xgboost", "", ""},
-	{"warp-lang", "", ""},
+	{"xformers==0.0.32.post2", inventory.UnstableTorch, ""},
+	{"xgboost==3.5.0", "", ""},
+	{"warp-lang==1.20.1", "", ""},
 	{"nvidia-cuda-runtime==13.0.96", "", ""},
-	{"nvidia-curand-cu11==10.3.0.86", "", ""},
-	{"nvidia-cublas", "", ""},
-	{"onnxruntime-gpu", "", ""},
+	{"nvidia-curand-cu12==10.3.2.106", "", ""},
+	{"nvidia-cublas==13.11.0.59", "", ""},
+	{"onnxruntime-gpu==1.32.0", "", ""},
 	{"ctranslate2==4.4.0", "", "executable stack"},
-	{"vllm", inventory.UnstableTorch, ""},
+	{"vllm==0.36.0", inventory.UnstableTorch, ""},
 	{"torch==2.9.1", "", ""},
 }
 
@@ -52,7 +52,8 @@ func withBundler(f folder) string {
 	for _, file := range packages {
 		f.run("dpkg-deb --extract", file, "llvm")
 	}
-	return fmt.Sprintf("LD_LIBRARY_PATH=%s/llvm/usr/lib/x86_64-linux-gnu %[1]s/llvm/usr/lib/llvm-22/bin/clang-offload-bundler", f.dir)
+	lib := f.dir + "/llvm/usr/lib"
+	return fmt.Sprintf("LD_LIBRARY_PATH=%s/x86_64-linux-gnu %[1]s/llvm-22/bin/clang-offload-bundler", lib)
 }
 
 func TestPublicWheels(t *testing.T) {
@@ -60,14 +61,22 @@ func TestPublicWheels(t *testing.T) {
 	for _, c := range publicWheels {
 		t.Run(c.requirement, func(t *testing.T) {
 			f := newFolder(t)
-			f.run("python -m pip download --quiet --no-cache-dir --no-deps --only-binary=:all: --python-version=3.12", c.requirement)
+			f.run("python -m pip download --quiet --no-cache-dir --no-deps --only-binary=:all: --python-version=3.12",
+				c.requirement)
 			paths, _ := filepath.Glob(f.dir + "/*.whl")
 			w, err := wheel.Open(paths[0])
+			if err != nil { // some projects set the manylinux tag by renaming the file
+				original := paths[0][:strings.LastIndex(paths[0], "-")] + "-linux_x86_64.whl"
+				expect.NoError(t, os.Rename(paths[0], original))
+				w, err = wheel.Open(original)
+			}
 			expect.NoError(t, err)
 			measure(t, w)
 
 			f.write("abi3.py", images.ABI3.Text)
-			a, err := CheckABI3(w, read(t, w), func(args ...string) (string, error) { return f.run("python abi3.py", args...), nil })
+			a, err := CheckABI3(w, read(t, w), func(args ...string) (string, error) {
+				return f.run("python abi3.py", args...), nil
+			})
 			expect.NoError(t, err)
 			reasons, warnings := judge(a)
 			expect.Equal(t, reasons, reasons != "", c.reason != "")
@@ -75,7 +84,9 @@ func TestPublicWheels(t *testing.T) {
 			expect.Equal(t, "torch's interface", a.Torch.Interface, c.torch)
 			t.Logf("%s\n%s", gpucode.CodeOf(a.GPU), warnings)
 
-			expect.NoError(t, w.EachCompiled(func(name string, content *io.SectionReader) { f.compare(name, content, bundler) }))
+			expect.NoError(t, w.EachCompiled(func(name string, content *io.SectionReader) {
+				f.compare(name, content, bundler)
+			}))
 		})
 	}
 }
@@ -147,7 +158,8 @@ func measure(t *testing.T, w *wheel.Wheel) {
 	var kB int
 	_, err = fmt.Sscan(string(output), &wall, &processor, &kB)
 	expect.NoError(t, err)
-	t.Logf("%s: %d MB in %.2f s (%.2f s of a processor), with %d MB of memory", w.File, w.Size/1e6, wall, processor, kB/1000)
+	t.Logf("%s: %d MB in %.2f s (%.2f s of a processor), with %d MB of memory",
+		w.File, w.Size/1e6, wall, processor, kB/1000)
 	// Other work on the machine stretches only the first of the two.
 	if min(wall, processor) > 0.3+20*float64(w.Size)/1e9 || kB > 300_000 {
 		t.Error("that is over 20 s for each GB, or over 300 MB")

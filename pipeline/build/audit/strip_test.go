@@ -65,9 +65,9 @@ func TestStripMovesDebugInformationWhereGDBFindsIt(t *testing.T) {
 		pid := f.hangIn("site/" + library)
 		gdb := []string{"-ex", "bt", "-p", pid}
 		expect.Lacks(t, f.run("gdb -nx -batch", gdb...), "ring.c")
-		expect.Contains(t, f.run("gdb -nx -batch -iex", append([]string{"set debug-file-directory " + f.dir + "/debug"}, gdb...)...),
-			"wait_for_ring () at ring.c:4")
-		expect.Contains(t, f.run("py-spy dump --native --pid", pid), "wait_for_ring")
+		gdb = append(gdb, "-iex", "set debug-file-directory "+f.dir+"/debug")
+		expect.Contains(t, f.run("gdb -nx -batch", gdb...), "wait_for_ring () at ring.c:4")
+		expect.Contains(t, f.run("py-spy dump --native --pid", pid), "wait_for_ring") // by the table of symbols
 	}
 }
 

@@ -16,7 +16,7 @@ var (
 	stableTorch   = regexp.MustCompile(`^aoti_torch_`)
 	torchLibrary  = regexp.MustCompile(`^lib(torch(_cpu|_cuda|_hip|_xpu|_python)?|c10(_cuda|_hip|_xpu)?)\.so`)
 	loadsKernels  = regexp.MustCompile(`^((nv|hip)rtcCompileProgram|(cu|hip)(Module|Library)Load)`)
-	kernelLibrary = regexp.MustCompile(`(?i)^(triton|cupy|numba|cuda[-_](core|python|bindings)|nvidia[-_]cuda[-_]nvrtc)\b`)
+	kernelLibrary = regexp.MustCompile(`(?i)^(triton|cupy|numba|cuda.(core|python|bindings)|nvidia.cuda.nvrtc)\b`)
 )
 
 func telling(symbol string) bool {

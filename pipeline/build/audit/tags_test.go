@@ -179,7 +179,7 @@ func TestOnlyTheLaneMayAskForNativeCode(t *testing.T) {
 		unasked string
 	}{
 		{config.Lane{}, "-march=native, -arch=native"},
-		{config.Lane{Env: map[string]string{"CFLAGS": "-mtune=native", "GGML_NATIVE": "OFF"}}, "-march=native, -arch=native"},
+		{config.Lane{Env: map[string]string{"CFLAGS": "-mtune=native", "NATIVE": "OFF"}}, "-march=native, -arch=native"},
 		{config.Lane{Env: map[string]string{"CFLAGS": "-O3 -march=native"}}, "-arch=native"},
 		{config.Lane{Command: "RUSTFLAGS='-C target-cpu=native' maturin build"}, "-arch=native"},
 		{config.Lane{Env: map[string]string{"CUDAARCHS": "native"}}, "-march=native"},

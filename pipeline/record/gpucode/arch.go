@@ -133,7 +133,8 @@ func Union(sets ...Set) Set {
 		processorA, _ := a.amd()
 		processorB, _ := b.amd()
 		kinds := []string{"sm", "compute", "lto", ""}
-		return cmp.Or(slices.Index(kinds, kindA)-slices.Index(kinds, kindB), numberA-numberB, len(processorA)-len(processorB))
+		byKind := slices.Index(kinds, kindA) - slices.Index(kinds, kindB)
+		return cmp.Or(byKind, numberA-numberB, len(processorA)-len(processorB))
 	})
 	return all
 }

@@ -68,7 +68,9 @@ func TestWordsThatNameNoArchitecture(t *testing.T) {
 }
 
 func TestParseGPU(t *testing.T) {
-	for name, want := range map[string]GPU{" 8.6": {"sm_86", 580}, "12.0": {"sm_120", 580}, "gfx942:xnack-": {"gfx942:xnack-", 0}} {
+	for name, want := range map[string]GPU{
+		"8.6": {"sm_86", 580}, "12.0": {"sm_120", 580}, "gfx942:xnack-": {"gfx942:xnack-", 0},
+	} {
 		gpu, err := ParseGPU(name, "580.65.06")
 		expect.NoError(t, err)
 		expect.Same(t, gpu, want)

@@ -61,7 +61,8 @@ func (w auditedWheel) debugNote() string {
 	if w.Debug < worthMoving || 4*w.Debug < w.Compiled {
 		return ""
 	}
-	return fmt.Sprintf("%d%% of its compiled files is debug information, which `strip = true` moves out", 100*w.Debug/w.Compiled)
+	return fmt.Sprintf("%d%% of its compiled files is debug information, which `strip = true` moves out",
+		100*w.Debug/w.Compiled)
 }
 
 func torchNote(t inventory.Torch) string {

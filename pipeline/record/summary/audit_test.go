@@ -12,8 +12,10 @@ import (
 
 func TestTheTableOfWheelsTellsTestedOnFromBuiltFor(t *testing.T) {
 	a := record.Audit{File: "ring.whl", Compiled: 8_300_000, Debug: 8_240_000, Audit: inventory.Audit{
-		Size:  2_200_000,
-		GPU:   []gpucode.Library{{Path: "ring/c.so", Code: gpucode.Set{"sm_80", "sm_90", "compute_90"}, Driver: 525, PTXDriver: 570}},
+		Size: 2_200_000,
+		GPU: []gpucode.Library{
+			{Path: "ring/c.so", Code: gpucode.Set{"sm_80", "sm_90", "compute_90"}, Driver: 525, PTXDriver: 570},
+		},
 		Torch: inventory.Torch{Interface: inventory.UnstableTorch, Version: "2.9.1", Narrowed: []string{"torch==2.9.*"}},
 	}}
 	var p page
