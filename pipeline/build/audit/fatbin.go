@@ -48,8 +48,8 @@ const (
 const (
 	// zstdDriver is the first that unpacks such entries.
 	zstdDriver = 550
-	// maxCubin bounds the memory for one. A larger one surely has kernels.
-	maxCubin = 32 << 20
+	// maxCubin bounds the memory for one, and no cubin without kernels is larger than maxEmptyCubin.
+	maxCubin, maxEmptyCubin = 32 << 20, 64 << 10
 )
 
 // readFatbins reads NVIDIA's fat binaries, of which a library has one for each file that nvcc compiled.
@@ -113,9 +113,10 @@ func (e fatbinEntry) addTo(code *gpucode.Library, payload *io.SectionReader) err
 	case kindPTX:
 		code.PTXDriver = max(code.PTXDriver, driver, gpucode.DriverForPTX(int(e.Major), int(e.Minor)))
 	case kindCubin:
+		// The first cubin names the toolkit. A later one is unpacked only to see whether it has kernels.
+		size, first := max(e.Size, e.RawSize), code.Driver == 0
 		code.Driver = max(code.Driver, driver)
-		// One cubin with kernels tells enough about an architecture.
-		if known || e.Obfuscated != 0 || max(e.Size, e.RawSize) > maxCubin {
+		if known || e.Obfuscated != 0 || size > maxCubin || size > maxEmptyCubin && !first {
 			break
 		}
 		cubin, err := e.unpack(payload)

@@ -41,7 +41,7 @@ var publicWheels = []struct{ requirement, torch, reason string }{
 	{"nvidia-cublas==13.11.0.59", "", ""},
 	{"onnxruntime-gpu==1.32.0", "", ""},
 	{"ctranslate2==4.4.0", "", "executable stack"},
-	{"vllm==0.36.0", inventory.UnstableTorch, ""},
+	{"vllm==0.36.0", inventory.StableTorch, ""},
 	{"torch==2.9.1", "", ""},
 }
 
