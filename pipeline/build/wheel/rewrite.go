@@ -34,6 +34,8 @@ type Change struct {
 	Kin []string
 	// Commit is noted in WHEEL, where it tells a later run what an index holds.
 	Commit string
+	// Requires takes the place of the wheel's own, line for line.
+	Requires []string
 }
 
 const commitField = "Nightwheel-Commit"
