@@ -15,7 +15,9 @@ const (
 
 var compileScripts = []string{
 	"backend.py", "linker.sh", "torch_fit.py",
-	"compilers.py", "launcher.py", "crates.py", "compile_key.py", "compile_passes.py", "compile_files.py",
+	"compilers.py", "launcher.py", "crates.py", "compile_server.py", "compile_call.py", "compile_paths.py",
+	"compile_key.py", "compile_passes.py", "compile_files.py", "compile_store.py",
+	"compile_run.py", "compile_queue.py", "compile_limits.py",
 }
 
 // Compile is a lane's build, as build.sh runs it.
@@ -51,9 +53,10 @@ func (c Compile) Run() container.Command {
 	return command
 }
 
-// Refusal says why a Compile that ended in that failure did not begin to compile, or nothing.
+// Refusal gives the reason for a Compile's failure if its scripts know it: a toolkit that does not fit, or a file
+// that needs more memory than there is.
 func Refusal(failure *container.Failure) string {
-	const refusedExit = 78 // see torch_fit.py
+	const refusedExit = 78 // see torch_fit.py and compilers.py
 	if failure == nil || failure.Code != refusedExit {
 		return ""
 	}

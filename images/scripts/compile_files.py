@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
 import re
 import subprocess
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, Any, TypeVar
 
 # Above this size, a file is read once in a build.
 LARGE = 1 << 20
+# A file system's clock moves in steps, so a file that has changed this lately may change again and keep its ctime.
+SETTLED_NS = 2_000_000_000
+
+T = TypeVar("T")
+answers: dict[tuple[str, str], tuple[tuple[int, ...], Any]] = {}
 
 
 class Unsure(Exception):
@@ -26,6 +34,9 @@ class Files:
         return fingerprint([self.content(path) for path in sorted(paths)])
 
     def content(self, path: str) -> str:
+        return remembered("content", path, self.read_content)
+
+    def read_content(self, path: str) -> str:
         return self.once("content", path, digest) if os.path.getsize(path) > LARGE else digest(path)
 
     def libraries(self, program: str) -> list[str]:
@@ -38,6 +49,20 @@ class Files:
         if not os.path.exists(note):
             write(note, answer(path))
         return os.fsdecode(read(note))
+
+
+def remembered(question: str, path: str, answer: Callable[[str], T]) -> T:
+    """Keeps an answer in this process for as long as the file or folder stays as it is."""
+    stat = os.stat(path)
+    version = (stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    known = answers.get((question, path))
+    if known and known[0] == version:
+        return known[1]  # type: ignore[no-any-return]
+    is_settled = time.time_ns() - stat.st_ctime_ns > SETTLED_NS
+    found = answer(path)
+    if is_settled:
+        answers[question, path] = version, found
+    return found
 
 
 def fingerprint(value: object) -> str:
@@ -62,8 +87,20 @@ def read(path: str) -> bytes:
 
 
 def write(path: str, text: str) -> None:
-    """Other compiles may be reading it, so it appears whole."""
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    with open(f"{path}.{os.urandom(4).hex()}.tmp", "wb") as draft:
+    with draft_of(path) as draft:
         draft.write(os.fsencode(text))
-    os.replace(draft.name, path)
+
+
+@contextlib.contextmanager
+def draft_of(path: str, make_folder: bool = True) -> Iterator[IO[bytes]]:
+    """Other compiles may be reading the file, so it appears whole."""
+    if make_folder:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+    name = f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(name, "wb") as draft:
+            yield draft
+        os.replace(name, path)
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(name)

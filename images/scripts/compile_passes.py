@@ -13,9 +13,10 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
 
-from compile_files import Files, Unsure, fingerprint, read, write
+from compile_files import Files, Unsure, fingerprint, read, remembered, write
 
 # These reach the assembler in string literals, which a macro may have cut anywhere.
 CUT = r'(?:"\s*")?'
@@ -87,38 +88,67 @@ def outside(files: set[str], folders: set[str]) -> list[str] | None:
     return sorted(paths)
 
 
-real_folder = functools.lru_cache(maxsize=None)(os.path.realpath)
+@functools.lru_cache(maxsize=None)
+def real_folder(folder: str) -> str:
+    return os.path.realpath(folder)
+
+
+def file_at(path: str) -> str:
+    """This is realpath at a third of the cost. Debian's kernel headers are a thousand links into a few folders."""
+    folder, name = os.path.split(path)
+    path = os.path.join(real_folder(folder), name)
+    return os.path.realpath(path) if name in ("", ".", "..") or os.path.islink(path) else path
 
 
 def file_behind(link: str) -> str:
-    """This is realpath at a third of the cost. Debian's kernel headers are a thousand links into a few folders."""
-    folder, _, name = os.path.join(link.rpartition("/")[0], os.readlink(link)).rpartition("/")
-    path = f"{real_folder(folder)}/{name}"
-    return os.path.realpath(path) if os.path.islink(path) else path
+    return file_at(os.path.join(link.rpartition("/")[0], os.readlink(link)))
 
 
-def names(folders: list[str], others: list[str]) -> dict[str, str] | None:
-    """Gives all that lies in and below the folders, and those of the others that are there, with where links lead."""
-    found = {path: os.path.realpath(path) for path in [*folders, *others] if os.path.exists(path)}
-    left, seen = [found[folder] for folder in folders if os.path.isdir(folder)], set()
-    while left and len(found) < MOST_NAMES:
+class Listing:
+    """What lies in one folder. plain stands for the names of its files, and is empty if it has none."""
+
+    def __init__(self, folder: str) -> None:
+        self.files: list[str] = []
+        self.folders: list[str] = []
+        self.links: list[str] = []
+        for entry in os.scandir(folder):
+            if entry.is_dir(follow_symlinks=False):
+                self.folders += [entry.path] * (entry.name not in PRODUCT_FOLDERS)
+            elif entry.is_symlink():
+                self.links.append(entry.path)
+            elif not entry.name.endswith(PRODUCTS):
+                self.files.append(entry.path)
+        self.plain = fingerprint(sorted(self.files)) if self.files else ""
+
+
+def names(folders: list[str], others: list[str]) -> tuple[str, list[str]]:
+    """Lists all that lies in and below the folders, and those of the others that are there, with where links lead.
+
+    It gives a fingerprint of that and the real paths, or nothing if there are too many.
+    """
+    real_folder.cache_clear()
+    found = {path: file_at(path) for path in [*folders, *others] if os.path.exists(path)}
+    left = [found[folder] for folder in folders if os.path.isdir(folder)]
+    seen: dict[str, str] = {}
+    files: list[str] = []
+    while left and len(found) + len(files) < MOST_NAMES:
         folder = left.pop()
         if folder in seen:
             continue
-        seen.add(folder)
-        for entry in os.scandir(folder):
-            if entry.is_dir(follow_symlinks=False):
-                # A folder counts by what it holds, as a build makes many for its products.
-                left += [entry.path] * (entry.name not in PRODUCT_FOLDERS)
-            elif entry.is_symlink():
-                if entry.is_file():
-                    found[entry.path] = file_behind(entry.path)
-                elif entry.is_dir():
-                    found[entry.path] = os.path.realpath(entry.path)
-                    left.append(found[entry.path])
-            elif not entry.name.endswith(PRODUCTS):
-                found[entry.path] = entry.path
-    return None if left else dict(sorted(found.items()))
+        listing = remembered("listing", folder, Listing)
+        seen[folder] = listing.plain
+        files += listing.files
+        left += listing.folders
+        for link in listing.links:
+            if os.path.isfile(link):
+                found[link] = file_behind(link)
+            elif os.path.isdir(link):
+                found[link] = os.path.realpath(link)
+                left.append(found[link])
+    if left:
+        return "", []
+    # A folder counts by what it holds, as a build makes many for its products.
+    return fingerprint([sorted(found.items()), sorted(filter(None, seen.values()))]), [*found.values(), *files]
 
 
 def twins(files: set[str], paths: Iterable[str]) -> set[str]:
@@ -135,11 +165,22 @@ def twins(files: set[str], paths: Iterable[str]) -> set[str]:
     return {path for path in set(paths) - own if os.path.isfile(path) and stamp(path) in stamps and read(path) in texts}
 
 
-def outcome(passes: list[Pass], call: list[str], note: str, known: Files) -> str:
-    """Stands for the passes' texts, which show what was found, and for their files, which alone have the columns.
+class Outcome(NamedTuple):
+    """key stands for the passes' texts, which show what was found, and their files, which alone have the columns."""
 
-    call is all that the compiler was told, and note the path of the file that remembers the passes.
-    """
+    key: str
+    files: list[str]
+    contents: str
+
+
+def outcome(
+    passes: list[Pass],
+    call: list[str],
+    note: str,
+    known: Files,
+    turn: Callable[[], contextlib.AbstractContextManager[object]],
+) -> Outcome:
+    """call is all that the compiler was told, note the file that remembers the passes, and turn waits for a core."""
     question = fingerprint([call, [os.environ.get(name) for name in SEARCH_VARIABLES]])
     with contextlib.suppress(OSError, ValueError, KeyError):
         last = json.loads(read(note))
@@ -147,10 +188,14 @@ def outcome(passes: list[Pass], call: list[str], note: str, known: Files) -> str
             last["question"] == question
             and last["contents"] == known.contents(last["files"])
             and last["their_contents"] == known.contents(last["twins"])
-            and last["names"] == fingerprint(names(last["folders"], last["others"]))
+            and last["names"] == names(last["folders"], last["others"])[0]
         ):
-            return str(last["outcome"])
+            return Outcome(last["outcome"], last["files"], last["contents"])
+    with turn():
+        return run_and_note(passes, call, question, note, known)
 
+
+def run_and_note(passes: list[Pass], call: list[str], question: str, note: str, known: Files) -> Outcome:
     texts, files, search_path, all_told = [], set(), set(), True
     for each in passes:
         text, folders = each.run()
@@ -165,10 +210,10 @@ def outcome(passes: list[Pass], call: list[str], note: str, known: Files) -> str
     if all_told and others is not None and not re.search(CALL_HIDES, os.fsencode("\n".join(call))):
         folders = sorted(search_path | {os.path.dirname(file) or "." for file in files})
         with contextlib.suppress(OSError):
-            listed = names(folders, others)
+            listed, paths = names(folders, others)
             if listed:
-                unread = twins(files, listed.values())
+                unread = twins(files, paths)
                 facts = dict(files=sorted(files), contents=contents, folders=folders, others=others)
-                facts.update(twins=sorted(unread), their_contents=known.contents(unread), names=fingerprint(listed))
+                facts.update(twins=sorted(unread), their_contents=known.contents(unread), names=listed)
                 write(note, json.dumps({"question": question, "outcome": found, **facts}))
-    return found
+    return Outcome(found, sorted(files), contents)

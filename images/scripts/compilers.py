@@ -19,12 +19,19 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+from compile_limits import cores, text_of
+from compile_server import serving
+from compile_store import in_bytes, trim
 
 HERE = Path(__file__).resolve().parent
 # CMake's cache and a compiler's own record name a shim, so this stays the same from night to night.
 SHIMS = Path(tempfile.gettempdir(), "nightwheel-compilers")
 HOST_COMPILER = re.compile(r"(\w+(-\w+){2,3}-)?(cc|c\+\+|gcc|g\+\+|(amd)?clang(\+\+)?)(-[\d.]+)?")
 TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT", "ROCM_HOME", "ROCM_PATH", "HIP_PATH")
+# build.sh's caller takes the last line for the reason of a failure with this code.
+EXPLAINED_EXIT = 78
 
 
 def program(name: str) -> str | None:
@@ -83,7 +90,7 @@ def shim_in_place(compiler: Path) -> Iterator[Path]:
             real.unlink()
 
 
-def with_ccache(ccache: str, stack: contextlib.ExitStack) -> dict[str, str]:
+def with_shims(address: str, stack: contextlib.ExitStack) -> dict[str, str]:
     """Gives the compiler that each shim stands for."""
     shims = {}
     for name, compiler in host_compilers().items():
@@ -92,13 +99,14 @@ def with_ccache(ccache: str, stack: contextlib.ExitStack) -> dict[str, str]:
     for compiler in gpu_compilers():
         shims[str(compiler)] = str(stack.enter_context(shim_in_place(compiler)))
     # Meson and many projects call ccache by themselves.
+    ccache = program("ccache") or shutil.which("ccache") or "false"
     write_shim(
         SHIMS / "ccache",
         f'case $1 in -* | "") exec {shlex.quote(ccache)} "$@" ;; esac',
         'exec $NIGHTWHEEL_LAUNCHER "$@"',
     )
 
-    os.environ["NIGHTWHEEL_LAUNCHER"] = python("launcher.py")
+    os.environ["NIGHTWHEEL_LAUNCHER"] = f"{python('launcher.py')} {address}"
     os.environ["PATH"] = f"{SHIMS}:{os.environ['PATH']}"
     for language in ("C", "CXX", "CUDA", "HIP"):
         os.environ[f"CMAKE_{language}_COMPILER_LAUNCHER"] = str(SHIMS / "ccache")
@@ -107,6 +115,25 @@ def with_ccache(ccache: str, stack: contextlib.ExitStack) -> dict[str, str]:
         own = shutil.which(os.environ.get("CUDA_HOME", os.devnull) + "/bin/nvcc")
         os.environ.setdefault("PYTORCH_NVCC", own or nvcc)
     return shims
+
+
+def use_all_cores() -> None:
+    """The launcher holds back what does not fit. Like ninja, this asks for two more jobs, so that it has a choice."""
+    jobs = os.environ.get("MAX_JOBS") or str(cores() + 2)
+    setup = Path("setup.py").read_bytes() if Path("setup.py").is_file() else b""
+    # Such a project sets its own only where there is none yet.
+    if not re.search(rb"setdefault\(\s*.MAX_JOBS|MAX_JOBS.\]\s*=[^=]", setup):
+        os.environ["MAX_JOBS"] = jobs
+        if jobs.isdigit():
+            os.environ.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", jobs)
+
+
+def out_of_memory(call: dict[str, Any]) -> str:
+    took, limit = (f"{call[name] / 1e9:.1f} GB" for name in ("memory", "limit"))
+    return (
+        f"the compiler ran out of memory on {call['file']}, also when it ran alone: it needs more than {took}, "
+        f"and the build has at most {limit}; give the engine more memory, or split the file"
+    )
 
 
 @contextlib.contextmanager
@@ -132,19 +159,34 @@ def with_sccache(sccache: str, folder: str, scratch: str, log: str) -> Iterator[
 
 def main(command: list[str]) -> int:
     cache, log = os.environ["NIGHTWHEEL_CACHE"], os.environ["NIGHTWHEEL_OUT"] + "/compiles.jsonl"
-    ccache, sccache = program("ccache") or shutil.which("ccache"), program("sccache")
-    shutil.rmtree(SHIMS, ignore_errors=True)  # an earlier command may have changed the compilers
+    sccache, most = program("sccache"), in_bytes(os.environ.get("CCACHE_MAXSIZE") or "20G")
+    # An earlier command may have changed the compilers and the packages.
+    for folder in SHIMS, HERE.parent / "site-packages", HERE.parent / "folders":
+        shutil.rmtree(folder, ignore_errors=True)
     SHIMS.mkdir()
+    earlier = len(text_of(log))
     with contextlib.ExitStack() as stack:
         memo = stack.enter_context(tempfile.TemporaryDirectory())
-        shims = with_ccache(ccache, stack) if ccache and "CCACHE_DISABLE" not in os.environ else {}
+        shims = {}
+        if "CCACHE_DISABLE" not in os.environ:
+            shims = with_shims(memo + "/launcher", stack)
+            stack.enter_context(serving(memo + "/launcher", cores()))
+            use_all_cores()
         if sccache and not os.environ.get("RUSTC_WRAPPER"):
             stack.enter_context(with_sccache(sccache, cache + "/crates", memo, log))
         salt = os.environ.get("NIGHTWHEEL_CACHE_SALT", "")
         os.environ["NIGHTWHEEL_COMPILERS"] = json.dumps(
-            dict(ccache=ccache, sccache=sccache, cache=cache, salt=salt, memo=memo, log=log, shims=shims)
+            dict(sccache=sccache, cache=cache, salt=salt, memo=memo, log=log, shims=shims, links=str(HERE.parent))
         )
         code = subprocess.call(command)
+
+    calls = text_of(log)[earlier:]
+    if '"result": "miss"' in calls:
+        trim(cache, most)
+    killed = re.findall(r'.*"result": "out of memory".*}', calls)
+    if code and killed:
+        print("\n" + out_of_memory(json.loads(killed[0])))
+        return EXPLAINED_EXIT
     return 128 - code if code < 0 else code
 
 
