@@ -63,7 +63,7 @@ shared_library('kernel', 'kernel.cu', install: true, install_dir: python.get_ins
 
 			p.nextDay()
 			r = p.run(record.Passed, "--build-only", "run")
-			expect.Same(t, r.Builds[0].Compiles, record.Compiles{CacheHits: 1, GPUHits: 1})
+			expect.Same(t, hitsAndMisses(r.Builds[0]), record.Compiles{CacheHits: 1, GPUHits: 1})
 			expect.Contains(t, r.read("summary.md"), "for the GPU 1 of 1")
 
 			// nvcc -E does not show this pass.
@@ -106,7 +106,7 @@ setup(name="twice", version="1", packages=[], cmdclass={"build_ext": BuildExtens
 	edit := p.editKernel("twice.cu", line, "__CUDA_ARCH__ == 900")
 	r := p.run(record.Passed, "--build-only", "run")
 	expect.Contains(t, r.read(r.Builds[0].Log), "[3/3]")
-	expect.Same(t, r.Builds[0].Compiles, record.Compiles{CacheHits: 2, CacheMisses: 1, GPUHits: 1, GPUMisses: 1})
+	expect.Same(t, hitsAndMisses(r.Builds[0]), record.Compiles{CacheHits: 2, CacheMisses: 1, GPUHits: 1, GPUMisses: 1})
 	expect.Equal(t, "the edit is in the wheel", strings.Contains(cubins(t, r.unpacked("twice*.so"))["sm_90"], edit), true)
 
 	p.configure(lane + `before = ["bash portable.sh /tmp/old cuda-nvcc-tools=12.8.93", "ln -sf /tmp/old/bin/nvcc /usr/local/cuda/bin"]`)

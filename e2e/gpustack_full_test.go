@@ -65,5 +65,5 @@ extern "C" int devices() {
 	p.date = "2026-12-26"
 	p.commit("unique", unique())
 	next := p.run(record.Passed, "run").Builds[0]
-	expect.Equal(t, "the next night", next.Compiles, record.Compiles{CacheHits: 2, GPUHits: 1})
+	expect.Equal(t, "the next night", hitsAndMisses(next), record.Compiles{CacheHits: 2, GPUHits: 1})
 }

@@ -47,7 +47,7 @@ func TestABackportIsReleasedWithItsSdist(t *testing.T) {
 
 	p.run(record.Passed, "--build-only", "run") // a night leaves the same object in the cache
 	r := p.run(record.Passed, "release", "--publish")
-	expect.Equal(t, "the release's compiles", r.Builds[0].Compiles, record.Compiles{CacheMisses: 1})
+	expect.Equal(t, "the release's compiles", hitsAndMisses(r.Builds[0]), record.Compiles{CacheMisses: 1})
 	expect.Same(t, []any{r.Version, r.Tag, r.Promoted, r.has("dist/" + name + "-1.1.2.tar.gz"), r.has("site/release/latest")}, []any{"1.1.2", "v1.1.2", true, true, true})
 	expect.List(t, g.Shown(), "v1.1.2 2")
 	expect.Contains(t, get(t, g.pages()+"/release/simple/"+name+"/"), g.url+githubtest.Path+"/releases/download/v1.1.2/"+name+"-1.1.2.tar.gz#sha256=")
@@ -59,4 +59,10 @@ func TestABackportIsReleasedWithItsSdist(t *testing.T) {
 			"; python -c 'import sample_ext as s; print(s.greeting() + s.__version__)'", "stdout").stdout
 		expect.Contains(t, said, got, "hello1.1.2")
 	}
+}
+
+// hitsAndMisses leaves out what the compiles cost, which differs from run to run.
+func hitsAndMisses(b record.Build) record.Compiles {
+	b.CPUSeconds, b.PeakMemory, b.Slowest = 0, 0, nil
+	return b.Compiles
 }

@@ -74,7 +74,7 @@ func TestTorchScatterCompilesOnlyTheKernelThatWasEdited(t *testing.T) {
 	r := p.run(record.Passed, "run")
 	t.Log(r.read("summary.md"))
 	expect.Equal(t, "promoted", r.Promoted, true)
-	expect.Same(t, r.Builds[0].Compiles, record.Compiles{CacheHits: 16, CacheMisses: 1, GPUHits: 2, GPUMisses: 1})
+	expect.Same(t, hitsAndMisses(r.Builds[0]), record.Compiles{CacheHits: 16, CacheMisses: 1, GPUHits: 2, GPUMisses: 1})
 	code := cubins(t, r.unpacked("torch_scatter/_scatter_cuda.so"))
 	expect.Same(t, []bool{code["sm_80"] != "", strings.Contains(code["sm_80"], edit), strings.Contains(code["sm_90"], edit)}, []bool{true, false, true})
 }

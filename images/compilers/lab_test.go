@@ -27,6 +27,9 @@ type machine struct {
 	*testing.T
 	dir string
 	env map[string]string
+	// cache is the folder of its compiler cache, and within is what each of its commands is wrapped in.
+	cache  string
+	within []string
 }
 
 // The toolkits and the releases of ccache that a machine may have.
@@ -40,11 +43,15 @@ func newMachine(t *testing.T, toolkit, ccache string) *machine {
 		t.Skip("needs real compilers: run make test, or lab/compilers")
 	}
 	t.Parallel()
+	return setUpMachine(t, toolkit, ccache)
+}
+
+func setUpMachine(t *testing.T, toolkit, ccache string) *machine {
 	dir, err := os.MkdirTemp(home, "test") // on the toolkit's disk, for hard links
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, os.RemoveAll(dir)) })
 	path := []string{dir + "/bin", dir + "/cuda/bin", home + "/rust/bin", home + "/wheels/bin", home + "/../tools/bin", "/usr/bin", "/bin"}
-	m := &machine{t, dir, map[string]string{
+	m := &machine{T: t, dir: dir, cache: dir + "/cache", env: map[string]string{
 		"PATH": strings.Join(path, ":"), "PYTHONPATH": home + "/wheels", "HOME": dir, "TMPDIR": dir + "/tmp", "HIP_PLATFORM": "amd",
 		"NIGHTWHEEL_OUT": dir + "/out", "NIGHTWHEEL_DIST": dir + "/out/dist", "NIGHTWHEEL_BUILT_BY": "first", "SOURCE_DATE_EPOCH": "0",
 	}}
@@ -66,6 +73,12 @@ func (m *machine) write(files ...string) {
 }
 
 func (m *machine) try(env map[string]string, args ...string) (string, error) {
+	said, err := m.command(env, args...).CombinedOutput()
+	return string(said), err
+}
+
+func (m *machine) command(env map[string]string, args ...string) *exec.Cmd {
+	args = slices.Concat(m.within, args)
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir = m.dir + "/src"
 	all := maps.Clone(m.env)
@@ -73,8 +86,7 @@ func (m *machine) try(env map[string]string, args ...string) (string, error) {
 	for name, value := range all {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	said, err := cmd.CombinedOutput()
-	return string(said), err
+	return cmd
 }
 
 func (m *machine) sh(script string, args ...string) string {
@@ -93,19 +105,24 @@ type call struct {
 }
 
 // build runs a command and those before it as a night does, with an empty folder named build. It gives the compiles.
-func (m *machine) build(cached bool, commands ...string) (calls []call) {
+func (m *machine) build(cached bool, commands ...string) []call {
 	m.Helper()
 	m.sh("rm -rf build ../out && mkdir build")
 	env := map[string]string{"CCACHE_DISABLE": "1"} // a project may call ccache by itself
 	if cached {
-		env = map[string]string{"NIGHTWHEEL_CACHE": m.dir + "/cache"}
+		env = map[string]string{"NIGHTWHEEL_CACHE": m.cache}
 	}
 	if said, err := m.try(env, append([]string{"bash", m.dir + "/scripts/build.sh"}, commands...)...); err != nil {
 		m.Fatalf("%s: %v\n%s", commands, err, said)
 	}
+	return logged[call](m)
+}
+
+// logged reads the last build's log of compiles.
+func logged[T any](m *machine) (calls []T) {
 	log, _ := os.ReadFile(m.dir + "/out/compiles.jsonl")
 	for line := range strings.Lines(string(log)) {
-		var c call
+		var c T
 		expect.NoError(m, json.Unmarshal([]byte(line), &c))
 		calls = append(calls, c)
 	}

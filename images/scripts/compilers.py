@@ -119,13 +119,12 @@ def with_shims(address: str, stack: contextlib.ExitStack) -> dict[str, str]:
 
 def use_all_cores() -> None:
     """The launcher holds back what does not fit. Like ninja, this asks for two more jobs, so that it has a choice."""
-    jobs = os.environ.get("MAX_JOBS") or str(cores() + 2)
     setup = Path("setup.py").read_bytes() if Path("setup.py").is_file() else b""
     # Such a project sets its own only where there is none yet.
     if not re.search(rb"setdefault\(\s*.MAX_JOBS|MAX_JOBS.\]\s*=[^=]", setup):
-        os.environ["MAX_JOBS"] = jobs
-        if jobs.isdigit():
-            os.environ.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", jobs)
+        os.environ.setdefault("MAX_JOBS", str(cores() + 2))
+    if os.environ.get("MAX_JOBS", "").isdigit():
+        os.environ.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", os.environ["MAX_JOBS"])
 
 
 def out_of_memory(call: dict[str, Any]) -> str:

@@ -2,8 +2,10 @@ package build
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,12 +15,15 @@ import (
 	"nightwheel/pipeline/sys/words"
 )
 
-// A call is one run of a compiler, as images/scripts/launcher.py logs it.
+// A call is one run of a compiler, as images/scripts/compile_call.py logs it.
 type call struct {
 	File string
 	// Result is "hit", "miss", or why the cache could not serve.
 	Result string
 	GPU    bool
+	// CPU is the whole call's time. Seconds and Memory are those of its compiler, if one ran.
+	CPU, Seconds float64
+	Memory       int64
 }
 
 type calls []call
@@ -45,8 +50,23 @@ func (all calls) count() (n record.Compiles) {
 		if c.GPU {
 			*gpu++
 		}
+		n.CPUSeconds += c.CPU
+		n.PeakMemory = max(n.PeakMemory, c.Memory)
 	}
+	n.CPUSeconds = math.Round(n.CPUSeconds*10) / 10
+	n.Slowest = all.slowest()
 	return n
+}
+
+func (all calls) slowest() (files []record.SlowFile) {
+	const most, longSeconds = 3, 30
+	for _, c := range all {
+		if c.Seconds >= longSeconds {
+			files = append(files, record.SlowFile{File: c.File, Seconds: c.Seconds})
+		}
+	}
+	slices.SortStableFunc(files, func(a, b record.SlowFile) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	return files[:min(most, len(files))]
 }
 
 // missed warns of code in the wheels that will be compiled again every night.

@@ -30,6 +30,23 @@ func TestGPUCompilesAreCountedApart(t *testing.T) {
 	expect.List(t, warnings)
 }
 
+func TestABuildsCostIsAddedUp(t *testing.T) {
+	dir := t.TempDir()
+	expect.NoError(t, os.WriteFile(dir+"/compiles.jsonl", []byte(`{"file": "a.c", "result": "hit", "cpu": 0.01}
+{"file": "b.c", "result": "miss", "cpu": 29, "seconds": 29, "memory": 900}
+{"file": "c.c", "result": "miss", "cpu": 70, "seconds": 35, "memory": 100}
+{"file": "d.c", "result": "miss", "cpu": 50, "seconds": 50, "memory": 100}
+{"file": "e.c", "result": "miss", "cpu": 31, "seconds": 31, "memory": 100}
+{"file": "f.c", "result": "miss", "cpu": 40.5, "seconds": 40, "memory": 100}
+`), 0o644))
+	all := readCalls(dir)
+	expect.Same(t, all.count(), record.Compiles{
+		CacheHits: 1, CacheMisses: 5, CPUSeconds: 220.5, PeakMemory: 900,
+		Slowest: []record.SlowFile{{File: "d.c", Seconds: 50}, {File: "f.c", Seconds: 40}, {File: "c.c", Seconds: 35}},
+	})
+	expect.Same(t, all[:2].count().Slowest, nil)
+}
+
 func TestTheToolkitIsCheckedOnlyForKernelsOfTorch(t *testing.T) {
 	const always = "from torch.utils.cpp_extension import CUDAExtension\n"
 	const ifSeen = always + "if torch.cuda.is_available(): pass"

@@ -163,6 +163,17 @@ type Compiles struct {
 	CacheMisses int `json:"cache_misses"`
 	GPUHits     int `json:"gpu_cache_hits,omitempty"`
 	GPUMisses   int `json:"gpu_cache_misses,omitempty"`
+	// CPUSeconds is the time of those calls, with the cache's own work. PeakMemory is the most bytes that one took.
+	CPUSeconds float64 `json:"compile_cpu_seconds,omitempty"`
+	PeakMemory int64   `json:"compile_peak_memory,omitempty"`
+	// Slowest are up to three files that took long, the slowest first.
+	Slowest []SlowFile `json:"slowest_files,omitempty"`
+}
+
+// SlowFile is a source, and how long its compiler ran.
+type SlowFile struct {
+	File    string  `json:"file"`
+	Seconds float64 `json:"seconds"`
 }
 
 // Pushed is an image's address by digest, and what was found out about it while it was made.

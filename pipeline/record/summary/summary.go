@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -104,7 +105,22 @@ func cacheNote(b record.Build) string {
 	if kernels := b.GPUHits + b.GPUMisses; kernels > 0 {
 		note += fmt.Sprintf(", for the GPU %d of %d", b.GPUHits, kernels)
 	}
-	return note
+	return words.Join("; ", note, costNote(b.Compiles))
+}
+
+// costNote is empty for a compile that is too small to tune.
+func costNote(c record.Compiles) string {
+	const worthSeconds, worthBytes = 60, 2e9
+	if c.CPUSeconds < worthSeconds && c.PeakMemory < worthBytes {
+		return ""
+	}
+	var slowest []string
+	for _, f := range c.Slowest {
+		slowest = append(slowest, name(path.Base(f.File))+" "+duration(f.Seconds))
+	}
+	memory := words.When(c.PeakMemory > 0, fmt.Sprintf("peak memory %.1f GB for one file", float64(c.PeakMemory)/1e9))
+	cost := words.Commas("CPU time "+duration(c.CPUSeconds), memory)
+	return words.Join("; ", cost, words.Prefixed("slowest: ", words.Commas(slowest...)))
 }
 
 func casesNote(c *record.Cases) string {
