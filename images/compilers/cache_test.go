@@ -243,7 +243,7 @@ func TestAnUnchangedKernelNeedsNoPasses(t *testing.T) {
 			m := newMachine(t, cuda13, debians)
 			m.write("kernel.cu", "#include <vector>\n#include <"+header+">\n__global__ void k() {}")
 			// Each run of the passes writes its note anew.
-			command, look := compile+" -c kernel.cu -o build/kernel.o", "stat -c '%i %y' ../cache/passes/*"
+			command, look := compile+" -c kernel.cu -o build/kernel.o", "stat -c '%i %w' ../cache/passes/*"
 			m.build(true, command)
 			note := m.sh(look)
 			expect.List(t, results(m.build(true, command)), "hit")

@@ -144,7 +144,7 @@ func (m *machine) code() map[string]string {
 	expect.NoError(m, err)
 	defer object.Close()
 	// nvcc names a temporary file among the symbols and in the debug information.
-	byNvcc := object.Section(".nv_fatbin") != nil
+	byNvcc := object.Section(".nv_fatbin") != nil || object.Section("__nv_relfatbin") != nil
 	sections := map[string]string{}
 	for i, s := range object.Sections {
 		if s.Type != elf.SHT_NOBITS && (!byNvcc || s.Flags&elf.SHF_ALLOC != 0) {

@@ -111,7 +111,7 @@ func TestAFileThatFitsNowhereIsNamed(t *testing.T) {
 	exit, _ := errors.AsType[*exec.ExitError](err)
 	expect.Error(t, err)
 	expect.Contains(t, images.Refusal(&container.Failure{Code: exit.ExitCode(), Stdout: said}),
-		"ran out of memory on huge.c, also when it ran alone", "needs more than 0.3 GB", "has at most 0.3 GB")
+		"ran out of memory on huge.c, also when it ran alone", "needs more than 0.3 GB")
 	expect.Equal(t, "kills", kills(), "2")
 }
 

@@ -16,8 +16,10 @@ mkdir -p $temp/made $env/include $env/site-packages/kit
 rm -rf $env/site-packages/kit/* && cp -r first second $env/site-packages/kit
 echo "#define MINOR $MINOR" >$env/include/Python.h
 echo 'const char *made() { return __FILE__; }' >$temp/made/made.h
+printf '#ifdef __NVCC__\n__global__ void also_made(int *x) { *x = 1; }\n#endif\n' >>$temp/made/made.h
 echo 'const char *installed() { return __FILE__; }' >$env/site-packages/kit/second/where.h
 eval "$IN_THIS_LANE"
+find $env $temp -type f -exec touch -r kernel.cu {} + # nvcc's line tables have the time of each file
 cd $temp
 %s -I$env/site-packages/kit/first -isystem $env/site-packages/kit/second -I$env/include -Imade %s$src/options \
   -include where.h -include made.h $FLAGS -MD -MF $temp/kernel.d -c $src/kernel.cu -o $temp/kernel.o`

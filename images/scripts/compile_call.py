@@ -102,10 +102,12 @@ class Call:
         return Entry(self.settings["cache"], name, key.outputs)
 
     def compile(self, key: Key, queue: Queue) -> Done:
-        name = fingerprint(untagged(key.lasting([os.path.abspath(self.source), key.outputs.object])))
-        usage = f"{self.settings['cache']}/usage/{name}"
         kind = "gpu" if self.for_gpu(key) else "c" if self.source.endswith((".c", ".S")) else "c++"
-        return Compiler(self.command, key.scratch, queue, usage, kind, key.architectures).run()
+        return Compiler(self.command, key.scratch, queue, self.usage(key), kind, key.architectures).run()
+
+    def usage(self, key: Key) -> str:
+        name = fingerprint(untagged(key.lasting([os.path.abspath(self.source), key.outputs.object])))
+        return f"{self.settings['cache']}/usage/{name}"
 
     def for_gpu(self, key: Key) -> bool:
         return key.for_gpu or self.source.endswith((".cu", ".hip"))
@@ -113,11 +115,14 @@ class Call:
     def finish(self, done: Done, result: str, key: Key) -> Done:
         if done.code == 0:
             self.links.name_real_files(key.outputs.depfile)
+            # A remote cache keeps what a night has used.
+            with contextlib.suppress(OSError):
+                os.utime(self.usage(key))
         if done.code == 0 or done.out_of_memory:
-            line = dict(file=self.source, result=result, gpu=self.for_gpu(key))
+            line = dict(
+                file=self.source, result="out of memory" if done.out_of_memory else result, gpu=self.for_gpu(key)
+            )
             line.update(cpu=round(cpu_time() - self.cpu_before, 3), seconds=round(done.seconds, 3), memory=done.memory)
-            if done.out_of_memory:
-                line.update(result="out of memory", limit=done.out_of_memory)
             with open(self.settings["log"], "a") as log:
                 log.write(json.dumps(line) + "\n")
         return done

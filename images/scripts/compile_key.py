@@ -98,8 +98,10 @@ class Key:
         if not self.passes:
             raise Unsure("it has no source that the preprocessor reads")
         self.find_outputs(told)
-        # The name by which the compiler knows its folder is the one that gets into the object.
-        folder = os.getcwd() if self.outputs.beside else self.temporary.sub("", working_folder())
+        folder = working_folder()
+        if not RECORDS_NAMES.search(" ".join(told + self.words)):
+            folder = self.temporary.sub("", folder)
+            self.outputs.tag = next(iter(TAG.findall(self.outputs.object)), "")
         variables = sorted(item for item in os.environ.items() if TOOL_VARIABLE.match(item[0]))
         setting = fingerprint([folder, variables, self.known.contents(self.files)])
         # clang derives a file's ID from all its options. It only has to differ between objects.
@@ -136,8 +138,6 @@ class Key:
         for path in outputs.files().values():
             if os.path.islink(path) or (os.path.exists(path) and not os.path.isfile(path)):
                 raise Unsure(f"it writes to {path}, which is no plain file")
-        tag = TAG.search(outputs.object)
-        outputs.tag = tag[0] if tag and not RECORDS_NAMES.search(" ".join(self.words)) else ""
 
     def for_any_python(self, steps: list[str], told: list[str]) -> list[str]:
         """Gives the words that still count after the passes."""

@@ -13,10 +13,12 @@ import json
 import os
 import re
 import subprocess
+import zlib
 from collections.abc import Callable, Iterable, Mapping
+from stat import S_IFMT
 from typing import NamedTuple
 
-from compile_files import Files, Unsure, fingerprint, read, remembered, write
+from compile_files import Files, Unsure, draft_of, fingerprint, read, remembered
 
 # These reach the assembler in string literals, which a macro may have cut anywhere.
 CUT = r'(?:"\s*")?'
@@ -154,15 +156,15 @@ def names(folders: list[str], others: list[str]) -> tuple[str, list[str]]:
 def twins(files: set[str], paths: Iterable[str]) -> set[str]:
     """After "#pragma once", gcc passes over any header with the same time and text, and its output does not name it."""
 
-    def stamp(path: str) -> tuple[int, int]:
+    def stamp(path: str) -> tuple[int, int, int]:
         stat = os.stat(path)
-        return stat.st_size, int(stat.st_mtime)
+        return S_IFMT(stat.st_mode), stat.st_size, int(stat.st_mtime)
 
     once = {file: text for file, text in zip(files, map(read, files)) if re.search(ONCE, text)}
     if not once:
         return set()
-    stamps, texts, own = set(map(stamp, once)), set(once.values()), set(map(os.path.realpath, once))
-    return {path for path in set(paths) - own if os.path.isfile(path) and stamp(path) in stamps and read(path) in texts}
+    stamps, texts, own = set(map(stamp, once)), set(once.values()), set(map(file_at, once))
+    return {path for path in set(paths) - own if stamp(path) in stamps and read(path) in texts}
 
 
 class Outcome(NamedTuple):
@@ -182,14 +184,15 @@ def outcome(
 ) -> Outcome:
     """call is all that the compiler was told, note the file that remembers the passes, and turn waits for a core."""
     question = fingerprint([call, [os.environ.get(name) for name in SEARCH_VARIABLES]])
-    with contextlib.suppress(OSError, ValueError, KeyError):
-        last = json.loads(read(note))
+    with contextlib.suppress(OSError, ValueError, KeyError, zlib.error):
+        last = json.loads(zlib.decompress(read(note)))
         if (
             last["question"] == question
             and last["contents"] == known.contents(last["files"])
             and last["their_contents"] == known.contents(last["twins"])
             and last["names"] == names(last["folders"], last["others"])[0]
         ):
+            os.utime(note)  # it is still in use
             return Outcome(last["outcome"], last["files"], last["contents"])
     with turn():
         return run_and_note(passes, call, question, note, known)
@@ -215,5 +218,6 @@ def run_and_note(passes: list[Pass], call: list[str], question: str, note: str, 
                 unread = twins(files, paths)
                 facts = dict(files=sorted(files), contents=contents, folders=folders, others=others)
                 facts.update(twins=sorted(unread), their_contents=known.contents(unread), names=listed)
-                write(note, json.dumps({"question": question, "outcome": found, **facts}))
+                with draft_of(note) as draft:
+                    draft.write(zlib.compress(json.dumps({"question": question, "outcome": found, **facts}).encode()))
     return Outcome(found, sorted(files), contents)

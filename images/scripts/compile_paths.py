@@ -8,7 +8,7 @@ import re
 import shlex
 import tempfile
 
-from compile_files import read
+from compile_files import fingerprint, read
 
 # A Python in a folder's name: temp.linux-x86_64-cpython-312, cp312-cp312-linux_x86_64, linux-x86_64-3.12, py312.
 TAG = re.compile(r"(?<![a-zA-Z0-9])(?:cpython-|cp|py|linux-\w+-)3\.?\d+t?(?:-cp3\d+t?)?(?![a-zA-Z0-9])")
@@ -20,9 +20,7 @@ SEARCHES = ("-I", "-isystem", "-iquote", "-idirafter", "-include")
 ATTACHED = re.compile(r"(-I|-isystem=?|-iquote|-idirafter)(.+)")
 ONLY_SEARCHES = re.compile(rf'(?:(?:-I|-isystem[ =])(?:{PLAIN}|"{PLAIN}")(?:\s+|$))+')
 # With these, the names of the object and of its folder get into what the compiler writes.
-RECORDS_NAMES = re.compile(
-    r"\B-(-?coverage|ftest-coverage|fprofile-|fcs-profile|gsplit-dwarf|fstack-usage|[fg]record-(gcc|command))"
-)
+RECORDS_NAMES = re.compile(r"\B-(-?coverage|ftest-coverage|fprofile-|fcs-profile|gsplit-dwarf|fstack-usage|frecord-)")
 
 
 def untagged(text: str) -> str:
@@ -74,7 +72,9 @@ class Links:
         target = os.path.abspath(found[0])
         if target.startswith(self.mapped) or path.startswith(self.mapped) or ".." in found[0].split("/"):
             return path
-        link = f"{self.root}/{'site-packages' if package else 'folders'}/{untagged(os.path.basename(target))}"
+        name = untagged(os.path.basename(target))
+        place = f"site-packages/{name}" if package else f"folders/{name}-{fingerprint(untagged(target))[:4]}"
+        link = f"{self.root}/{place}"
         with contextlib.suppress(OSError):
             if not os.path.islink(link):
                 os.makedirs(os.path.dirname(link), exist_ok=True)

@@ -30,11 +30,11 @@ THREADS = re.compile(r"(?<!\S)(?:--threads[ =]|-t[ =]?)(\d+)(?!\S)")
 
 
 class Done:
-    """How a compile has ended. out_of_memory is the limit within which even a try alone did not fit."""
+    """How a compile has ended. out_of_memory is set if even a try alone did not fit."""
 
     def __init__(self, code: int, stdout: bytes, stderr: bytes) -> None:
         self.code, self.stdout, self.stderr = 128 - code if code < 0 else code, stdout, stderr
-        self.seconds, self.memory, self.out_of_memory = 0.0, 0, 0
+        self.seconds, self.memory, self.out_of_memory = 0.0, 0, False
 
     def was_killed(self) -> bool:
         return self.code == 128 + signal.SIGKILL or bool(self.code and OUT_OF_MEMORY.search(self.stderr))
@@ -86,7 +86,7 @@ class Compiler:
             need = max(need, took * 3 // 2)
             self.remember(need)
             if alone:
-                done.out_of_memory = self.queue.memory.limit
+                done.out_of_memory = True
                 return done
             alone = not gave_way
 

@@ -38,11 +38,12 @@ class Entry:
 
     def save(self, done: Done) -> None:
         with draft_of(self.path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as entry:
-            entry.writestr("stdout", done.stdout)
-            entry.writestr("stderr", done.stderr)
-            entry.writestr("tag", self.outputs.tag)
+            for name, text in ("stdout", done.stdout), ("stderr", done.stderr), ("tag", self.outputs.tag.encode()):
+                with entry.open(name, "w") as kept:
+                    kept.write(text)
             for name, path in self.outputs.files().items():
-                entry.write(path, name)
+                with open(path, "rb") as file, entry.open(name, "w", force_zip64=True) as kept:
+                    shutil.copyfileobj(file, kept)
 
     def restore(self) -> Done | None:
         """A damaged entry is a miss."""

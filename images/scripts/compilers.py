@@ -128,10 +128,9 @@ def use_all_cores() -> None:
 
 
 def out_of_memory(call: dict[str, Any]) -> str:
-    took, limit = (f"{call[name] / 1e9:.1f} GB" for name in ("memory", "limit"))
     return (
-        f"the compiler ran out of memory on {call['file']}, also when it ran alone: it needs more than {took}, "
-        f"and the build has at most {limit}; give the engine more memory, or split the file"
+        f"the compiler ran out of memory on {call['file']}, also when it ran alone: "
+        f"it needs more than {call['memory'] / 1e9:.1f} GB; give the engine more memory, or split the file"
     )
 
 
