@@ -42,26 +42,40 @@ func TestFilesThatDoNotFitTogetherTakeTurns(t *testing.T) {
 	m.onCores(2)
 	kills := m.capMemory(800)
 	// The first sets the guess for the others, which is far too low.
-	const command = "compile tiny; echo a b | MB=440 PAUSE=0.02 SLEEP=1.5 xargs -n1 -P2 compile"
+	const command = "compile tiny; echo a b | MB=480 PAUSE=0.02 SLEEP=1.5 xargs -n1 -P2 compile"
 	m.build(true, command)
-	expect.Equal(t, "starts, with one that gave way", strings.Count(strings.Join(m.events(), ""), "+"), 4)
+	expect.Equal(t, "the second has paused, or has given way once", len(m.events()) <= 7, true)
 
 	m.write("../cache/events", "")
 	m.env["EDIT"] = "=1"
 	m.build(true, command)
-	expect.Equal(t, "events on the next night", len(m.events()), 6)
-	expect.Equal(t, "at once", mostAtOnce(m.events()), 1)
+	expect.Equal(t, "starts and ends on the next night, when one only pauses", len(m.events()), 6)
 	expect.Equal(t, "kills", kills(), "0")
 	for _, c := range logged[struct{ CPU, Seconds, Memory float64 }](m)[1:] {
-		expect.Equal(t, fmt.Sprint(c), c.CPU > 0 && c.Seconds > 1.5 && c.Memory > 440<<20 && c.Memory < 500<<20, true)
+		expect.Equal(t, fmt.Sprint(c), c.CPU > 0 && c.Seconds > 1.5 && c.Memory > 480<<20 && c.Memory < 540<<20, true)
 	}
+}
+
+func TestTheLastCompileGivesWayToOneThatOutgrowsItsGuess(t *testing.T) {
+	m := withSlowFiles(t)
+	m.onCores(2)
+	kills := m.capMemory(800)
+	m.build(true, `compile tiny
+MB=480 PAUSE=0.06 compile old &
+until grep -q +old ../cache/events; do sleep 0.05; done
+MB=400 HOLD=../cache/hold compile young &
+wait %1
+rm ../cache/hold
+wait %2`)
+	expect.List(t, m.events()[2:], "+old", "+young", "-old", "+young", "-young")
+	expect.Equal(t, "kills by the kernel", kills(), "0")
 }
 
 func TestSmallFilesPassALargeOneButDoNotStarveIt(t *testing.T) {
 	m := withSlowFiles(t)
 	m.onCores(2)
 	m.capMemory(800)
-	m.build(true, "MB=600 compile large; MB=200 compile first; for f in s{1..6}; do compile $f; done")
+	m.build(true, "MB=600 compile large; MB=480 compile first; for f in s{1..6}; do compile $f; done")
 	m.write("../cache/events", "")
 	m.env["EDIT"] = "=1"
 	m.build(true, `after() { until grep -q -- "$1" ../cache/$2; do sleep 0.05; done; }
@@ -91,14 +105,11 @@ func TestAKilledCompilerRunsAgainAlone(t *testing.T) {
 			m := withSlowFiles(t)
 			m.onCores(2)
 			m.write("../slow/as", slowAssembler, "../"+part, fmt.Sprintf(doomed, c.original), "kernel.cu", "int x;", "o.c", "")
-			threads := strings.Contains(c.compile, "-t2")
 			beside := "SLEEP=4 cc -B ../slow -c o.c & until grep -q +o ../cache/events; do sleep 0.05; done; "
 			m.build(true, beside+c.compile+" -c kernel.cu -o build/kernel.o 2>said; cp ../cache/events seen; wait")
 			expect.Contains(t, m.sh("ls -d ../killed build/*; cat seen"), "kernel.o", "-o")
 			expect.Lacks(t, m.sh("cat said"), "Killed", "signal")
-			if !threads {
-				m.sh("test ! ../cache/again -ot o.o")
-			}
+			expect.Equal(t, "it ran again after the other compile", m.sh("test ../cache/again -ot o.o || echo yes"), "yes\n")
 		})
 	}
 }

@@ -69,7 +69,7 @@ class Memory:
         self.limit = min([self.total, *self.limits.values()])
 
     def free(self) -> int:
-        """Gives what compilers may still take. Below 0, they are about to be killed."""
+        """Gives what compilers may still take. Below 0, they are taking the spare part."""
         free = [(table(self.meminfo)["MemAvailable"] << 10) - spare(self.total)]
         for folder, limit in self.limits.items():
             stat = table(folder + "/memory.stat")

@@ -11,6 +11,7 @@ import fcntl
 import json
 import os
 import select
+import signal
 import time
 from collections.abc import Callable, Iterator
 from typing import IO
@@ -104,12 +105,16 @@ class Queue:
         return bool(job.started)
 
     def fits(self, job: Job, placed: list[Job]) -> bool:
+        """A compiler's memory grows as it works, so it starts with half, and pauses if the rest is not free in time."""
         if job.alone or any(other.alone for other in placed):
             return False
+        return self.room_beside(placed, job) >= job.need // 2
+
+    def room_beside(self, others: list[Job], job: Job) -> int:
+        """Gives how much more the job may take, if each of the others is to get all that it needs."""
         limit = self.limit()
-        if job.need + sum(max(other.need, other.used) for other in placed) > limit - spare(limit):
-            return False
-        return job.need + sum(max(0, other.need - other.used) for other in placed) <= self.memory.free()
+        within_limit = limit - spare(limit) - job.used - sum(other.used for other in others)
+        return min(within_limit, self.memory.free()) - sum(max(0, other.need - other.used) for other in others)
 
     def limit(self) -> int:
         return min([self.memory.limit, *numbers(self.memo + "/limit")])
@@ -121,15 +126,20 @@ class Queue:
             if beside:
                 write(self.memo + "/limit", str(job.used + beside))
 
-    def report(self, job: Job, used: int) -> bool:
-        """Notes a running job's memory. False asks it to give way, as the last to start when memory runs out."""
-        is_short = self.memory.free() < 0
+    def report(self, job: Job, used: int) -> signal.Signals:
+        """Notes a running job's memory, and gives the signal for its processes. The oldest job always goes on."""
         job.used = used
+        if used > job.need:
+            job.need = used * 5 // 4
         with contextlib.suppress(OSError), self.others(job) as others:
-            starts = [other.started for other in others if other.used]
+            older = [other for other in others if 0 < other.started < job.started]
+            is_last = not any(other.used and other.started > job.started for other in others)
             others.append(job)
-            return not (is_short and starts and max(starts) < job.started)
-        return True
+            if older and is_last and self.memory.free() < -spare(self.memory.limit) // 2:
+                return signal.SIGKILL
+            if older and self.room_beside(older, job) < 0:
+                return signal.SIGSTOP
+        return signal.SIGCONT
 
     def leave(self, job: Job) -> None:
         with contextlib.suppress(OSError):

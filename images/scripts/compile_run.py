@@ -83,7 +83,7 @@ class Compiler:
                 if done.code == 0:
                     self.remember(took)
                 return done
-            need = max(need, took * 3 // 2)
+            need = max(need, took * 2)
             self.remember(need)
             if alone:
                 done.out_of_memory = True
@@ -91,8 +91,8 @@ class Compiler:
             alone = not gave_way
 
     def watch(self, job: Job) -> tuple[Done, bool]:
-        """Also tells whether it was stopped here, to give way to older compiles."""
-        began, peak, gave_way = time.monotonic(), 0, False
+        """Also tells whether it was killed here, to give way to older compiles."""
+        began, peak, order = time.monotonic(), 0, signal.SIGCONT
         process = start(self.command, self.env)
         family = Family(process.pid)
         while True:
@@ -102,9 +102,13 @@ class Compiler:
             except subprocess.TimeoutExpired:
                 used = family.memory()
                 peak = max(peak, used)
-                if gave_way or not self.queue.report(job, used):
-                    gave_way = True
-                    family.kill()
+                last = order
+                order = last if last == signal.SIGKILL else self.queue.report(job, used)
+                if (last, order) != (signal.SIGCONT, signal.SIGCONT):
+                    family.send(order)
+                if last == signal.SIGSTOP:
+                    began += WATCH_SECONDS
+        gave_way = order == signal.SIGKILL
         done = Done(-signal.SIGKILL if gave_way else process.returncode, stdout, stderr)
         done.seconds = time.monotonic() - began
         done.memory = max(peak, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss << 10)
@@ -141,10 +145,10 @@ class Family:
         sizes = filter(None, (numbers(f"/proc/{pid}/statm") for pid in self.members))
         return sum(resident - shared for _, resident, shared, *_ in sizes) * resource.getpagesize()
 
-    def kill(self) -> None:
+    def send(self, order: signal.Signals) -> None:
         for pid in self.members:
             with contextlib.suppress(OSError):
-                os.kill(int(pid), signal.SIGKILL)
+                os.kill(int(pid), order)
 
 
 def parent_of(pid: str) -> str:
