@@ -13,6 +13,7 @@ import (
 	"nightwheel/pipeline"
 	"nightwheel/pipeline/plan/spread"
 	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/summary"
 	"nightwheel/pipeline/sys/expect"
@@ -29,9 +30,8 @@ type ci struct {
 
 func planned(w *world) *ci {
 	w.Facts.Night = "tonight"
-	p := w.pipeline()
-	p.Part = spread.Part{Name: spread.Plan}
-	result := p.DoPart(w.t.Context())
+	w.part = spread.Part{Name: spread.Plan}
+	result := w.pipeline(work.Part).Run(w.t.Context())
 	return &ci{w, result.Parts, map[string]string{"plan+0": w.save(result)}, map[string]record.Run{spread.Plan: result.Record}}
 }
 
@@ -59,12 +59,15 @@ func (c *ci) do(part spread.Part) pipeline.Result {
 			}
 		}
 	}
-	p := c.pipeline()
+	own := c.t.TempDir()
 	var err error
-	p.Stored, err = stored.Gather(dir, part, p.Artifacts.Dir)
+	c.stored, err = stored.Gather(dir, part, own)
 	expect.NoError(c.t, err)
-	p.ID, p.Part = fmt.Sprint("run", len(c.uploads)), part
-	return p.DoPart(c.t.Context())
+	c.part = part
+	p, err := c.plan(work.Part, own)
+	expect.NoError(c.t, err)
+	p.ID = fmt.Sprint("run", len(c.uploads))
+	return p.Run(c.t.Context())
 }
 
 func (c *ci) names(job string) (names []string) {
@@ -148,7 +151,7 @@ func TestAPlanThatRefusesTheNightLeavesOnlyItsReport(t *testing.T) {
 
 func TestOnlyTheOldestPythonsSharedWheelIsStagedAndTested(t *testing.T) {
 	c := planned(newWorld(t, `
-lanes = { a = { python = "3.12" }, b = { python = "3.10" } }
+lanes = { a = { python = "3.12" }, b = { python = "3.10", runs-on = "big" } }
 publish.pages = { type = "git" }`))
 	c.attempt("publish")
 	expect.List(t, c.called("stage pages"), "stage pages b")
@@ -171,4 +174,14 @@ suites = { unit = { platforms = ["main"] }, bench = { platforms = ["spare"], req
 		expect.Equal(t, "promoted", run.Promoted, !required)
 		expect.Contains(t, summary.Of(&run), "lane a on spare: ")
 	}
+}
+
+func TestLanesThatDifferOnlyInTheirPythonAreBuiltInOneJob(t *testing.T) {
+	c := planned(newWorld(t, `matrix = { python = ["3.12", "3.10"], variant = ["cu12", "cu13"] }`).failing(errProject, "build cu13-py312"))
+	expect.List(t, c.names("build"), "build+cu12-py310", "build+cu13-py310")
+	expect.Same(t, c.attempt().Promoted, false)
+	expect.Equal(t, "jobs of the lanes that were built", len(c.called("test")), 3)
+	clear(c.on)
+	expect.Same(t, c.attempt().Promoted, true)
+	expect.List(t, slices.Concat(c.called("build"), c.called("test")), "build cu13-py312", "test cu13-py312/local/imports")
 }

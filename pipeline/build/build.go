@@ -13,7 +13,6 @@ import (
 	"nightwheel/pipeline/build/cache"
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
-	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/artifacts"
@@ -54,10 +53,6 @@ type Result struct {
 	Pushed record.Pushed
 	// Libraries are the shared ones that the wheels need from outside.
 	Libraries []string
-	// Times are those by which its shards split their work.
-	Times map[string]inventory.Times
-	// Baselines are those that its metrics are held against.
-	Baselines metric.Baselines
 	Compile
 	// joined counts the last of the wheels, which are its companions'.
 	joined int
@@ -71,7 +66,10 @@ func (b Builder) Build(ctx context.Context, lane Lane) (Result, error) {
 	var built, wheels []*wheel.Wheel
 	var compile Compile
 	var err error
-	warnings := b.withRemoteCache(ctx, lane, lane.Builder, func() { built, compile, err = b.buildWheels(ctx, lane, lane.Cache, "built") })
+	warnings := b.withRemoteCache(ctx, lane, lane.Builder, func() bool {
+		built, compile, err = b.buildWheels(ctx, lane, lane.Cache, "built")
+		return err == nil && !compile.Reused
+	})
 	if compile.Warnings = append(compile.Warnings, warnings...); err == nil {
 		wheels, err = b.checkWheels(ctx, lane, built, compile.workspace)
 	}
@@ -90,7 +88,7 @@ func (b Builder) Build(ctx context.Context, lane Lane) (Result, error) {
 func (b Builder) buildImage(ctx context.Context, lane Lane) (r Result, err error) {
 	r.Lane = lane
 	if lane.dockerfileIsTheBuild() {
-		r.Compile, err = b.withRetries(lane, "build", func(int) (log string, err error) {
+		r.Compile, err = b.withRetries(ctx, lane, "build", func(int) (log string, err error) {
 			limited, cancel := context.WithTimeout(ctx, lane.Timeout)
 			defer cancel()
 			r.Lane, err = b.withImages(limited, lane, true)
@@ -110,7 +108,10 @@ func (b Builder) buildImage(ctx context.Context, lane Lane) (r Result, err error
 		}
 		var done container.Container
 		var compile Compile
-		warnings := b.withRemoteCache(ctx, r.Lane, r.Runtime, func() { done, compile, err = b.compile(ctx, lane, start, task{name: "build", cache: r.Cache}) })
+		warnings := b.withRemoteCache(ctx, r.Lane, r.Runtime, func() bool {
+			done, compile, err = b.compile(ctx, lane, start, task{name: "build", cache: r.Cache})
+			return err == nil
+		})
 		compile.Warnings = slices.Concat(r.Warnings, compile.Warnings, warnings)
 		if r.Compile = compile; err != nil {
 			return r, err
@@ -133,7 +134,7 @@ func (r Result) Record(outcome record.Outcome) record.Build {
 	b := record.Build{
 		Lane: r.Name, Python: r.Python, Arch: r.Arch, Variant: r.Variant, Version: r.Version, Optional: !r.Required, Companion: r.IsCompanion, Companions: r.Companions,
 		Outcome: outcome, Config: r.Digest(), Settings: r.Settings, Image: r.Image, Pushed: r.Pushed,
-		Environments: r.Environments, Libraries: r.Libraries, Times: r.Times, Baselines: r.Baselines,
+		Environments: r.Environments, Libraries: r.Libraries, Previous: r.Previous, Times: r.Times, Baselines: r.Baselines,
 		Reused: r.Reused, Compiles: r.Compiles, Log: cmp.Or(r.Log, r.ImageLog), Cause: r.Cause, Tail: r.Tail,
 	}
 	for _, w := range r.Wheels {
@@ -144,6 +145,24 @@ func (r Result) Record(outcome record.Outcome) record.Build {
 		b.Sdists = append(b.Sdists, record.Wheel{File: s.File, SHA256: s.SHA256, Size: s.Size})
 	}
 	return b
+}
+
+// Recorded is all that a stored record tells of the lane's build, less the files. The record's images give way to the
+// lane's own only if it is tested anew.
+func (l Lane) Recorded(b record.Build, retested bool) Result {
+	r := Result{
+		Lane: l, Image: b.Image, Pushed: b.Pushed, Libraries: b.Libraries,
+		Compile: Compile{Reused: b.Reused, Compiles: b.Compiles, Log: b.Log, Cause: b.Cause, Tail: b.Tail},
+	}
+	if b.Settings != l.Settings {
+		r.Settings = "" // no one config has made this night
+	}
+	for _, e := range b.Environments {
+		if _, remade := (inventory.Lane{Environments: l.Environments}).Find(e.Name); !remade || !retested {
+			r.Environments = inventory.With(r.Environments, e)
+		}
+	}
+	return r
 }
 
 // TopLevel names the wheels' packages. It leaves out tests, which a bare

@@ -38,7 +38,8 @@ func (j *job) runCommands(ctx context.Context) error {
 		}
 		if ended != "" {
 			skipped := record.Outcome{Status: record.Skipped, Reason: ended}
-			j.result.Commands = append(j.result.Commands, record.Command{Name: step.Name, Run: step.Run, Setup: i < len(j.Before), Outcome: skipped})
+			command := record.Command{Name: step.Name, Run: step.Run, Setup: i < len(j.Before), Outcome: skipped}
+			j.result.Commands = append(j.result.Commands, command)
 			continue
 		}
 
@@ -70,14 +71,14 @@ func (j *job) runCommands(ctx context.Context) error {
 }
 
 func (j *job) outOfTime() Halt {
-	return Halt{record.Timeout, fmt.Sprintf("the job-timeout of %s ran out", j.Suite.JobTimeout)}
+	return Halt{Status: record.Timeout, Reason: fmt.Sprintf("the job-timeout of %s ran out", j.Suite.JobTimeout)}
 }
 
 // tryStep runs a step once, in the time that the job has left.
 func (j *job) tryStep(ctx context.Context, index int, step plan.Step, left time.Duration) (record.Command, error) {
 	start, command := time.Now(), record.Command{Name: step.Name, Run: step.Run, Setup: index < len(j.Before)}
 	step.Timeout = cmp.Or(step.Timeout, j.Suite.Timeout)
-	late := Halt{record.Timeout, fmt.Sprintf("timed out after %s", step.Timeout)}
+	late := Halt{Status: record.Timeout, Reason: fmt.Sprintf("timed out after %s", step.Timeout)}
 	if left < step.Timeout {
 		step.Timeout, late = left, j.outOfTime()
 	}
@@ -101,7 +102,8 @@ func (j *job) runCommand(ctx context.Context, index int, step plan.Step, late Ha
 	var unexamined sync.WaitGroup
 	unexamined.Add(len(j.ranks))
 	lost := j.eachRank(func(r *rank) error {
-		log := path.Join("logs", j.ID.String(), fmt.Sprintf("%02d-%s.rank%d.log", index+1, slug(j.Artifacts.Redactor.String(step.Name)), r.index))
+		name := slug(j.Artifacts.Redactor.String(step.Name))
+		log := path.Join("logs", j.ID.String(), fmt.Sprintf("%02d-%s.rank%d.log", index+1, name, r.index))
 		result, examined := record.Exit{Rank: r.index, Log: log}, sync.OnceFunc(unexamined.Done)
 		exit, copies, err := j.runOnRank(running, r, step, port, log, &try[r.index], func(examine supervisor.Examine) {
 			j.examine(ctx, examine, &result)
@@ -219,11 +221,11 @@ func judge(exit supervisor.Exit, late Halt) error {
 	case exit.TimedOut:
 		return late
 	case exit.Stopped:
-		return Halt{record.Error, "was stopped"}
+		return Halt{Status: record.Error, Reason: "was stopped"}
 	case exit.Code > 128 && exit.Code < 160:
-		return Halt{record.Failed, fmt.Sprintf("exit code %d (%s)", exit.Code, syscall.Signal(exit.Code-128))}
+		return Halt{Status: record.Failed, Reason: fmt.Sprintf("exit code %d (%s)", exit.Code, syscall.Signal(exit.Code-128))}
 	case exit.Code != 0:
-		return Halt{record.Failed, fmt.Sprintf("exit code %d", exit.Code)}
+		return Halt{Status: record.Failed, Reason: fmt.Sprintf("exit code %d", exit.Code)}
 	}
 	return nil
 }

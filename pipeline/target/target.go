@@ -10,7 +10,7 @@ import (
 	"nightwheel/pipeline/build"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/gate"
-	"nightwheel/pipeline/history/health"
+	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/job/launch"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record/inventory"
@@ -36,22 +36,18 @@ type Site interface {
 	Holdings(ctx context.Context) (site.Holdings, error)
 	// Download copies a lane's wheels of one night into a folder, if the site has them.
 	Download(ctx context.Context, night inventory.Lane, python, dir string) (site.Kept, error)
-	// Find gives the yank that would withdraw a version, as a user typed it.
-	Find(ctx context.Context, version string) (site.Yank, error)
-	Withdraw(ctx context.Context, yank site.Yank) error
 }
 
-// Keeper remembers nights, and shows them on a health page.
+// Keeper knows its nights by its records, and shows them on a health page if it has one.
 type Keeper interface {
-	// Nights gives so many of the last, and all that a baseline needs.
-	Nights(ctx context.Context, count int) (health.Nights, error)
-	AddNight(ctx context.Context, night health.Night) error
+	history.Store
+	AddNight(ctx context.Context, night history.Night) error
 }
 
 // Listener is a target that takes no build, and only hears how a run ended.
 type Listener interface {
 	// Tell says what it made of the news.
-	Tell(ctx context.Context, news health.News) (note string, err error)
+	Tell(ctx context.Context, news history.News) (note string, err error)
 }
 
 // Staged is a lane's build on a target.
@@ -67,6 +63,7 @@ type Staged struct {
 
 // Concluded is what a target made of a verdict.
 type Concluded struct {
+	// Promoted is set only if users get this commit from the target.
 	Promoted bool
 	Notes    []string
 	// Warnings say what is left for a person to do.

@@ -21,6 +21,7 @@ import (
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/runner"
 	"nightwheel/pipeline/source/project"
+	"nightwheel/pipeline/sys/retry"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -72,7 +73,8 @@ func (t Tester) Test(ctx context.Context, j plan.Job, built build.Result) (recor
 	result, err := t.run(ctx, j, built, e)
 	result.Environments, result.Warnings = e.Layers(), slices.Concat(e.User.Warnings, e.Warnings, result.Warnings)
 	if leftOut := t.Project.SettingsLeftOut(j.Suite); len(leftOut) > 0 {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("the tests run without the settings in %s: add that to sources", words.Commas(leftOut...)))
+		warning := fmt.Sprintf("the tests run without the settings in %s: add that to sources", words.Commas(leftOut...))
+		result.Warnings = append(result.Warnings, warning)
 	}
 	return result, err
 }
@@ -87,7 +89,7 @@ func (t Tester) run(ctx context.Context, j plan.Job, built build.Result, e build
 	if err != nil {
 		return result, err
 	} else if len(all) == 0 && len(j.Steps) > 0 {
-		return result, job.Halt{Status: record.Skipped, Reason: record.NothingToRun}
+		return result, job.Empty("the project's list is empty, so no machine was taken")
 	}
 	launched, err := t.launchable(j, built, e)
 	if err != nil {
@@ -95,7 +97,7 @@ func (t Tester) run(ctx context.Context, j plan.Job, built build.Result, e build
 	}
 	var split string
 	if launched.Steps, split = j.StepsOfShard(all, built.Times[j.ID.Whole().InLane()]); len(launched.Steps) == 0 && len(all) > 0 {
-		err = job.Halt{Status: record.Skipped, Reason: record.NothingLeft}
+		err = job.Empty("the other shards have all the commands, so no machine was taken")
 	} else {
 		result, err = t.withRetries(ctx, launched)
 		result.Tested = built.Record(record.Outcome{}).Products()
@@ -119,24 +121,28 @@ func (t Tester) launchable(j plan.Job, built build.Result, e build.Testbed) (lau
 	}, err
 }
 
-// withRetries starts a job anew if its machinery failed, as when a node is lost. Its commands have retries of their own.
-func (t Tester) withRetries(ctx context.Context, j launch.Job) (record.Job, error) {
+// withRetries starts a job anew if its machinery failed, as when a node is lost.
+// Its commands have retries of their own.
+func (t Tester) withRetries(ctx context.Context, j launch.Job) (result record.Job, err error) {
 	var tries []record.Job
-	for {
+	err = retry.Do(ctx, 1+j.Suite.Retries, func(try int) error {
+		if try > 1 {
+			tries = append(tries, t.Launcher.Artifacts.SetAside(result))
+		}
 		start := time.Now()
-		result, err := t.Launcher.Run(ctx, t.Runners[j.ID.Platform], j)
+		result, err = t.Launcher.Run(ctx, t.Runners[j.ID.Platform], j)
 		result.JobID, result.Outcome = j.ID, job.Outcome(start, err)
-		// A test that failed before the machinery did has had its tries.
-		first, broke := result.FirstBroken()
-		if result.Status != record.Error || broke && first.Status != record.Error || len(tries) >= j.Suite.Retries || ctx.Err() != nil {
-			result.Tries = tries
-			return result, err
+		if !machineryFailed(result) {
+			return err
 		}
-		tries = append(tries, t.Launcher.Artifacts.SetAside(result))
-		// The hosts get a moment to come back.
-		select {
-		case <-time.After(j.Suite.Grace):
-		case <-ctx.Done():
-		}
-	}
+		return retry.After(j.Suite.Grace, err) // the hosts get a moment to come back
+	})
+	result.Tries = tries
+	return result, err
+}
+
+// machineryFailed is false if a test failed before the machinery did, since that test has had its tries.
+func machineryFailed(j record.Job) bool {
+	first, broke := j.FirstBroken()
+	return j.Status == record.Error && (!broke || first.Status == record.Error)
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -39,9 +38,9 @@ type Occasion struct {
 
 // Merge adds what an engine remembers to what the sites hold. The engine also knows of builds that failed,
 // which reach no site, but a promotion that it alone knows of counts only for a lane that no site has.
-func (h Lanes) Merge(remembered Lanes) Lanes {
-	onSites := h.Good()
-	all := slices.Clone(h)
+func (ls Lanes) Merge(remembered Lanes) Lanes {
+	onSites := ls.Good()
+	all := slices.Clone(ls)
 	for _, lane := range remembered {
 		if _, known := onSites.Find(lane.Name); !known || !lane.Promoted {
 			all = append(all, lane)
@@ -52,13 +51,13 @@ func (h Lanes) Merge(remembered Lanes) Lanes {
 }
 
 // Before keeps the nights that tonight's can be compared with: the promoted ones, and those of its branch and tier.
-func (h Lanes) Before(tonight Occasion) Lanes {
-	return slices.DeleteFunc(slices.Clone(h), func(l Lane) bool { return !l.Promoted && (l.Branch != tonight.Branch || l.Tier != tonight.Tier) })
+func (ls Lanes) Before(tonight Occasion) Lanes {
+	return slices.DeleteFunc(slices.Clone(ls), func(l Lane) bool { return !l.Promoted && (l.Branch != tonight.Branch || l.Tier != tonight.Tier) })
 }
 
 // Good has each lane as it was last promoted.
-func (h Lanes) Good() (good Lanes) {
-	for _, lane := range h {
+func (ls Lanes) Good() (good Lanes) {
+	for _, lane := range ls {
 		if _, seen := good.Find(lane.Name); lane.Promoted && !seen {
 			good = append(good, lane)
 		}
@@ -67,8 +66,8 @@ func (h Lanes) Good() (good Lanes) {
 }
 
 // LastPromoted gives a lane's newest promoted night that is not after tonight: on tonight's branch, or else on any.
-func (h Lanes) LastPromoted(lane string, tonight Occasion) (last Lane, known bool) {
-	for _, night := range h {
+func (ls Lanes) LastPromoted(lane string, tonight Occasion) (last Lane, known bool) {
+	for _, night := range ls {
 		if night.Name != lane || !night.Promoted || night.Date > tonight.Date {
 			continue
 		}
@@ -80,25 +79,10 @@ func (h Lanes) LastPromoted(lane string, tonight Occasion) (last Lane, known boo
 	return last, known
 }
 
-// With puts a night first, and forgets all but the last month, and enough promotions for a baseline.
-func (h Lanes) With(tonight Lane) (kept Lanes) {
-	const month = 31
-	promotions := map[bool]int{} // those on a target count apart
-	for i, night := range append(Lanes{tonight}, h...) {
-		if night.Promoted {
-			promotions[night.Published]++
-		}
-		if i < month || night.Promoted && promotions[night.Published] <= metric.Enough {
-			kept = append(kept, night)
-		}
-	}
-	return kept
-}
-
 // Course gives the last night on which a step passed, and the first of those since then, on all of which it broke.
 // Either has no date if there is none.
-func (h Lanes) Course(lane, name string) (passed, broke Lane) {
-	for _, night := range h {
+func (ls Lanes) Course(lane, name string) (passed, broke Lane) {
+	for _, night := range ls {
 		if step, ran := night.Steps[name]; night.Name == lane && ran && !step.Broke {
 			return night, broke
 		} else if night.Name == lane && ran {
@@ -109,9 +93,9 @@ func (h Lanes) Course(lane, name string) (passed, broke Lane) {
 }
 
 // ChangedSince gives a line for each step whose config, hosts or driver differ from an earlier night's.
-func (n Lanes) ChangedSince(earlier Lanes) (lines []string) {
+func (ls Lanes) ChangedSince(earlier Lanes) (lines []string) {
 	lanes := map[string][]string{}
-	for _, lane := range n {
+	for _, lane := range ls {
 		before, _ := earlier.Find(lane.Name)
 		for name, now := range lane.Steps {
 			then, known := before.Steps[name]
