@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"nightwheel/pipeline/build"
@@ -22,7 +23,7 @@ func (p Pipeline) planCompiles(ctx context.Context, s state) state {
 		own[l.Name] = sync.OnceValue(func() lane {
 			switch {
 			case l.work.Action != work.Do:
-				return p.takeStored(l)
+				return p.takeStored(ctx, l)
 			case s.stopped() || !l.ok():
 				return l.then(notRun)
 			}
@@ -71,7 +72,7 @@ func (p Pipeline) withoutLeaks(built build.Result, err error) (build.Result, err
 }
 
 // takeStored puts an earlier call's build in place of a compile.
-func (p Pipeline) takeStored(l lane) lane {
+func (p Pipeline) takeStored(ctx context.Context, l lane) lane {
 	w := l.work
 	switch {
 	case w.Action == work.Report:
@@ -81,23 +82,26 @@ func (p Pipeline) takeStored(l lane) lane {
 		return l.then(outcomeOf(w.Fault))
 	}
 	stored := l.Recorded(w.Stored, w.Retested)
-	stored.Wheels, stored.Sdists = w.Wheels, w.Sdists
-	var leak error
-	l.Result, leak = p.withoutLeaks(stored, nil) // the earlier call may have had fewer secrets
-	l.outcome = outcomeOf(leak)
+	stored.Wheels, stored.Sdists, stored.Audits = w.Wheels, w.Sdists, w.Audits
+	var err error
+	if l.Runtime.Exists() {
+		stored, err = p.Builder.Audit(ctx, stored)
+	}
+	l.Result, err = p.withoutLeaks(stored, err) // the earlier call may have had fewer secrets
+	l.outcome = outcomeOf(err)
 	l.outcome.Seconds = w.Stored.Seconds
 	return l
 }
 
 func pickWheels(l lane, built map[string]func() lane) lane {
-	var clash error
-	l.Wheels, clash = plan.PickWheels(l.Planned(), l.Wheels, l.work.Rivals, func(name string) []*wheel.Wheel {
+	wheels, clash := plan.PickWheels(l.Planned(), l.Wheels, l.work.Rivals, func(name string) []*wheel.Wheel {
 		if rival, inCall := built[name]; inCall && rival().ok() {
+			l.Audits = slices.Concat(l.Audits, rival().Audits)
 			return rival().Wheels
 		}
 		return nil
 	})
-	if clash != nil {
+	if l.Wheels = wheels; clash != nil {
 		return l.then(outcomeOf(job.Failed("%v", clash)))
 	}
 	return l

@@ -57,7 +57,9 @@ type world struct {
 	cases    *record.Cases
 	ranks    []record.Rank
 	commands []record.Command
-	last     inventory.Lanes
+	// audits are what is found in each lane's wheel.
+	audits map[string]record.Audit
+	last   inventory.Lanes
 	// book is where the site called pages remembers nights, points are what jobs measure, and heard is what listeners were told.
 	book   *health.Book
 	points []metric.Point
@@ -167,7 +169,10 @@ func (w *world) Build(_ context.Context, lane build.Lane) (build.Result, error) 
 	if !lane.Wheel {
 		return build.Result{Lane: lane, Image: "sha256:" + lane.Name}, nil
 	}
-	return build.Result{Lane: lane, Wheels: []*wheel.Wheel{sitetest.Wheel(w.t, cmp.Or(lane.Project.Name, "kern"), lane.Version, lane.Name)}}, nil
+	built := sitetest.Wheel(w.t, cmp.Or(lane.Project.Name, "kern"), lane.Version, lane.Name)
+	a := w.audits[lane.Name]
+	a.Name, a.File, a.SHA256, a.Size, a.Companion = built.Name, built.File, built.SHA256, built.Size, lane.IsCompanion
+	return build.Result{Lane: lane, Wheels: []*wheel.Wheel{built}, Audits: []record.Audit{a}}, nil
 }
 
 func (w *world) Measure(context.Context, build.Lane) (images.Room, error) { return w.room, nil }
@@ -226,6 +231,8 @@ func nightsOf(lanes inventory.Lanes) (nights history.Nights) {
 func (*world) Precedes(context.Context, string) bool { return false }
 
 func (*world) SaveAnswers(context.Context, build.Lane) []string { return nil }
+
+func (*world) Audit(_ context.Context, r build.Result) (build.Result, error) { return r, nil }
 
 func (*world) Stash(context.Context, build.Lane) []string { return nil }
 

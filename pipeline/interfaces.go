@@ -27,6 +27,7 @@ type Builder interface {
 	Prepare(context.Context, build.Request) (build.Lane, error)
 	Pack(context.Context, build.Lane) (build.Lane, error)
 	Build(context.Context, build.Lane) (build.Result, error)
+	Audit(context.Context, build.Result) (build.Result, error)
 	Foresee(context.Context, build.Lane, inventory.Lane, []plan.Job) ([]inventory.Environment, error)
 	Stash(context.Context, build.Lane) (warnings []string)
 	SaveAnswers(context.Context, build.Lane) (warnings []string)

@@ -48,6 +48,8 @@ func (p Pipeline) Run(ctx context.Context) Result {
 		p.planCompiles,
 		eachLane(
 			p.compile,
+			// What can be read from the wheels is known before a GPU is taken.
+			p.audit,
 			p.warmUp,
 			// The wheels go onto every site, and are installed from there as a user would.
 			p.stageOnTargets,

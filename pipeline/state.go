@@ -79,6 +79,8 @@ type lane struct {
 	build.Result
 	outcome record.Outcome
 
+	// accepted is that of the audit's verdict.
+	accepted string
 	// warmedUp waits for the environment of its first job.
 	warmedUp  func()
 	visits    []visit
@@ -98,7 +100,7 @@ func (l lane) then(outcome record.Outcome) lane {
 
 func (l lane) record() record.Build {
 	b := l.Record(l.outcome)
-	b.Tries = l.work.Stored.Tries
+	b.Tries, b.Accepted = l.work.Stored.Tries, cmp.Or(l.accepted, l.work.Stored.Accepted)
 	return b
 }
 

@@ -51,6 +51,8 @@ type Result struct {
 	// Image identifies the image of a lane that has no wheel, and Pushed says where other calls find it.
 	Image  string
 	Pushed record.Pushed
+	// Audits has those of its wheels, and may have others; see WheelAudits.
+	Audits []record.Audit
 	// Libraries are the shared ones that the wheels need from outside.
 	Libraries []string
 	Compile
@@ -63,24 +65,31 @@ func (b Builder) Build(ctx context.Context, lane Lane) (Result, error) {
 	if !lane.Wheel {
 		return b.buildImage(ctx, lane)
 	}
-	var built, wheels []*wheel.Wheel
+	var built []*wheel.Wheel
 	var compile Compile
 	var err error
 	warnings := b.withRemoteCache(ctx, lane, lane.Builder, func() bool {
 		built, compile, err = b.buildWheels(ctx, lane, lane.Cache, "built")
 		return err == nil && !compile.Reused
 	})
-	if compile.Warnings = append(compile.Warnings, warnings...); err == nil {
-		wheels, err = b.checkWheels(ctx, lane, built, compile.workspace)
-	}
-	if err == nil && len(lane.Sdists) > 0 {
-		compile, err = b.prove(ctx, lane, built, compile)
-	}
+	compile.Warnings = append(compile.Warnings, warnings...)
 	lane.Environments = inventory.With(lane.Environments, compile.environment)
-	r := Result{Lane: lane, Wheels: wheels, Compile: compile}
-	if err == nil {
-		r.Libraries, err = librariesOf(wheels)
+	r := Result{Lane: lane, Compile: compile}
+	if err != nil {
+		return r, err
 	}
+	if r, err = b.checkWheels(ctx, r, built); err != nil {
+		return r, err
+	}
+	if lane.Ccache && !r.Reused {
+		r.Warnings = slices.Concat(r.Warnings, r.calls.missed(lane.Name, r.Audits))
+	}
+	if len(lane.Sdists) > 0 {
+		if r.Compile, err = b.prove(ctx, lane, built, r.Compile); err != nil {
+			return r, err
+		}
+	}
+	r.Libraries, err = r.librariesOf()
 	return r, err
 }
 
@@ -134,7 +143,7 @@ func (r Result) Record(outcome record.Outcome) record.Build {
 	b := record.Build{
 		Lane: r.Name, Python: r.Python, Arch: r.Arch, Variant: r.Variant, Version: r.Version, Optional: !r.Required, Companion: r.IsCompanion, Companions: r.Companions,
 		Outcome: outcome, Config: r.Digest(), Settings: r.Settings, Image: r.Image, Pushed: r.Pushed,
-		Environments: r.Environments, Libraries: r.Libraries, Previous: r.Previous, Times: r.Times, Baselines: r.Baselines,
+		Audits: r.WheelAudits(), Environments: r.Environments, Libraries: r.Libraries, Previous: r.Previous, Times: r.Times, Baselines: r.Baselines,
 		Reused: r.Reused, Compiles: r.Compiles, Log: cmp.Or(r.Log, r.ImageLog), Cause: r.Cause, Tail: r.Tail,
 	}
 	for _, w := range r.Wheels {

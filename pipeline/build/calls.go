@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/build/audit"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/sys/words"
 )
@@ -21,6 +21,8 @@ type call struct {
 	// Result is "hit", "miss", or why the cache could not serve.
 	Result string
 	GPU    bool
+	// Args are logged, in a line with no Result, for a call that may be for this machine alone.
+	Args []string
 	// CPU is the whole call's time. Seconds and Memory are those of its compiler, if one ran.
 	CPU, Seconds float64
 	Memory       int64
@@ -42,6 +44,9 @@ func readCalls(dir string) (all calls) {
 
 func (all calls) count() (n record.Compiles) {
 	for _, c := range all {
+		if c.Result == "" {
+			continue
+		}
 		total, gpu := &n.CacheMisses, &n.GPUMisses
 		if c.Result == "hit" {
 			total, gpu = &n.CacheHits, &n.GPUHits
@@ -70,10 +75,11 @@ func (all calls) slowest() (files []record.SlowFile) {
 }
 
 // missed warns of code in the wheels that will be compiled again every night.
-func (all calls) missed(lane string, wheels []*wheel.Wheel) (warnings []string, _ error) {
-	if len(all) == 0 && slices.ContainsFunc(wheels, func(w *wheel.Wheel) bool { return !isPure(w) }) {
+func (all calls) missed(lane string, wheels []record.Audit) []string {
+	all = slices.DeleteFunc(slices.Clone(all), func(c call) bool { return c.Result == "" })
+	if len(all) == 0 && slices.ContainsFunc(wheels, func(w record.Audit) bool { return w.Compiled > 0 }) {
 		return []string{fmt.Sprintf("lane %s compiled, but the compiler cache saw nothing, so every night starts from scratch: "+
-			"call the compiler by its name and not by a path, or set ccache = false", lane)}, nil
+			"call the compiler by its name and not by a path, or set ccache = false", lane)}
 	}
 	var uncached []string
 	for _, c := range all {
@@ -82,18 +88,20 @@ func (all calls) missed(lane string, wheels []*wheel.Wheel) (warnings []string, 
 		}
 	}
 	if len(uncached) > 0 {
-		return []string{fmt.Sprintf("lane %s compiles GPU code every night that the compiler cache cannot keep: %s", lane, words.Few(3, uncached))}, nil
+		return []string{fmt.Sprintf("lane %s compiles GPU code every night that the compiler cache cannot keep: %s", lane, words.Few(3, uncached))}
 	}
-	if len(all) == 0 || slices.ContainsFunc(all, func(c call) bool { return c.GPU }) {
-		return nil, nil
+	sawGPU := slices.ContainsFunc(all, func(c call) bool { return c.GPU })
+	if len(all) > 0 && !sawGPU && len(record.GPULibraries(wheels)) > 0 {
+		return []string{fmt.Sprintf("the wheel of lane %s holds GPU code, but the compiler cache saw no GPU compiler, so the kernels "+
+			"may be compiled every night: put that compiler on PATH, or name its toolkit in CUDA_HOME or ROCM_PATH", lane)}
 	}
-	for _, w := range wheels {
-		if has, err := w.HasKernels(); err != nil {
-			return nil, err
-		} else if has {
-			return []string{fmt.Sprintf("the wheel of lane %s holds GPU code, but the compiler cache saw no GPU compiler, so the kernels "+
-				"may be compiled every night: put that compiler on PATH, or name its toolkit in CUDA_HOME or ROCM_PATH", lane)}, nil
-		}
+	return nil
+}
+
+// native gives the compilers' arguments that tie the code to this machine.
+func (all calls) native() (found []string) {
+	for _, c := range all {
+		found = record.AppendNew(found, audit.NativeArguments(c.Args))
 	}
-	return nil, nil
+	return found
 }

@@ -22,11 +22,9 @@ func TestGPUCompilesAreCountedApart(t *testing.T) {
 	all := readCalls(dir)
 	expect.Same(t, all.count(), record.Compiles{CacheHits: 2, CacheMisses: 3, GPUHits: 1, GPUMisses: 2})
 
-	warnings, err := all.missed("cu13", nil)
-	expect.NoError(t, err)
+	warnings := all.missed("cu13", nil)
 	expect.Contains(t, strings.Join(warnings, "\n"), "lane cu13", "c.cu (it keeps its intermediate files)")
-	warnings, err = all[:4].missed("cu13", nil)
-	expect.NoError(t, err)
+	warnings = all[:4].missed("cu13", nil)
 	expect.List(t, warnings)
 }
 

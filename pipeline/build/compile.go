@@ -80,8 +80,8 @@ func (b Builder) carryOut(ctx context.Context, lane Lane, t task) (dist string, 
 		maps.Copy(c.environment.Packages, e.Added.Packages)
 	}
 	by, _ := os.ReadFile(filepath.Join(dir, "built-by"))
+	c.calls = readCalls(dir)
 	if c.Reused = strings.TrimSpace(string(by)) != b.RunID; !c.Reused {
-		c.calls = readCalls(dir)
 		c.Compiles = c.calls.count()
 	}
 	c.workspace = e.Then(done)
@@ -95,11 +95,6 @@ func (b Builder) buildWheels(ctx context.Context, lane Lane, cache images.Cache,
 		return nil, c, err
 	}
 	wheels, err := openWheels(dist)
-	if err == nil && lane.Ccache && !c.Reused {
-		var warnings []string
-		warnings, err = c.calls.missed(lane.Name, wheels)
-		c.Warnings = append(c.Warnings, warnings...)
-	}
 	return wheels, c, err
 }
 

@@ -43,7 +43,7 @@ func (r Result) Yields(rivals []plan.Lane) bool {
 // Take gives this lane an older Python's wheels in place of a compile, if they all serve its Python too.
 func (l Lane) Take(older Result) (Result, bool) {
 	unfit := func(w *wheel.Wheel) bool { return !w.Shared() || w.Fits(cmp.Or(l.Runtime.Python, l.Python)) != nil }
-	return Result{Lane: l, Wheels: older.Wheels, Libraries: older.Libraries, Compile: Compile{Reused: true}}, len(older.Wheels) > 0 && !slices.ContainsFunc(older.Wheels, unfit)
+	return Result{Lane: l, Wheels: older.Wheels, Audits: older.Audits, Libraries: older.Libraries, Compile: Compile{Reused: true}}, len(older.Wheels) > 0 && !slices.ContainsFunc(older.Wheels, unfit)
 }
 
 // Join adds a companion's wheels, which from here on are the lane's own.
@@ -61,8 +61,9 @@ func (r Result) Join(companion Result) (Result, error) {
 		}
 	}
 	r.Wheels, r.Sdists = slices.Concat(r.Wheels, companion.Wheels), slices.Concat(r.Sdists, companion.Sdists)
+	r.Audits = slices.Concat(r.Audits, companion.Audits)
 	r.joined += len(companion.Wheels)
 	var err error
-	r.Libraries, err = librariesOf(r.Wheels)
+	r.Libraries, err = r.librariesOf()
 	return r, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,63 +17,80 @@ import (
 	"nightwheel/pipeline/sys/container"
 )
 
-// checkWheels makes each wheel what the lane asks for: its version, its libraries and its tag.
-func (b Builder) checkWheels(ctx context.Context, lane Lane, built []*wheel.Wheel, workspace images.Image) ([]*wheel.Wheel, error) {
-	siblings := map[string]string{}
+// checkWheels makes each wheel what the lane asks for, and audits it.
+func (b Builder) checkWheels(ctx context.Context, r Result, built []*wheel.Wheel) (Result, error) {
+	var wheels []*wheel.Wheel
 	for _, w := range built {
-		siblings[wheel.Normalize(w.Name)] = w.Name
-	}
-	var kin []string
-	for _, other := range append(slices.Collect(maps.Values(b.Facts.Others)), b.Facts.Project) {
-		kin = append(kin, wheel.Normalize(other.Name))
-	}
-	checked := make([]*wheel.Wheel, len(built))
-	for i, w := range built {
-		if err := cmp.Or(w.Fits(lane.Python), b.Project.CheckWheel(w)); err != nil {
-			return nil, job.Failed("%v", err)
+		change, err := b.versionChange(r.Lane, w, built)
+		if err != nil {
+			return r, err
 		}
-		var change wheel.Change
-		if !version.Equal(w.Version, lane.Version) {
-			// A release may only be given its variant: else its code would give another version than its metadata.
-			if b.Facts.IsRelease() && !version.Equal(version.Public(w.Version), b.Facts.Version) {
-				return nil, b.disagreesWithTag(w.Dist)
+		at := stripped{Wheel: w, workspace: r.workspace, path: builtPath(w)}
+		if r.Strip && !isPure(w) {
+			if at, err = b.strip(ctx, r.Lane, w, r.workspace); err != nil {
+				return r, err
 			}
-			if !b.Restamp {
-				return nil, job.Failed("%s has version %s, not %s: take the version from setuptools_scm or $NIGHTWHEEL_VERSION, "+
-					`set build.env.%s = "$NIGHTWHEEL_VERSION", or set version.restamp = true`, w.Name, w.Version, lane.Version, pretendVersion)
-			}
-			change.Version, change.Siblings, change.Kin = lane.Version, siblings, kin
+			w, r.Warnings = at.Wheel, slices.Concat(r.Warnings, at.warnings)
 		}
-
-		var err error
-		if lane.Repair && !isPure(w) {
-			if w, err = b.repair(ctx, lane, w, workspace); err != nil {
-				return nil, err
+		if r.Repair && !isPure(w) {
+			if w, err = b.repair(ctx, r.Lane, at); err != nil {
+				return r, err
 			}
 		}
-		if change.Platform, err = lane.ManylinuxTag(ctx, w, lane.Manylinux); err != nil {
-			return nil, err
+		if change.Platform, err = r.ManylinuxTag(ctx, w, r.Manylinux); err != nil {
+			return r, err
 		}
 		if change.Version != "" || change.Platform != "" {
-			if w, err = w.Rewrite(b.scratch(lane, "checked"), change); err != nil {
-				return nil, err
+			if w, err = w.Rewrite(b.scratch(r.Lane, "checked"), change); err != nil {
+				return r, err
 			}
 		}
-		checked[i] = w
+		w, a, err := b.auditBuilt(ctx, r.Lane, w, r.Compile)
+		if err != nil {
+			return r, err
+		}
+		if a.SymbolsDir = at.symbols; at.symbols != "" {
+			a.Symbols = path.Join("debug", r.Name, a.Name)
+		}
+		wheels, r.Audits = append(wheels, w), append(r.Audits, a)
 	}
-	return checked, nil
+	r.Wheels = wheels
+	return r, nil
 }
 
-func librariesOf(wheels []*wheel.Wheel) (all []string, _ error) {
-	for _, w := range wheels {
-		libraries, err := w.Libraries(wheels)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, libraries...)
+// versionChange checks a wheel against the lane, and says how to give it and its pins the lane's version.
+func (b Builder) versionChange(lane Lane, w *wheel.Wheel, built []*wheel.Wheel) (change wheel.Change, _ error) {
+	switch err := cmp.Or(w.Fits(lane.Python), b.Project.CheckWheel(w)); {
+	case err != nil:
+		return change, job.Failed("%v", err)
+	case version.Equal(w.Version, lane.Version):
+		return change, nil
+	// A release may only be given its variant: else its code would give another version than its metadata.
+	case b.Facts.IsRelease() && !version.Equal(version.Public(w.Version), b.Facts.Version):
+		return change, b.disagreesWithTag(w.Dist)
+	case !b.Restamp:
+		return change, job.Failed("%s has version %s, not %s: take the version from setuptools_scm or $NIGHTWHEEL_VERSION, "+
+			`set build.env.%s = "$NIGHTWHEEL_VERSION", or set version.restamp = true`, w.Name, w.Version, lane.Version, pretendVersion)
 	}
-	slices.Sort(all)
-	return slices.Compact(all), nil
+	change.Version, change.Siblings = lane.Version, map[string]string{}
+	for _, sibling := range built {
+		change.Siblings[wheel.Normalize(sibling.Name)] = sibling.Name
+	}
+	for _, other := range append(slices.Collect(maps.Values(b.Facts.Others)), b.Facts.Project) {
+		change.Kin = append(change.Kin, wheel.Normalize(other.Name))
+	}
+	return change, nil
+}
+
+// builtPath is where the build has left a wheel in its workspace.
+func builtPath(w *wheel.Wheel) string { return outDir + "/dist/" + w.File }
+
+// toolImage is the one in which tools look at the lane's wheels.
+func (l Lane) toolImage() images.Image {
+	if l.Builder.Exists() {
+		return l.Builder
+	}
+	return l.Runtime
 }
 
 func isPure(w *wheel.Wheel) bool { return slices.Equal(w.Platforms(), []string{"any"}) }
@@ -86,25 +104,21 @@ func (l Lane) ManylinuxTag(ctx context.Context, w *wheel.Wheel, tag string) (str
 	if tag == "" || isPure(w) {
 		return "", nil
 	}
-	image := l.Builder
-	if !image.Exists() {
-		image = l.Runtime
-	}
 	check := images.Manylinux.Command(tag, images.WheelDir+w.File)
 	check.Mounts = images.WheelFiles(w)
-	full, err := l.withAuditwheel(image).RunTool(check, "auditwheel").Stdout(ctx)
+	full, err := l.withAuditwheel(l.toolImage()).RunTool(check, "auditwheel").Stdout(ctx)
 	return strings.TrimSpace(full), projectsFault(err)
 }
 
 // repair runs where the wheel was built, since the build may have made or installed the libraries.
-func (b Builder) repair(ctx context.Context, lane Lane, w *wheel.Wheel, workspace images.Image) (*wheel.Wheel, error) {
+func (b Builder) repair(ctx context.Context, lane Lane, w stripped) (*wheel.Wheel, error) {
 	const repairedDir = "/opt/nightwheel/repaired"
 	options := []string{"--wheel-dir=" + repairedDir}
 	for _, library := range slices.Concat(gpuRuntimes, lane.ExternalLibs) {
 		options = append(options, "--exclude="+library)
 	}
 	dir := filepath.Join(b.scratch(lane, "repaired"), w.SHA256)
-	repaired := workspace.RunTool(images.Repair(outDir+"/dist/"+w.File, options...), "auditwheel")
+	repaired := w.workspace.RunTool(images.Repair(w.path, options...), "auditwheel")
 	if err := repaired.Export(ctx, repairedDir, dir); err != nil {
 		return nil, projectsFault(err)
 	}

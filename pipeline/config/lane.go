@@ -74,6 +74,8 @@ type Lane struct {
 	Manylinux string `toml:"manylinux" is:"manylinux"`
 	// Whether the shared libraries that the wheel needs are bundled into it. The GPU runtimes always stay outside.
 	Repair bool `toml:"repair"`
+	// Whether debug information is moved out of the wheels, into `dist/debug` of the artifacts.
+	Strip bool `toml:"strip"`
 	// More libraries that stay outside the wheel, as globs.
 	ExternalLibs []string `toml:"external-libs" is:"glob"`
 	// Whether compilers run through the compiler cache.

@@ -27,7 +27,11 @@ type Audited struct {
 }
 
 // AuditVerdict has the reasons to hold a lane back, and what is only worth knowing.
-type AuditVerdict struct{ Reasons, Warnings []string }
+type AuditVerdict struct {
+	Reasons, Warnings []string
+	// Accepted is the reason of --accept-regression, if that was needed.
+	Accepted string
+}
 
 func (v *AuditVerdict) hold(format string, args ...any) {
 	v.Reasons = append(v.Reasons, fmt.Sprintf(format, args...))
@@ -136,6 +140,7 @@ func (a Audited) judgeLosses(v *AuditVerdict) {
 	switch {
 	case len(lost) == 0:
 	case a.Accept != "":
+		v.Accepted = a.Accept
 		v.warn("lane %s no longer has code for %s, which is accepted: %s", a.Lane, lost, a.Accept)
 	default:
 		v.hold("lane %s no longer has code for %s, which the last promoted night had, and its config did not ask "+

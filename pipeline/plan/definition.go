@@ -70,6 +70,9 @@ func (lane Lane) Digest() string {
 	l.add("isolation", fmt.Sprint(lane.Isolation))
 	l.add("config-settings", assignments(lane.ConfigSettings)...)
 	l.add("manylinux", lane.Manylinux, words.When(lane.Repair, "repaired"))
+	if lane.Strip {
+		l.add("strip", "true")
+	}
 	l.add("external-libs", lane.ExternalLibs...)
 	return l.part().Digest[:8]
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // rules is raised when nightwheel builds or judges more strictly, so that no earlier night stands in for tonight.
-const rules = 2
+const rules = 3
 
 // settings leaves out the date, and keeps the rest of the version: a new tag on the same commit makes a new night.
 func (p *Plan) settings() string {

@@ -71,6 +71,7 @@ func (p *Plan) writeLane(pg *page, lane Lane) {
 	}
 	pg.field("build", words.Commas(
 		cmp.Or(words.When(lane.Wheel, "wheel"), "no wheel"), words.When(lane.MakesSdist, "sdist"), words.When(!lane.Isolation, "no isolation"), lane.Manylinux, words.When(lane.Repair, "repaired"),
+		words.When(lane.Strip, "stripped"),
 		"within "+words.Duration(lane.Timeout), words.When(lane.Retries > 0, fmt.Sprintf("%d tries", lane.Retries+1))))
 }
 

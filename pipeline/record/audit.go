@@ -8,7 +8,17 @@ import (
 // Audit is what a wheel's files say about it. The gate judges it.
 type Audit struct {
 	inventory.Audit
-	File string `json:"file"`
+	File   string `json:"file"`
+	SHA256 string `json:"sha256"`
+	// Companion is set if a companion has built it.
+	Companion bool `json:"companion,omitempty"`
+	// LastSize is that of the package's wheel on the last promoted night.
+	LastSize int64 `json:"last_size,omitempty"`
+	// Native are the arguments of its build's compilers that tie code to the machine that built it.
+	Native []string `json:"native,omitempty"`
+	// Symbols is the folder in dist/ that has its debug information, if that was moved out. SymbolsDir is a local one.
+	Symbols    string `json:"symbols,omitempty"`
+	SymbolsDir string `json:"-"`
 	// Compiled is the unpacked size of its compiled files, and Debug that of their debug information.
 	Compiled int64 `json:"compiled,omitempty"`
 	Debug    int64 `json:"debug,omitempty"`
@@ -19,7 +29,7 @@ type Audit struct {
 	ABI3Checked   bool                `json:"abi3_checked,omitempty"`
 	PythonSymbols map[string][]string `json:"-"`
 	// Needs are the shared libraries that its files name, whether it holds them or not.
-	Needs []string `json:"-"`
+	Needs []string `json:"needs,omitempty"`
 }
 
 // Finding is something about one file of a wheel that may keep it from working.

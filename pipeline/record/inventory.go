@@ -18,6 +18,9 @@ func (r *Run) Inventory() inventory.Lanes {
 			Suites: r.suiteDigests(build.Lane),
 			Steps:  map[string]inventory.Step{}, Occasion: inventory.Occasion{Tier: r.Tier}, Settings: build.Settings, Declares: build.Declares,
 		}
+		for _, a := range build.Audits {
+			night[i].Audits = append(night[i].Audits, a.Audit)
+		}
 		if build.Status != Skipped {
 			night[i].Steps[inventory.Build] = inventory.Step{Broke: build.Status.Broke(), Config: build.Config}
 		}

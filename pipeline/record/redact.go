@@ -21,7 +21,7 @@ func (r *Run) Redact(redactor *secret.Redactor) {
 		c.lists(r.Changes.Commits, r.Changes.Others)
 	}
 	for build := range withTries(r.Builds, func(b *Build) []Build { return b.Tries }) {
-		c.texts(&build.Reason, &build.Cause, &build.Tail)
+		c.texts(&build.Reason, &build.Cause, &build.Tail, &build.Accepted)
 		build.Environments, build.Declares = RedactEnvironments(redactor, build.Environments), RedactDeclared(redactor, build.Declares)
 	}
 	for job := range r.eachJob() {

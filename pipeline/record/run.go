@@ -131,6 +131,9 @@ type Build struct {
 	Config string  `json:"config,omitempty"`
 	Wheels []Wheel `json:"wheels"`
 	Sdists []Wheel `json:"sdists,omitempty"`
+	// Audits say what its wheels run on. Accepted is the reason for which they may lack GPU code of the last night's.
+	Audits   []Audit `json:"audits,omitempty"`
+	Accepted string  `json:"accepted,omitempty"`
 	// Settings and Declares are those of inventory.Lane.
 	Settings string            `json:"settings,omitempty"`
 	Declares []inventory.Wheel `json:"declares,omitempty"`

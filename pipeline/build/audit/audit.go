@@ -42,6 +42,7 @@ func Read(w *wheel.Wheel, asked record.Asked) (record.Audit, error) {
 			a.Findings, a.Needs = append(a.Findings, f.findings...), append(a.Needs, f.needs...)
 		}
 	}
+	a.Needs = slices.Compact(slices.Sorted(slices.Values(a.Needs)))
 	a.Findings = slices.Concat(a.Findings, checkProcessors(w, files), checkModules(w, files))
 	a.GPU, a.RunTimeKernels, a.PythonSymbols = gpuLibraries(files), runTimeKernels(w, files), pythonSymbols(w, files)
 	if used := torchInterface(files); used != "" {

@@ -2,9 +2,7 @@ package wheel
 
 import (
 	"archive/zip"
-	"debug/elf"
 	"fmt"
-	"io"
 	"path"
 	"regexp"
 	"slices"
@@ -14,21 +12,8 @@ import (
 // everywhere matches the libraries of glibc, and those of GCC that no distribution goes without.
 var everywhere = regexp.MustCompile(`^(ld-linux[\w-]*|ld64|lib(c|m|mvec|pthread|dl|rt|util|resolv|anl|BrokenLocale|gcc_s|stdc\+\+))\.so\.\d+$|^libnsl\.so\.1$`)
 
-// Libraries names the shared libraries that the wheel's ELF files need, and that neither it nor the siblings hold.
+// Outside names those of the needed libraries that neither the wheel nor the siblings hold.
 // It leaves out those that every glibc Linux has. Sorted.
-func (w *Wheel) Libraries(siblings []*Wheel) ([]string, error) {
-	var needed []string
-	err := w.eachELF(func(object *elf.File) {
-		libraries, _ := object.ImportedLibraries()
-		needed = append(needed, libraries...)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return w.Outside(needed, siblings)
-}
-
-// Outside is Libraries for a caller that has read what the ELF files need.
 func (w *Wheel) Outside(needed []string, siblings []*Wheel) ([]string, error) {
 	needed = slices.DeleteFunc(sortedSet(slices.Clone(needed)), everywhere.MatchString)
 	for _, holder := range append([]*Wheel{w}, siblings...) {
@@ -45,14 +30,6 @@ func (w *Wheel) Outside(needed []string, siblings []*Wheel) ([]string, error) {
 	return needed, nil
 }
 
-// HasKernels is whether a library of the wheel holds code for NVIDIA's or AMD's GPUs.
-func (w *Wheel) HasKernels() (has bool, _ error) {
-	err := w.eachELF(func(object *elf.File) {
-		has = has || object.Section(".nv_fatbin") != nil || object.Section(".hip_fatbin") != nil
-	})
-	return has, err
-}
-
 func (w *Wheel) eachFile(visit func(*zip.File) error) error {
 	a, err := openArchive(w.Path)
 	if err != nil {
@@ -65,13 +42,4 @@ func (w *Wheel) eachFile(visit func(*zip.File) error) error {
 		}
 	}
 	return nil
-}
-
-// eachELF passes over an ELF file that cannot be parsed, as some code for GPUs cannot.
-func (w *Wheel) eachELF(visit func(*elf.File)) error {
-	return w.EachCompiled(func(_ string, content *io.SectionReader) {
-		if object, err := elf.NewFile(content); err == nil {
-			visit(object)
-		}
-	})
 }

@@ -1,6 +1,8 @@
 package wheel
 
 import (
+	"debug/elf"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,10 +39,17 @@ func TestLibrariesAreThoseThatAUserMustHave(t *testing.T) {
 
 	scratch := t.TempDir()
 	t.Setenv("TMPDIR", scratch)
-	alone, err := w.Libraries(nil)
+	var needed []string
+	expect.NoError(t, w.EachCompiled(func(_ string, content *io.SectionReader) {
+		if object, err := elf.NewFile(content); err == nil {
+			libraries, _ := object.ImportedLibraries()
+			needed = append(needed, libraries...)
+		}
+	}))
+	alone, err := w.Outside(needed, nil)
 	expect.NoError(t, err)
 	expect.List(t, alone, "libamd.so.3", "libcore.so.2", "libcuda.so.1")
-	together, err := w.Libraries([]*Wheel{w, sibling})
+	together, err := w.Outside(needed, []*Wheel{w, sibling})
 	expect.NoError(t, err)
 	expect.List(t, together, "libamd.so.3", "libcuda.so.1")
 	expect.NoError(t, os.Remove(scratch)) // it is empty

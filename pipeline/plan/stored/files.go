@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"slices"
 
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/record"
@@ -43,4 +45,21 @@ func find[T any](folders []string, recorded record.Wheel, open func(string) (T, 
 		}
 	}
 	return none, missing
+}
+
+// Audits gives those of all builds, a lane's own first, each with the local folder of its debug information.
+func (r Runs) Audits(lane string) []record.Audit {
+	audits := slices.Clone(r.Build(lane).Audits)
+	for _, build := range r.Builds {
+		audits = append(audits, build.Audits...)
+	}
+	for i, a := range audits {
+		for _, folder := range r.folders {
+			dir := filepath.Join(folder, a.Symbols)
+			if _, err := os.Stat(dir); err == nil && filepath.IsLocal(a.Symbols) {
+				audits[i].SymbolsDir = dir
+			}
+		}
+	}
+	return audits
 }

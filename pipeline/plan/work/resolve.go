@@ -120,6 +120,7 @@ func (c Call) lane(planned plan.Lane, r rules, open func(lane string) files) Lan
 			"than this config gives the lane: build them again")
 	default:
 		own := open(planned.Name)
+		lane.Audits = c.Stored.Audits(planned.Name)
 		var clash error
 		lane.Wheels, clash = plan.PickWheels(planned, own.wheels, lane.Rivals, func(rival string) []*wheel.Wheel { return open(rival).wheels })
 		if lane.Sdists, lane.Fault = own.sdists, own.err; clash != nil {

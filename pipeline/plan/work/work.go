@@ -81,6 +81,8 @@ type Lane struct {
 	Wheels []*wheel.Wheel
 	Sdists []wheel.Dist
 	Fault  error
+	// Audits are those of all stored wheels, since it may have a rival's.
+	Audits []record.Audit
 	// Retested is set if the record is to name this call's images in place of the stored ones.
 	Retested bool
 	// Install is the earlier try of its install job, if there is one.

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"nightwheel/pipeline/build/wheel"
@@ -21,6 +22,10 @@ const (
 
 // Finish adds the wheels, the sdists and the reports, and gives the summary. The folder is then complete.
 func (f Folder) Finish(run record.Run, wheels []*wheel.Wheel, sdists ...wheel.Dist) (markdown string, err error) {
+	// Before the search for secrets.
+	if err := f.addSymbols(run, wheels); err != nil {
+		return "", err
+	}
 	withheld, err := f.Withhold(".")
 	if err != nil {
 		return "", f.Redactor.ForLogs().Error(err)
@@ -57,4 +62,21 @@ func (f Folder) Finish(run record.Run, wheels []*wheel.Wheel, sdists ...wheel.Di
 	}
 	// Last, so that hooks have seen kept files under the names that the tests gave them.
 	return markdown, f.Redactor.ForLogs().Error(errors.Join(append(problems, makePortable(f.Dir))...))
+}
+
+// addSymbols puts beside the wheels the debug information that was moved out of them.
+func (f Folder) addSymbols(run record.Run, wheels []*wheel.Wheel) error {
+	for _, build := range run.Builds {
+		for _, a := range build.Audits {
+			kept := slices.ContainsFunc(wheels, func(w *wheel.Wheel) bool { return w.SHA256 == a.SHA256 })
+			if !kept || a.SymbolsDir == "" {
+				continue
+			}
+			// Lanes may share a wheel.
+			if err := os.CopyFS(f.Path("dist/"+a.Symbols), os.DirFS(a.SymbolsDir)); err != nil && !errors.Is(err, fs.ErrExist) {
+				return err
+			}
+		}
+	}
+	return nil
 }

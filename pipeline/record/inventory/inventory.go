@@ -45,6 +45,7 @@ type Lane struct {
 	// Settings is a digest of the whole config as it applied, and Declares is what pip would need to know of the wheels.
 	Settings string  `json:"settings,omitempty"`
 	Declares []Wheel `json:"declares,omitempty"`
+	Audits   []Audit `json:"audits,omitempty"`
 	Occasion
 }
 

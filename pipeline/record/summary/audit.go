@@ -13,11 +13,22 @@ import (
 	"nightwheel/pipeline/sys/words"
 )
 
-// auditedWheel is a wheel with its size on the last promoted night, or 0, and the GPUs on which its jobs passed.
+// auditedWheel is a wheel with the GPUs on which its jobs passed.
 type auditedWheel struct {
 	record.Audit
-	lastSize int64
 	testedOn gpucode.Set
+}
+
+// compiledWheels gives each once. A pure wheel has nothing to tell.
+func compiledWheels(r *record.Run) (wheels []auditedWheel) {
+	for _, build := range r.Builds {
+		for _, a := range build.Audits {
+			if a.Compiled > 0 && !slices.ContainsFunc(wheels, func(w auditedWheel) bool { return w.SHA256 == a.SHA256 }) {
+				wheels = append(wheels, auditedWheel{Audit: a})
+			}
+		}
+	}
+	return wheels
 }
 
 func tabulateAudits(wheels []auditedWheel, p *page) {
@@ -50,10 +61,10 @@ func tabulateAudits(wheels []auditedWheel, p *page) {
 }
 
 func (w auditedWheel) growth() string {
-	if w.lastSize == 0 {
+	if w.LastSize == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%+.1f%%", 100*float64(w.Size-w.lastSize)/float64(w.lastSize))
+	return fmt.Sprintf("%+.1f%%", 100*float64(w.Size-w.LastSize)/float64(w.LastSize))
 }
 
 func (w auditedWheel) debugNote() string {

@@ -1,0 +1,58 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"nightwheel/pipeline/gate"
+	"nightwheel/pipeline/job"
+	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/inventory"
+)
+
+// audit has the gate judge what was read from a lane's wheels. Those that it holds back stay among the artifacts.
+func (p Pipeline) audit(ctx context.Context, s state, l lane) lane {
+	if !l.ok() || !l.Wheel || s.stopped() || p.Terminal != nil {
+		return l
+	}
+	verdict, last := p.judgeAudit(ctx, s, l)
+	for _, name := range l.Companions {
+		if companion := s.compiled[name](); companion.ok() {
+			own, _ := p.judgeAudit(ctx, s, companion)
+			verdict.Reasons = append(verdict.Reasons, own.Reasons...)
+		}
+	}
+	l.Audits = l.WheelAudits()
+	for i, a := range l.Audits {
+		if k := slices.IndexFunc(last, func(then inventory.Audit) bool { return then.Name == a.Name }); k >= 0 {
+			l.Audits[i].LastSize = last[k].Size
+		}
+	}
+	l.warnings = slices.Concat(l.warnings, verdict.Warnings)
+	if l.accepted = verdict.Accepted; len(verdict.Reasons) > 0 {
+		return l.then(outcomeOf(job.Failed("%s", strings.Join(verdict.Reasons, "\n"))))
+	}
+	return l
+}
+
+// judgeAudit also gives the audits of the last promoted night. A release may be a backport, and is not held to those.
+func (p Pipeline) judgeAudit(ctx context.Context, s state, l lane) (gate.AuditVerdict, []inventory.Audit) {
+	a := gate.Audited{
+		Lane: l.Name, IsCompanion: l.IsCompanion, Asked: l.Asked(),
+		Accept: cmp.Or(strings.TrimSpace(p.Plan.Options.AcceptRegression), l.work.Stored.Accepted),
+	}
+	for _, w := range l.WheelAudits() {
+		if w.Companion == l.IsCompanion {
+			a.Wheels, a.Native = append(a.Wheels, w), record.AppendNew(a.Native, w.Native)
+		} else {
+			a.Companions = append(a.Companions, w)
+		}
+	}
+	if !p.Plan.Facts.IsRelease() {
+		last, _ := s.history().LastPromoted(ctx, l.Name, p.Git)
+		a.Last = last.Audits
+	}
+	return gate.JudgeAudit(a), a.Last
+}
