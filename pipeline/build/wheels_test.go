@@ -3,7 +3,6 @@ package build
 import (
 	"testing"
 
-	"nightwheel/images"
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/source"
 	"nightwheel/pipeline/source/project"
@@ -16,7 +15,8 @@ func TestAWheelOfAnotherVersionIsRestampedOnlyIfTheConfigAllows(t *testing.T) {
 	var lane Lane
 	lane.Name, lane.Python, lane.Version = "py", "3.12", "1.1.dev5"
 	check := func(version string) ([]*wheel.Wheel, error) {
-		return b.checkWheels(t.Context(), lane, []*wheel.Wheel{sitetest.Wheel(t, "kern", version, "")}, images.Image{})
+		r, err := b.checkWheels(t.Context(), Result{Lane: lane}, []*wheel.Wheel{sitetest.Wheel(t, "kern", version, "")})
+		return r.Wheels, err
 	}
 	_, err := check("1.1.0.dev5")
 	expect.NoError(t, err)
