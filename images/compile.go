@@ -17,7 +17,7 @@ var compileScripts = []string{
 	"backend.py", "linker.sh", "torch_fit.py",
 	"compilers.py", "launcher.py", "crates.py", "compile_server.py", "compile_call.py", "compile_paths.py",
 	"compile_key.py", "compile_passes.py", "compile_files.py", "compile_store.py",
-	"compile_run.py", "compile_queue.py", "compile_limits.py",
+	"compile_run.py", "compile_queue.py", "compile_limits.py", "compile_native.py", "native.sh",
 }
 
 // Compile is a lane's build, as build.sh runs it.
@@ -35,9 +35,9 @@ type Compile struct {
 
 // Run is its command.
 func (c Compile) Run() container.Command {
-	env := []string{"env", "NIGHTWHEEL_TORCH=" + c.TorchOf}
+	env := []string{"env", "NIGHTWHEEL_TORCH=" + c.TorchOf, "NIGHTWHEEL_TOOLKITS=" + toolkits}
 	if c.Cached {
-		env = append(env, "NIGHTWHEEL_CACHE="+compilerDir, "NIGHTWHEEL_TOOLKITS="+toolkits)
+		env = append(env, "NIGHTWHEEL_CACHE="+compilerDir)
 	}
 	if c.OwnObjects {
 		env = append(env, "NIGHTWHEEL_OWN_OBJECTS=true")

@@ -26,19 +26,19 @@ if [ -n "${NIGHTWHEEL_LINKS:-}" ]; then
 fi
 
 # Each command looks for the compilers anew, since the one before may have installed them.
-cached() { ${NIGHTWHEEL_CACHE:+python -E "$here/compilers.py"} "$@"; }
+watched() { python -E "$here/compilers.py" "$@"; }
 
 for before; do
   echo "+ $before"
-  cached bash -e -o pipefail -c "$before"
+  watched bash -e -o pipefail -c "$before"
 done
 
 [ -z "${NIGHTWHEEL_TORCH:-}" ] || "$NIGHTWHEEL_TORCH" "$here/torch_fit.py"
 
 if [ -n "$command" ]; then
   echo "+ $command"
-  cached bash -e -o pipefail -c "$command"
+  watched bash -e -o pipefail -c "$command"
 elif [ -n "${NIGHTWHEEL_BACKEND:-}" ]; then
-  cached /opt/nightwheel/tools/python/bin/python "$here/backend.py"
+  watched /opt/nightwheel/tools/python/bin/python "$here/backend.py"
 fi
 echo "$NIGHTWHEEL_BUILT_BY" >"$NIGHTWHEEL_OUT/built-by"

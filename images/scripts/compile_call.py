@@ -14,14 +14,12 @@ from collections.abc import Callable
 
 from compile_files import Files, Unsure, fingerprint
 from compile_key import COMPILES, COMPILES_NOTHING, Key
+from compile_native import PROBE, SOURCE, arguments, is_native, note, noting
 from compile_paths import Links, untagged, without_temporary_name
 from compile_queue import Queue
 from compile_run import Compiler, Done
 from compile_store import Entry
 
-SOURCE = re.compile(r"[^-].*\.(c|cc|cpp|cxx|c\+\+|C|m|mm|S|cu|hip)$")
-# What a build system compiles to find out about the compiler. It is tiny, and has a new name each time.
-PROBE = re.compile(r"CMakeFiles/(CMakeScratch|CMakeTmp|[^/]+/CompilerId)|meson-private|\bconftest\.c")
 # A stream can be neither read twice nor stored.
 STREAM = re.compile(r"-$|(-o|-MF|@)?/(dev/(?!shm/)|proc/self/)")
 # The memory for the passes of the preprocessor, which run one by one.
@@ -64,6 +62,8 @@ class Call:
         self.links = Links(self.settings["links"])
         if self.compiles:
             self.command = without_temporary_name(self.links.for_any_python(command, self.source))
+        elif is_native(arguments(command)):
+            self.command = noting(*command)
 
     def from_cache(self) -> Done | None:
         """Serves a hit that needs no pass, and never waits."""
@@ -114,6 +114,7 @@ class Call:
 
     def finish(self, done: Done, result: str, key: Key) -> Done:
         if done.code == 0:
+            note(self.command)
             self.links.name_real_files(key.outputs.depfile)
             # A remote cache keeps what a night has used.
             with contextlib.suppress(OSError):

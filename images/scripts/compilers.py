@@ -1,6 +1,7 @@
 """Runs a command of the build with its compilers going through the cache: compilers.py COMMAND...
 
 $NIGHTWHEEL_CACHE is the cache's folder. With a $NIGHTWHEEL_CACHE_SALT, only what was kept under the same one is taken.
+Without a cache, the compilers run as they were called, and only those for this machine alone are logged.
 Each compile adds a line to compiles.jsonl in $NIGHTWHEEL_OUT. $NIGHTWHEEL_TOOLKITS has globs for more folders
 in which nvcc or hipcc may lie.
 """
@@ -22,6 +23,7 @@ from pathlib import Path
 from typing import Any
 
 from compile_limits import cores, text_of
+from compile_native import noting
 from compile_server import serving
 from compile_store import in_bytes, trim
 
@@ -30,6 +32,7 @@ HERE = Path(__file__).resolve().parent
 SHIMS = Path(tempfile.gettempdir(), "nightwheel-compilers")
 HOST_COMPILER = re.compile(r"(\w+(-\w+){2,3}-)?(cc|c\+\+|gcc|g\+\+|(amd)?clang(\+\+)?)(-[\d.]+)?")
 TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT", "ROCM_HOME", "ROCM_PATH", "HIP_PATH")
+CMAKE_LAUNCHERS = [f"CMAKE_{language}_COMPILER_LAUNCHER" for language in ("C", "CXX", "CUDA", "HIP")]
 # build.sh's caller takes the last line for the reason of a failure with this code.
 EXPLAINED_EXIT = 78
 
@@ -90,7 +93,7 @@ def shim_in_place(compiler: Path) -> Iterator[Path]:
             real.unlink()
 
 
-def with_shims(address: str, stack: contextlib.ExitStack) -> dict[str, str]:
+def with_shims(launcher: str, stack: contextlib.ExitStack) -> dict[str, str]:
     """Gives the compiler that each shim stands for."""
     shims = {}
     for name, compiler in host_compilers().items():
@@ -98,23 +101,32 @@ def with_shims(address: str, stack: contextlib.ExitStack) -> dict[str, str]:
         shims[str(SHIMS.resolve() / name)] = str(compiler)
     for compiler in gpu_compilers():
         shims[str(compiler)] = str(stack.enter_context(shim_in_place(compiler)))
-    # Meson and many projects call ccache by themselves.
+    os.environ["NIGHTWHEEL_LAUNCHER"] = launcher
+    os.environ["PATH"] = f"{SHIMS}:{os.environ['PATH']}"
+    return shims
+
+
+def watch_cmake() -> None:
+    """It may know its compilers by their paths."""
+    write_shim(SHIMS / "launcher", 'exec $NIGHTWHEEL_LAUNCHER "$@"')
+    for name in CMAKE_LAUNCHERS:
+        os.environ.setdefault(name, str(SHIMS / "launcher"))
+
+
+def stand_in_for_ccache() -> None:
+    """Meson and many projects call it by themselves."""
     ccache = program("ccache") or shutil.which("ccache") or "false"
     write_shim(
         SHIMS / "ccache",
         f'case $1 in -* | "") exec {shlex.quote(ccache)} "$@" ;; esac',
         'exec $NIGHTWHEEL_LAUNCHER "$@"',
     )
-
-    os.environ["NIGHTWHEEL_LAUNCHER"] = f"{python('launcher.py')} {address}"
-    os.environ["PATH"] = f"{SHIMS}:{os.environ['PATH']}"
-    for language in ("C", "CXX", "CUDA", "HIP"):
-        os.environ[f"CMAKE_{language}_COMPILER_LAUNCHER"] = str(SHIMS / "ccache")
+    for name in CMAKE_LAUNCHERS:
+        os.environ[name] = str(SHIMS / "ccache")
     nvcc = shutil.which("nvcc")
     if nvcc:
         own = shutil.which(os.environ.get("CUDA_HOME", os.devnull) + "/bin/nvcc")
         os.environ.setdefault("PYTORCH_NVCC", own or nvcc)
-    return shims
 
 
 def use_all_cores() -> None:
@@ -134,6 +146,25 @@ def out_of_memory(call: dict[str, Any]) -> str:
     )
 
 
+def own_rustc_wrapper() -> str:
+    """Gives the one that cargo would take, from a variable or its config."""
+    for name in "RUSTC_WRAPPER", "CARGO_BUILD_RUSTC_WRAPPER":
+        if name in os.environ:
+            return os.environ[name]
+    folders = [folder / ".cargo" for folder in (Path.cwd(), *Path.cwd().parents)]
+    for folder in [*folders, Path(os.environ.get("CARGO_HOME") or os.path.expanduser("~/.cargo"))]:
+        config = text_of(f"{folder}/config") or text_of(f"{folder}/config.toml")
+        for name in re.findall(r"(?m)^[^#\n]*\brustc-wrapper\s*=\s*[\"']([^\"']*)", config):
+            return str(folder.parent / name if "/" in name else name)
+    return ""
+
+
+def wrap_rustc(*wrapper: str) -> None:
+    command = " ".join(map(shlex.quote, noting(*filter(None, wrapper))))
+    write_shim(SHIMS / "rustc-wrapper", f'exec {command} "$@"')
+    os.environ["RUSTC_WRAPPER"] = str(SHIMS / "rustc-wrapper")
+
+
 @contextlib.contextmanager
 def with_sccache(sccache: str, folder: str, scratch: str, log: str) -> Iterator[None]:
     os.environ.update(
@@ -145,8 +176,7 @@ def with_sccache(sccache: str, folder: str, scratch: str, log: str) -> Iterator[
     if subprocess.call([sccache, "--start-server"], stdout=subprocess.DEVNULL):
         yield
         return
-    write_shim(SHIMS / "rustc-wrapper", f'exec {python("crates.py")} "$@"')
-    os.environ["RUSTC_WRAPPER"] = str(SHIMS / "rustc-wrapper")
+    wrap_rustc(*python("crates.py").split())
     yield
     stats = json.loads(subprocess.check_output([sccache, "--show-stats", "--stats-format=json"]))["stats"]
     subprocess.call([sccache, "--stop-server"], stdout=subprocess.DEVNULL)
@@ -156,8 +186,11 @@ def with_sccache(sccache: str, folder: str, scratch: str, log: str) -> Iterator[
 
 
 def main(command: list[str]) -> int:
-    cache, log = os.environ["NIGHTWHEEL_CACHE"], os.environ["NIGHTWHEEL_OUT"] + "/compiles.jsonl"
+    cache, log = os.environ.get("NIGHTWHEEL_CACHE", ""), os.environ["NIGHTWHEEL_OUT"] + "/compiles.jsonl"
     sccache, most = program("sccache"), in_bytes(os.environ.get("CCACHE_MAXSIZE") or "20G")
+    # Python sets this where it finds no locale.
+    if "\0LC_CTYPE=" not in "\0" + text_of("/proc/self/environ"):
+        os.environ.pop("LC_CTYPE", None)
     # An earlier command may have changed the compilers and the packages.
     for folder in SHIMS, HERE.parent / "site-packages", HERE.parent / "folders":
         shutil.rmtree(folder, ignore_errors=True)
@@ -165,12 +198,17 @@ def main(command: list[str]) -> int:
     earlier = len(text_of(log))
     with contextlib.ExitStack() as stack:
         memo = stack.enter_context(tempfile.TemporaryDirectory())
-        shims = {}
-        if "CCACHE_DISABLE" not in os.environ:
-            shims = with_shims(memo + "/launcher", stack)
+        if cache and "CCACHE_DISABLE" not in os.environ:
+            shims = with_shims(f"{python('launcher.py')} {memo}/launcher", stack)
+            stand_in_for_ccache()
             stack.enter_context(serving(memo + "/launcher", cores()))
             use_all_cores()
-        if sccache and not os.environ.get("RUSTC_WRAPPER"):
+        else:
+            shims = with_shims(" ".join(noting()), stack)
+            watch_cmake()
+        has_own_wrapper = os.environ.get("RUSTC_WRAPPER")
+        wrap_rustc(own_rustc_wrapper())
+        if cache and sccache and not has_own_wrapper:
             stack.enter_context(with_sccache(sccache, cache + "/crates", memo, log))
         salt = os.environ.get("NIGHTWHEEL_CACHE_SALT", "")
         os.environ["NIGHTWHEEL_COMPILERS"] = json.dumps(

@@ -1,14 +1,20 @@
 package build
 
 import (
+	"archive/zip"
 	"bytes"
 	"cmp"
+	"debug/elf"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 
 	"nightwheel/pipeline/build/audit"
 	"nightwheel/pipeline/record"
@@ -23,6 +29,8 @@ type call struct {
 	GPU    bool
 	// Args are logged, in a line with no Result, for a call that may be for this machine alone.
 	Args []string
+	// Program is set if that call's code is a program's, which the build may only have run.
+	Program bool
 	// CPU is the whole call's time. Seconds and Memory are those of its compiler, if one ran.
 	CPU, Seconds float64
 	Memory       int64
@@ -99,9 +107,33 @@ func (all calls) missed(lane string, wheels []record.Audit) []string {
 }
 
 // native gives the compilers' arguments that tie the code to this machine.
-func (all calls) native() (found []string) {
+func (all calls) native(wheel string) (found []string) {
+	shipsPrograms := sync.OnceValue(func() bool { return mayHoldProgram(wheel) })
 	for _, c := range all {
-		found = record.AppendNew(found, audit.NativeArguments(c.Args))
+		if !c.Program || shipsPrograms() {
+			found = record.AppendNew(found, audit.NativeArguments(c.Args))
+		}
 	}
 	return found
+}
+
+// mayHoldProgram looks for an ELF file that is not named as a library is.
+func mayHoldProgram(wheel string) bool {
+	archive, err := zip.OpenReader(wheel)
+	if err != nil {
+		return true
+	}
+	defer archive.Close()
+	return slices.ContainsFunc(archive.File, func(f *zip.File) bool {
+		if strings.Contains(path.Base(f.Name)+".", ".so.") {
+			return false
+		}
+		content, err := f.Open()
+		if err != nil {
+			return true
+		}
+		defer content.Close()
+		magic, _ := io.ReadAll(io.LimitReader(content, int64(len(elf.ELFMAG))))
+		return string(magic) == elf.ELFMAG
+	})
 }

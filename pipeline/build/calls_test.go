@@ -1,7 +1,11 @@
 package build
 
 import (
+	"archive/zip"
+	"bytes"
+	"debug/elf"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -66,5 +70,22 @@ func TestTheToolkitIsCheckedOnlyForKernelsOfTorch(t *testing.T) {
 		expect.NoError(t, err)
 		lane.Env = map[string]string{c.variable: "1"}
 		expect.Equal(t, c.setupPy+" with "+c.variable, lane.torchPython(task{gives: "wheel"}) != "", c.want)
+	}
+}
+
+func TestANativeProgramCountsOnlyInAWheelThatHoldsOne(t *testing.T) {
+	log := calls{{Args: []string{"-march=native"}, Program: true}, {Args: []string{"-arch=native"}}}
+	for name, want := range map[string][]string{
+		"a/_c.so":      {"-arch=native"},
+		"a/libb.so.1":  {"-arch=native"},
+		"a/bin/solver": {"-march=native", "-arch=native"},
+	} {
+		var data bytes.Buffer
+		archive := zip.NewWriter(&data)
+		expect.NoError(t, archive.AddFS(fstest.MapFS{name: {Data: []byte(elf.ELFMAG)}, "a/b.py": {}}))
+		expect.NoError(t, archive.Close())
+		path := filepath.Join(t.TempDir(), "a.whl")
+		expect.NoError(t, os.WriteFile(path, data.Bytes(), 0o644))
+		expect.List(t, log.native(path), want...)
 	}
 }
