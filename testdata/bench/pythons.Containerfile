@@ -10,17 +10,20 @@ RUN for v in 10 11 12 13; do \
     done \
  && ln -s cp312-cp312 /opt/python/cp39-cp39
 
-# PyPI's CUDA torch for each, and NVIDIA's nvcc. Files that are the same for all are linked, or it would take 20 GB.
+# PyPI's CUDA torch for each, and NVIDIA's nvcc. To save 15 GB of disk it has no Triton, and the large libraries,
+# which know nothing of Python, are those of the first.
 FROM pythons AS torch
 RUN uv=/opt/python/cp312-cp312/bin/uv && export UV_NATIVE_TLS=1 \
  && $uv pip install --quiet --python /opt/python/cp312-cp312 --target /tmp/wheels nvidia-cuda-nvcc==13.0.88 \
       nvidia-cuda-crt==13.0.88 nvidia-nvvm==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85 \
  && mv /tmp/wheels/nvidia/cu13 /usr/local/cuda && ln -s lib /usr/local/cuda/lib64 \
  && ln -s libcudart.so.13 /usr/local/cuda/lib/libcudart.so \
+ && first=/opt/python/cp310-cp310/lib/python3.10/site-packages && echo triton >/tmp/excludes \
  && for v in 10 11 12 13; do \
-      $uv pip install --quiet --python /opt/python/cp3$v-cp3$v torch==2.11.0 ninja || exit; \
-      $uv cache clean --quiet torch triton; \
-      hardlink --quiet --ignore-time --minimum-size=1M /opt/python; \
+      $uv pip install --quiet --excludes /tmp/excludes --python /opt/python/cp3$v-cp3$v torch==2.11.0 ninja || exit; \
+      $uv cache clean --quiet torch; \
+      cd /opt/python/cp3$v-cp3$v/lib/python3.$v/site-packages && sed -i '/^Requires-Dist: triton/d' torch-*/METADATA; \
+      for library in torch/lib/libtorch_c*.so; do [ $v = 10 ] || ln -f $first/$library $library || exit; done; \
     done \
  && $uv cache clean --quiet
 ENV PATH=/usr/local/cuda/bin:$PATH
