@@ -2,6 +2,7 @@
 # Builds a lane in the project's folder: build.sh COMMAND [BEFORE...]
 # With no COMMAND, the project's back end builds a wheel. Each of these variables, if set, asks for more:
 #   NIGHTWHEEL_CACHE        the folder of the compiler cache
+#   NIGHTWHEEL_SCHEDULER    the address of an sccache-dist cluster, which compiles the cache's misses
 #   NIGHTWHEEL_OWN_OBJECTS  to take nothing that an earlier run has compiled
 #   NIGHTWHEEL_LINKS        a folder in which to note what is linked
 #   NIGHTWHEEL_TORCH        the Python whose torch the GPU toolkit must fit

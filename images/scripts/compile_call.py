@@ -12,12 +12,14 @@ import tempfile
 import time
 from collections.abc import Callable
 
+from compile_cluster import Cluster, with_full_path
 from compile_files import Files, Unsure, fingerprint
 from compile_key import COMPILES, COMPILES_NOTHING, Key
 from compile_native import PROBE, SOURCE, arguments, is_native, note, noting
 from compile_paths import Links, untagged, without_temporary_name
 from compile_queue import Queue
 from compile_run import Compiler, Done
+from compile_sccache import Trouble
 from compile_store import Entry
 
 # A stream can be neither read twice nor stored.
@@ -62,6 +64,8 @@ class Call:
         self.links = Links(self.settings["links"])
         if self.compiles:
             self.command = without_temporary_name(self.links.for_any_python(command, self.source))
+            if self.settings["cluster"]:
+                self.command = with_full_path(self.command)
         elif is_native(arguments(command)):
             self.command = noting(*command)
 
@@ -85,7 +89,7 @@ class Call:
             done = entry.restore()
             if done:
                 return self.finish(done, "hit", key)
-            done = self.compile(key, queue)
+            done = self.compile_anywhere(key, queue) if self.settings["cluster"] else self.compile(key, queue)
             try:
                 if done.code == 0:
                     key.confirm()
@@ -104,6 +108,22 @@ class Call:
     def compile(self, key: Key, queue: Queue) -> Done:
         kind = "gpu" if self.for_gpu(key) else "c" if self.source.endswith((".c", ".S")) else "c++"
         return Compiler(self.command, key.scratch, queue, self.usage(key), kind, key.architectures).run()
+
+    def compile_anywhere(self, key: Key, queue: Queue) -> Done:
+        """Only this machine's compiler can fail a compile."""
+        cluster = Cluster(self.settings)
+        with contextlib.ExitStack() as stack:
+            try:
+                cluster.check(self.command, key)
+                if stack.enter_context(cluster.turn()):
+                    return cluster.compile(self.command, key)
+                why: Exception = Unsure("the cluster was full")
+            except DOUBTS as doubt:
+                why = doubt
+                stack.close()
+            done = self.compile(key, queue)
+        done.why_here, done.trouble = str(why), isinstance(why, Trouble)
+        return done
 
     def usage(self, key: Key) -> str:
         name = fingerprint(untagged(key.lasting([os.path.abspath(self.source), key.outputs.object])))
@@ -124,6 +144,8 @@ class Call:
                 file=self.source, result="out of memory" if done.out_of_memory else result, gpu=self.for_gpu(key)
             )
             line.update(cpu=round(cpu_time() - self.cpu_before, 3), seconds=round(done.seconds, 3), memory=done.memory)
+            if self.settings["cluster"]:
+                line.update(workers=done.workers, why_here=done.why_here, trouble=done.trouble)
             with open(self.settings["log"], "a") as log:
                 log.write(json.dumps(line) + "\n")
         return done

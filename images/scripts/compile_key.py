@@ -74,6 +74,7 @@ class Key:
         self.scratch, self.notes, self.known = scratch, notes, known
         self.words: list[str] = []
         self.files: set[str] = set()
+        self.programs: set[str] = set()
         self.passes: list[Pass] = []
         self.for_gpu = False
         # How many nvcc could compile at once.
@@ -238,6 +239,7 @@ class Key:
         path = shutil.which(name, path=env.get("PATH"))
         if not path:
             raise Unsure(f"{name} is not found")
+        self.programs.add(path)
         self.files.add(path)
         self.files.update(self.known.libraries(path))
 

@@ -35,6 +35,9 @@ class Done:
     def __init__(self, code: int, stdout: bytes, stderr: bytes) -> None:
         self.code, self.stdout, self.stderr = 128 - code if code < 0 else code, stdout, stderr
         self.seconds, self.memory, self.out_of_memory = 0.0, 0, False
+        # With a cluster: where it ran, or why it ran here, and whether the cluster is to blame.
+        self.workers: list[str] = []
+        self.why_here, self.trouble = "", False
 
     def was_killed(self) -> bool:
         return self.code == 128 + signal.SIGKILL or bool(self.code and OUT_OF_MEMORY.search(self.stderr))

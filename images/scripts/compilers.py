@@ -22,6 +22,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from compile_cluster import reach
 from compile_limits import cores, text_of
 from compile_native import noting
 from compile_server import serving
@@ -129,12 +130,12 @@ def stand_in_for_ccache() -> None:
         os.environ.setdefault("PYTORCH_NVCC", own or nvcc)
 
 
-def use_all_cores() -> None:
+def use_all_cores(elsewhere: int) -> None:
     """The launcher holds back what does not fit. Like ninja, this asks for two more jobs, so that it has a choice."""
     setup = Path("setup.py").read_bytes() if Path("setup.py").is_file() else b""
     # Such a project sets its own only where there is none yet.
     if not re.search(rb"setdefault\(\s*.MAX_JOBS|MAX_JOBS.\]\s*=[^=]", setup):
-        os.environ.setdefault("MAX_JOBS", str(cores() + 2))
+        os.environ.setdefault("MAX_JOBS", str(cores() + elsewhere + 2))
     if os.environ.get("MAX_JOBS", "").isdigit():
         os.environ.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", os.environ["MAX_JOBS"])
 
@@ -144,6 +145,14 @@ def out_of_memory(call: dict[str, Any]) -> str:
         f"the compiler ran out of memory on {call['file']}, also when it ran alone: "
         f"it needs more than {call['memory'] / 1e9:.1f} GB; give the engine more memory, or split the file"
     )
+
+
+def tell_where(calls: str) -> None:
+    for call in map(json.loads, re.findall(r'.*"workers": .*}', calls)):
+        if call["workers"]:
+            print(f"compiled {call['file']} on {', '.join(call['workers'])}")
+        elif call["result"] != "hit":
+            print(f"compiled {call['file']} here: {call['why_here'] or call['result']}")
 
 
 def own_rustc_wrapper() -> str:
@@ -198,11 +207,14 @@ def main(command: list[str]) -> int:
     earlier = len(text_of(log))
     with contextlib.ExitStack() as stack:
         memo = stack.enter_context(tempfile.TemporaryDirectory())
+        cluster = {}
         if cache and "CCACHE_DISABLE" not in os.environ:
+            if os.environ.get("NIGHTWHEEL_SCHEDULER"):
+                cluster = reach(shutil.which(f"{HERE.parent}/tools/sccache/bin/sccache"))
             shims = with_shims(f"{python('launcher.py')} {memo}/launcher", stack)
             stand_in_for_ccache()
             stack.enter_context(serving(memo + "/launcher", cores()))
-            use_all_cores()
+            use_all_cores(cluster.get("cores", 0))
         else:
             shims = with_shims(" ".join(noting()), stack)
             watch_cmake()
@@ -211,14 +223,16 @@ def main(command: list[str]) -> int:
         if cache and sccache and not has_own_wrapper:
             stack.enter_context(with_sccache(sccache, cache + "/crates", memo, log))
         salt = os.environ.get("NIGHTWHEEL_CACHE_SALT", "")
-        os.environ["NIGHTWHEEL_COMPILERS"] = json.dumps(
-            dict(sccache=sccache, cache=cache, salt=salt, memo=memo, log=log, shims=shims, links=str(HERE.parent))
-        )
+        settings = dict(sccache=sccache, cache=cache, salt=salt, memo=memo, log=log, shims=shims, cluster=cluster)
+        os.environ["NIGHTWHEEL_COMPILERS"] = json.dumps(dict(settings, links=str(HERE.parent)))
         code = subprocess.call(command)
 
     calls = text_of(log)[earlier:]
     if '"result": "miss"' in calls:
         trim(cache, most)
+    # A failed command's log must end with its error.
+    if cluster and not code:
+        tell_where(calls)
     killed = re.findall(r'.*"result": "out of memory".*}', calls)
     if code and killed:
         print("\n" + out_of_memory(json.loads(killed[0])))
