@@ -1,6 +1,7 @@
 package images
 
 import (
+	"context"
 	"strings"
 
 	"nightwheel/pipeline/sys/container"
@@ -18,6 +19,7 @@ var compileScripts = []string{
 	"compilers.py", "launcher.py", "crates.py", "compile_server.py", "compile_call.py", "compile_paths.py",
 	"compile_key.py", "compile_passes.py", "compile_files.py", "compile_store.py",
 	"compile_run.py", "compile_queue.py", "compile_limits.py", "compile_native.py", "native.sh",
+	"compile_cluster.py", "compile_sccache.py",
 }
 
 // Compile is a lane's build, as build.sh runs it.
@@ -27,6 +29,8 @@ type Compile struct {
 	Before  []string
 	// Cached sends the compilers through the cache. OwnObjects takes nothing from it that an earlier run has left.
 	Cached, OwnObjects bool
+	// Scheduler is that of the cluster which compiles the cache's misses, if any. Its token is a secret, or else Token.
+	Scheduler, Token string
 	// NotesLinks prepares for Repair.
 	NotesLinks bool
 	// TorchOf is the Python whose torch the GPU toolkit must fit, if any.
@@ -38,6 +42,9 @@ func (c Compile) Run() container.Command {
 	env := []string{"env", "NIGHTWHEEL_TORCH=" + c.TorchOf, "NIGHTWHEEL_TOOLKITS=" + toolkits}
 	if c.Cached {
 		env = append(env, "NIGHTWHEEL_CACHE="+compilerDir)
+	}
+	if c.Scheduler != "" {
+		env = append(env, "NIGHTWHEEL_SCHEDULER="+c.Scheduler, "NIGHTWHEEL_SCHEDULER_TOKEN="+c.Token)
 	}
 	if c.OwnObjects {
 		env = append(env, "NIGHTWHEEL_OWN_OBJECTS=true")
@@ -51,6 +58,11 @@ func (c Compile) Run() container.Command {
 		command.Scripts = append(command.Scripts, script(name))
 	}
 	return command
+}
+
+// WithClusterClient adds that release of sccache, through which a Compile reaches a cluster.
+func (i Image) WithClusterClient(ctx context.Context, requirement ...string) (Image, error) {
+	return i.ifPossible(ctx, i.WithTool("sccache", requirement...))
 }
 
 // Refusal gives the reason for a Compile's failure if its scripts know it: a toolkit that does not fit, or a file

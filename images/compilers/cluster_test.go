@@ -81,8 +81,8 @@ func TestAKernelFromTheClusterLinksAndNamesItsHeaders(t *testing.T) {
 #endif
 __device__ int twice(int);
 __global__ void k(int *x) { *x = twice(*x); }
-int main() { printf("%s", __FILE__); }`, "twice.cu", "__device__ int twice(int x) { return 2 * x; }")
-	const nvcc = "nvcc -gencode arch=compute_90,code=sm_90 -gencode arch=compute_80,code=[sm_80,compute_80] "
+int main() { printf("%s", __FILE__); }`, "twice.cu", "__device__ int twice(int x) { return 2 * erff(x) * tan(1. * x); }")
+	const nvcc = "nvcc -lineinfo -gencode arch=compute_90,code=sm_90 -gencode arch=compute_80,code=[sm_80,compute_80] "
 	m.send(nvcc + "--generate-dependencies-with-compile --dependency-output build/d -dc main.cu -o build/main.o && " +
 		nvcc + "-MD -MT build/twice.o -MF build/twice.d -x cu -rdc=true -c twice.cu -o build/twice.o")
 	expect.Same(t, m.sh(nvcc+"build/*.o -o build/main && build/main"), m.dir+"/src/main.cu")

@@ -124,7 +124,8 @@ class Cluster:
         command = [self.shims.get(word, word) for word in command]
         try:
             with tempfile.TemporaryDirectory() as folder:
-                with Server(self.cluster["sccache"], folder, toolchains, path).running() as server:
+                server = Server(self.cluster["sccache"], folder, toolchains, path)
+                with server.running():
                     done = server.compile(command)
         except Down as why:
             write(self.folder + "/down", str(why))

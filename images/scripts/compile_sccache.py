@@ -152,6 +152,7 @@ def is_for_compilers(name: str) -> bool:
 def answers(worker: str) -> bool:
     """Any answer will do, so its certificate does not matter."""
     try:
+        import http.client
         import ssl
         import urllib.error
         import urllib.request
@@ -159,7 +160,7 @@ def answers(worker: str) -> bool:
         return True
     try:
         urllib.request.urlopen(worker, timeout=PATIENCE, context=ssl._create_unverified_context()).close()
-    except OSError as error:
+    except (OSError, http.client.HTTPException) as error:
         return isinstance(error, urllib.error.HTTPError)
     return True
 

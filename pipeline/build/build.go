@@ -36,6 +36,8 @@ type Builder struct {
 	Unfinished bool
 	// Remote is nil if the caches live in the engine alone.
 	Remote *cache.Remote
+	// Cluster has no scheduler if all is compiled here.
+	Cluster config.Cluster
 
 	Engine    container.Engine
 	Secrets   config.Secrets

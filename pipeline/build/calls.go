@@ -31,6 +31,10 @@ type call struct {
 	Args []string
 	// Program is set if that call's code is a program's, which the build may only have run.
 	Program bool
+	// Workers are those of a cluster that compiled it. If none did, WhyHere says why, and Trouble whether that is a fault.
+	Workers []string
+	WhyHere string `json:"why_here"`
+	Trouble bool
 	// CPU is the whole call's time. Seconds and Memory are those of its compiler, if one ran.
 	CPU, Seconds float64
 	Memory       int64
@@ -63,12 +67,43 @@ func (all calls) count() (n record.Compiles) {
 		if c.GPU {
 			*gpu++
 		}
+		if len(c.Workers) > 0 {
+			n.OnCluster++
+		}
 		n.CPUSeconds += c.CPU
 		n.PeakMemory = max(n.PeakMemory, c.Memory)
 	}
 	n.CPUSeconds = math.Round(n.CPUSeconds*10) / 10
-	n.Slowest = all.slowest()
+	n.Slowest, n.Workers = all.slowest(), all.workers()
 	return n
+}
+
+func (all calls) workers() map[string]int {
+	files := map[string]int{}
+	for _, c := range all {
+		for _, worker := range c.Workers {
+			files[worker]++
+		}
+	}
+	if len(files) == 0 {
+		return nil
+	}
+	return files
+}
+
+// clusterTrouble warns of compiles that a cluster should have taken.
+func (all calls) clusterTrouble(lane string) []string {
+	var files, reasons []string
+	for _, c := range all {
+		if c.Trouble {
+			files, reasons = append(files, path.Base(c.File)), record.AppendNew(reasons, []string{c.WhyHere})
+		}
+	}
+	if len(files) == 0 {
+		return nil
+	}
+	const text = "lane %s compiled %s without the cluster, which only cost time: %s"
+	return []string{fmt.Sprintf(text, lane, words.Few(3, files), words.Few(2, reasons))}
 }
 
 func (all calls) slowest() (files []record.SlowFile) {

@@ -89,3 +89,17 @@ func TestANativeProgramCountsOnlyInAWheelThatHoldsOne(t *testing.T) {
 		expect.List(t, log.native(path), want...)
 	}
 }
+
+func TestAClustersWorkIsCountedAndItsFaultsAreAWarning(t *testing.T) {
+	dir := t.TempDir()
+	expect.NoError(t, os.WriteFile(dir+"/compiles.jsonl", []byte(`{"file": "a.c", "result": "miss", "workers": ["one:1"]}
+{"file": "b.cu", "result": "miss", "workers": ["one:1", "two:1"]}
+{"file": "c.c", "result": "miss", "workers": [], "why_here": "the cluster was full", "trouble": false}
+{"file": "src/d.c", "result": "miss", "workers": [], "why_here": "the scheduler does not answer", "trouble": true}
+`), 0o644))
+	all := readCalls(dir)
+	expect.Same(t, all.count(), record.Compiles{CacheMisses: 4, OnCluster: 2, Workers: map[string]int{"one:1": 2, "two:1": 1}})
+	expect.List(t, all[:3].clusterTrouble("py312"))
+	expect.List(t, all.clusterTrouble("py312"),
+		"lane py312 compiled d.c without the cluster, which only cost time: the scheduler does not answer")
+}

@@ -16,6 +16,7 @@ import (
 
 	"nightwheel/images"
 	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/inventory"
@@ -58,6 +59,11 @@ func (b Builder) carryOut(ctx context.Context, lane Lane, t task) (dist string, 
 		c.Log = b.Artifacts.WriteFailure(lane.logName(t.name), err)
 		return "", c, fmt.Errorf("install the build's tools, and build-system.requires of pyproject.toml: %w", err)
 	}
+	if b.clusterOf(lane).Scheduler != "" {
+		if e.Image, err = e.WithClusterClient(ctx, lane.Pinned("sccache")...); err != nil {
+			e.Warnings = append(e.Warnings, fmt.Sprintf("lane %s has no sccache to reach the cluster: %v", lane.Name, err))
+		}
+	}
 	var start container.Container
 	if t.from != "" {
 		start = b.withSdist(ctx, lane, e.Image, t.from)
@@ -83,9 +89,18 @@ func (b Builder) carryOut(ctx context.Context, lane Lane, t task) (dist string, 
 	c.calls = readCalls(dir)
 	if c.Reused = strings.TrimSpace(string(by)) != b.RunID; !c.Reused {
 		c.Compiles = c.calls.count()
+		c.Warnings = append(c.Warnings, c.calls.clusterTrouble(lane.Name)...)
 	}
 	c.workspace = e.Then(done)
 	return filepath.Join(dir, "dist"), c, nil
+}
+
+// clusterOf gives none for a lane without the compiler cache, whose keys decide what may be sent.
+func (b Builder) clusterOf(lane Lane) config.Cluster {
+	if !lane.Ccache {
+		return config.Cluster{}
+	}
+	return b.Cluster
 }
 
 // buildWheels compiles into a local folder for that purpose, and opens the wheels there.
@@ -143,12 +158,16 @@ func openWheels(dir string) (wheels []*wheel.Wheel, err error) {
 // compile runs the build. A failure is a command that fails, so the engine never caches it.
 func (b Builder) compile(ctx context.Context, lane Lane, start container.Container, t task) (done container.Container, c Compile, err error) {
 	const timeoutExit = 124
-	secrets, err := b.Secrets.Pick(lane.Secrets...)
+	cluster, wanted := b.clusterOf(lane), slices.Clone(lane.Secrets)
+	if cluster.Scheduler != "" {
+		wanted = append(wanted, config.Secret{Name: config.ClusterSecret, Optional: true})
+	}
+	secrets, err := b.Secrets.Pick(wanted...)
 	if err != nil {
 		return nil, c, err
 	}
 	command := images.Compile{
-		Command: lane.Command, Before: lane.Before,
+		Command: lane.Command, Before: lane.Before, Scheduler: cluster.Scheduler, Token: cluster.Token,
 		Cached: lane.Ccache, OwnObjects: b.Facts.IsRelease(), NotesLinks: lane.Repair && lane.Wheel, TorchOf: lane.torchPython(t),
 	}.Run()
 	_, command.Secrets = lane.indexes()

@@ -36,7 +36,7 @@ func (c *Call) buildSecrets() config.Secrets {
 				return false
 			}
 		}
-		return !strings.HasPrefix(name, "PIP_")
+		return !strings.HasPrefix(name, "PIP_") && name != config.ClusterSecret
 	})
 	return given
 }

@@ -58,7 +58,7 @@ func (c *Call) wire(w work.Work) pipeline.Pipeline {
 		Git: c.project.Built, Memory: c.memory, Artifacts: c.artifacts(),
 		Builder: build.Builder{
 			RunID: id, Facts: p.Facts, Project: c.project, Name: c.name, Restamp: p.Config.Version.Restamp, ClearCache: p.Options.ClearCache,
-			Lock: c.lock(), Unfinished: c.Part.Name != "", Remote: c.remote,
+			Lock: c.lock(), Unfinished: c.Part.Name != "", Remote: c.remote, Cluster: p.Config.Cache.Cluster,
 			Engine: c.Engine, Secrets: c.Secrets, Artifacts: c.artifacts(), Scratch: c.Folder.Path("builds"),
 		},
 		Tester:     suite.Tester{RunID: id, Facts: p.Facts, Project: c.project, Launcher: launcher, Runners: runners},

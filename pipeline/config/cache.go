@@ -35,6 +35,11 @@ type Cache struct {
 	Prefix string `toml:"prefix" is:"path"`
 	// The most that the project's caches hold there together.
 	MaxSize Size `toml:"max-size"`
+	// sccache's own config file in the project, which names an sccache-dist cluster that compiles for all lanes.
+	// Its token is the secret `SCCACHE_DIST_AUTH_TOKEN`.
+	SccacheConfig string `toml:"sccache-config" is:"path"`
+	// Cluster is what that file says.
+	Cluster Cluster `toml:"-"`
 }
 
 // The keys have names of their own, since every job gets them and only some get those that publish.

@@ -90,7 +90,7 @@ type Lane struct {
 	// The repository through which the image of a lane with `wheel = false` reaches other CI jobs.
 	Registry *Registry `toml:"registry"`
 	// The versions of nightwheel's own tools, by name.
-	Tools map[string]string `toml:"tools" enum:"build,abi3audit,auditwheel,patchelf,ninja,twine,py-spy"`
+	Tools map[string]string `toml:"tools" enum:"build,abi3audit,auditwheel,patchelf,ninja,twine,py-spy,sccache"`
 }
 
 // Index is a package index beside pip's own.
@@ -137,7 +137,7 @@ func defaultBuild() build {
 		Required: true, Wheel: true, Isolation: true, Ccache: true, Timeout: 6 * time.Hour,
 		Tools: map[string]string{
 			"build": "1.6.1", "auditwheel": "6.8.2", "patchelf": "0.19.3.0", "ninja": "1.13.0", "twine": "7.0.0",
-			"py-spy": "0.4.4", "abi3audit": "0.0.26",
+			"py-spy": "0.4.4", "abi3audit": "0.0.26", "sccache": "0.16.0",
 		},
 	}}
 }

@@ -95,6 +95,7 @@ func (k Kinds) Load(checkout fs.FS, override *File, opts Options) (*Config, erro
 	cfg.Dependencies = d.dependencies(root.get("dependencies"))
 	cfg.Hooks = d.hooks(root.get("hooks"))
 	d.checkCache(root.get("cache"))
+	cfg.Cache.Cluster = d.cluster(root.get("cache", "sccache-config"), cfg.Cache.SccacheConfig)
 
 	switch tier, tiers := root.get("test", "tier"), cfg.Tiers(); {
 	case cfg.Tier == "" && len(tiers) > 0:

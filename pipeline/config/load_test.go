@@ -43,12 +43,12 @@ func TestNoConfigGivesTheDefaults(t *testing.T) {
 	lane := func(name, image, python string) Lane {
 		return Lane{
 			Name: name, Dir: ".", Image: image, Python: python, Required: true, Wheel: true, Isolation: true, Ccache: true, Timeout: 6 * time.Hour,
-			Tools: map[string]string{"build": "1.6.1", "auditwheel": "6.8.2", "patchelf": "0.19.3.0", "ninja": "1.13.0", "twine": "7.0.0", "py-spy": "0.4.4", "abi3audit": "0.0.26"},
+			Tools: map[string]string{"build": "1.6.1", "auditwheel": "6.8.2", "patchelf": "0.19.3.0", "ninja": "1.13.0", "twine": "7.0.0", "py-spy": "0.4.4", "sccache": "0.16.0", "abi3audit": "0.0.26"},
 		}
 	}
 	expect.Same(t, *cfg, Config{
 		Source:   Source{Dir: "."},
-		Cache:    Cache{Bucket{Addressing: "auto", AccessKey: "CACHE_ACCESS_KEY_ID", SecretKey: "CACHE_SECRET_ACCESS_KEY"}, "nightwheel-cache", 5 << 30},
+		Cache:    Cache{Bucket{Addressing: "auto", AccessKey: "CACHE_ACCESS_KEY_ID", SecretKey: "CACHE_SECRET_ACCESS_KEY"}, "nightwheel-cache", 5 << 30, "", Cluster{}},
 		Version:  Version{Format: "{next}.dev{date}+g{sha}"},
 		Site:     Site{Channel: "nightly", Branches: []string{"main", "master"}, KeepDays: 30, Health: true, Tries: 40, Pause: 15 * time.Second},
 		Parallel: 2, DefaultLanes: true,

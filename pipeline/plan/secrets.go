@@ -67,6 +67,9 @@ func (p *Plan) secrets() []secret {
 	if cache := p.Config.Cache; cache.Name != "" {
 		add(secretUse{by: "the cache", stages: ForBuild | ForTest | ForPublish, optional: true}, p.given(cache.Secrets())...)
 	}
+	if p.Config.Cache.Cluster.Scheduler != "" {
+		add(secretUse{by: "the cluster", stages: ForBuild, optional: true}, config.ClusterSecret)
+	}
 	for _, swap := range p.Swaps {
 		add(secretUse{by: "dependency " + swap.Name, stages: ForBuild | ForTest}, swap.Token)
 	}

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/fstest"
 
+	"nightwheel/pipeline/call/kinds"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/sys/expect"
@@ -102,4 +104,16 @@ hooks.chat = { run = "true", secrets = ["CHAT"], required = false }`)
 	expect.Same(t, each(strings.Split(missing(plan.ForPublish), "\n"), func(line string) string { return strings.Fields(line)[1] }), "AWS_SECRET_ACCESS_KEY; DB")
 	c.facts.Publish = false
 	expect.Same(t, missing(plan.ForPublish), "<nil>")
+}
+
+func TestThePlanListsTheTokenOfACluster(t *testing.T) {
+	c := nightly("cache.sccache-config = 'sccache.toml'")
+	expect.Lacks(t, nightly("").plan(t).String(), config.ClusterSecret)
+	files := fstest.MapFS{"sccache.toml": {Data: []byte("dist.scheduler_url = 'https://ci.example.com'")}}
+	cfg, err := kinds.All.Load(files, c.file, c.opts)
+	expect.NoError(t, err)
+	p, err := plan.New(cfg, c.opts, c.facts)
+	expect.NoError(t, err)
+	expect.Contains(t, p.String(), config.ClusterSecret, "the cluster")
+	expect.NoError(t, p.MissingSecrets(plan.ForBuild))
 }

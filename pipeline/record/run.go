@@ -175,6 +175,9 @@ type Compiles struct {
 	PeakMemory int64   `json:"compile_peak_memory,omitempty"`
 	// Slowest are up to three files that took long, the slowest first.
 	Slowest []SlowFile `json:"slowest_files,omitempty"`
+	// OnCluster counts the misses that a cluster compiled, and Workers those in which each of its workers had a part.
+	OnCluster int            `json:"compiled_on_cluster,omitempty"`
+	Workers   map[string]int `json:"cluster_workers,omitempty"`
 }
 
 // SlowFile is a source, and how long its compiler ran.

@@ -22,3 +22,9 @@ func TestOnlyALargeCompileShowsItsCost(t *testing.T) {
 		expect.Same(t, cacheNote(record.Build{Compiles: c}), hits+want)
 	}
 }
+
+func TestTheNoteSaysWhereFilesWereCompiled(t *testing.T) {
+	c := record.Compiles{CacheMisses: 5, OnCluster: 4, Workers: map[string]int{"10.0.0.6:10501": 2, "10.0.0.5:10501": 3}}
+	expect.Same(t, cacheNote(record.Build{Compiles: c}),
+		"cache hits 0% (0 of 5); compiled 1 here and 4 on the cluster (3 on 10.0.0.5:10501, 2 on 10.0.0.6:10501)")
+}

@@ -106,7 +106,19 @@ func cacheNote(b record.Build) string {
 	if kernels := b.GPUHits + b.GPUMisses; kernels > 0 {
 		note += fmt.Sprintf(", for the GPU %d of %d", b.GPUHits, kernels)
 	}
-	return words.Join("; ", note, costNote(b.Compiles))
+	return words.Join("; ", note, clusterNote(b.Compiles), costNote(b.Compiles))
+}
+
+func clusterNote(c record.Compiles) string {
+	if c.OnCluster == 0 {
+		return ""
+	}
+	var workers []string
+	for _, worker := range slices.Sorted(maps.Keys(c.Workers)) {
+		workers = append(workers, fmt.Sprintf("%d on %s", c.Workers[worker], name(worker)))
+	}
+	const text = "compiled %d here and %d on the cluster (%s)"
+	return fmt.Sprintf(text, c.CacheMisses-c.OnCluster, c.OnCluster, words.Few(4, workers))
 }
 
 // costNote is empty for a compile that is too small to tune.
