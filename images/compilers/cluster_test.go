@@ -53,7 +53,7 @@ func (m *machine) keep(command, why string, trouble bool) {
 
 func TestAnObjectFromTheClusterIsTheCompilersOwn(t *testing.T) {
 	host, nvcc12 := gcc, nvcc13
-	host.compile, host.program = "g++ -x c++", "" // a worker's debug information has other columns
+	host.compile = "g++ -x c++" // a worker's debug information has other columns
 	nvcc12.name, nvcc12.toolkit = "nvcc 12", cuda12
 	for c, edits := range map[toolchain][]string{
 		host:   slices.Concat(passEdits, callEdits),
@@ -63,8 +63,9 @@ func TestAnObjectFromTheClusterIsTheCompilersOwn(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			m := newMachine(t, c.toolkit, debians)
 			m.withCluster()
-			c.program = ""
-			command := strings.Replace(c.command(), "kernel.cu", "$PWD/kernel.cu", 1)
+			c.program = "" // a worker runs no script
+			// At -O0, gcc marks some places of the source with a nop, and those differ in preprocessed text.
+			command := "sed -i s/-O0/-O1/ options; " + strings.Replace(c.command(), "kernel.cu", "$PWD/kernel.cu", 1)
 			m.agree(c, command+"; cat ../out/compiles.jsonl >>../all || true", edits, 1)
 			all := m.sh("cat ../all")
 			expect.Equal(t, all, strings.Count(all, `"workers": ["127.0.0.1:`), 1+len(edits))
