@@ -28,7 +28,9 @@ func (p Pipeline) checkInputs(ctx context.Context, s state) state {
 		if !slices.ContainsFunc(p.Lanes, func(l work.Lane) bool { return l.NeedsImage }) {
 			break
 		}
-		planned.Ref = cmp.Or(p.Swapped[planned.Name], planned.Ref) // the ref may have moved since the build
+		if p.Part.Name != "" {
+			planned.Ref = cmp.Or(p.Swapped[planned.Name], planned.Ref) // the ref may have moved since the build
+		}
 		if swap, err := p.Builder.Fetch(ctx, planned); err != nil {
 			s = s.withErrors(err)
 		} else {
@@ -50,7 +52,7 @@ func (p Pipeline) missingFiles() error {
 	return errors.Join(problems...)
 }
 
-// openTarget is one of the plan's. It is opened once, as it remembers what it has fetched and whether its remote has stalled.
+// openTarget is one of the plan's. A site is opened once, as it remembers what it has fetched and whether it stalls.
 type openTarget struct {
 	planned plan.Target
 	target.Target
@@ -66,11 +68,13 @@ func (t openTarget) site() (target.Site, bool) {
 
 // openTargets connects to none of them.
 func (p Pipeline) openTargets(_ context.Context, s state) state {
-	s.targets = each(p.Plan.Targets, func(planned plan.Target) openTarget {
-		t, err := p.Targets.Open(planned, s.images())
-		return openTarget{planned: planned, Target: t, fault: err}
-	})
+	s.targets = each(p.Plan.Targets, func(planned plan.Target) openTarget { return p.open(planned, s) })
 	return s
+}
+
+func (p Pipeline) open(planned plan.Target, s state) openTarget {
+	t, err := p.Targets.Open(planned, s.images())
+	return openTarget{planned: planned, Target: t, fault: err}
 }
 
 // checkTargets checks the run's own site and the targets that it writes to. A required one that fails stops the run.
@@ -86,8 +90,13 @@ func (p Pipeline) checkTargets(ctx context.Context, s state) state {
 			s = s.withVisits(p.leftAlone(t.planned, t.planned.Reason)...)
 			continue
 		}
+		if !t.planned.IsSite() {
+			t = p.open(t.planned, s) // an index looks at the sdists, which have been made since
+		}
 		v := p.checkTarget(ctx, t)
-		if s.targets[i].failedCheck = v.Status != record.Passed; v.Status != record.Passed && t.planned.Required {
+		t.failedCheck = v.Status != record.Passed
+		s.targets[i] = t
+		if t.failedCheck && t.planned.Required {
 			s = s.withErrors(fmt.Errorf("target %s: %s", t.planned.Name, v.Reason))
 		} else {
 			s = s.withVisits(v)

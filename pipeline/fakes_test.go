@@ -70,6 +70,9 @@ type world struct {
 	// reads name the sites whose nights were read.
 	reads  []string
 	events []hook.Event
+	// fetched are the refs of swaps, and opened the lanes with which each target was last opened.
+	fetched []string
+	opened  map[string][]build.Lane
 }
 
 const twoLanes = `
@@ -87,7 +90,10 @@ hooks.chat = { run = "true", after = ["build", "run"], required = false }
 `
 
 func newWorld(t *testing.T, config string) *world {
-	return &world{Call: plantest.Nightly(config), t: t, on: map[string]func() error{}, yanks: map[string][]site.Yank{}}
+	return &world{
+		Call: plantest.Nightly(config), t: t,
+		on: map[string]func() error{}, yanks: map[string][]site.Yank{}, opened: map[string][]build.Lane{},
+	}
 }
 
 func (w *world) failing(err error, calls ...string) *world {
@@ -148,6 +154,7 @@ func (w *world) called(prefix string) []string {
 }
 
 func (w *world) Fetch(_ context.Context, s plan.Swap) (build.Swap, error) {
+	w.fetched = append(w.fetched, s.Ref)
 	return build.Swap{Swap: s, Commit: "fetched"}, w.call("fetch", s.Name)
 }
 
@@ -257,7 +264,10 @@ func (h hooks) Call(_ context.Context, planned config.Hook, e hook.Event) (recor
 	return record.Hook{}, h.call("hook", planned.Name, e.After())
 }
 
-func (w *world) Open(t plan.Target, _ []build.Lane) (target.Target, error) {
+func (w *world) Open(t plan.Target, lanes []build.Lane) (target.Target, error) {
+	w.mu.Lock()
+	w.opened[t.Name] = lanes
+	w.mu.Unlock()
 	if t.Type == "pypi" {
 		return fakeTarget{w, t.Name}, nil
 	}

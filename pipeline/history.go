@@ -45,7 +45,7 @@ func (p Pipeline) History(ctx context.Context, count int, withMemory bool) histo
 // sites gives the run's own and those among the targets. One whose secrets the call lacks is tried only if it may be
 // public and there is no other way to know, since an attempt can take long to fail.
 func (p Pipeline) sites(targets []openTarget, tryAll bool) []history.Source {
-	own := p.Plan.Facts.HasSite && p.Plan.MayPromote()
+	own := p.Plan.Facts.HasSite && p.Plan.MayPromoteOnOwnSite()
 	sites := []history.Source{{Store: p.Site, Promotes: own, Required: own}}
 	for _, t := range targets {
 		if !t.planned.IsSite() {
@@ -119,7 +119,7 @@ func (p Pipeline) applyHistory(ctx context.Context, s state) state {
 	hasLists := p.Plan.HasLists()
 	s.lanes = each(s.lanes, func(l lane) lane {
 		if l.Previous = l.work.Stored.Previous; l.Previous == nil && hasLists && p.ReadsHistory {
-			l.Previous = new(cmp.Or(s.history().Previous(ctx, l.Name, p.Git), f.Previous))
+			l.Previous = new(s.history().Previous(ctx, l.Name, p.Git))
 		}
 		if l.Previous != nil {
 			l.Variables = maps.Clone(l.Variables)
@@ -128,7 +128,7 @@ func (p Pipeline) applyHistory(ctx context.Context, s state) state {
 		if p.Plan.HasMetrics(l.Name) && !f.IsRelease() {
 			l.Baselines = s.history().Baselines(l.Name, l.Baselines)
 		}
-		if l.ToBuild {
+		if l.ToBuild && l.Times == nil {
 			l.Times = map[string]inventory.Times{}
 			for _, job := range p.Plan.Sharded {
 				if job.Lane == l.Name {

@@ -35,7 +35,10 @@ func (p Pipeline) notifyAndRecord(ctx context.Context, s state) state {
 	night = p.withCommits(ctx, night, h.CommitBefore(night))
 	night.Published, night.Served = night.Promoted && p.Plan.Publishes(), gate.Served(p.Plan, p.record(s))
 	if s.judged && len(p.Plan.Withheld) == 0 || len(night.Notified) > 0 {
-		s.night = &night
+		s.night = new(night)
+		if !p.Plan.Facts.Publish {
+			s.night.ID = p.ID // a rerun in private does not take the place of the night that was made known
+		}
 	}
 
 	add := func(name string, site target.Keeper) {
@@ -46,7 +49,7 @@ func (p Pipeline) notifyAndRecord(ctx context.Context, s state) state {
 			s = s.withWarnings("the health page on " + name + " lacks this night: " + outcome.Reason)
 		}
 	}
-	if p.Plan.MayPromote() {
+	if p.Plan.MayPromoteOnOwnSite() {
 		add("the run's site", p.Site)
 	}
 	for _, t := range s.targets {

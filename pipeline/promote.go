@@ -53,6 +53,8 @@ func (p Pipeline) promote(ctx context.Context, s state) state {
 		if decision.Site.Promote {
 			s.run.Withheld = done.Notes // the site itself has kept another build
 		}
+	} else {
+		s = s.withWarnings(p.Plan.SiteRefusals()...)
 	}
 	return s.withWarnings(done.Notes...)
 }
@@ -111,9 +113,4 @@ func (p Pipeline) readYanks(ctx context.Context, s state) (state, map[string][]s
 		}
 	}
 	return s, yanks
-}
-
-func isSite(t target.Target) bool {
-	_, is := t.(target.Site)
-	return is
 }

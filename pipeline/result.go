@@ -82,7 +82,7 @@ func (p Pipeline) record(s state) record.Run {
 		slices.ContainsFunc(run.Hooks, func(h record.Hook) bool { return h.Status.Broke() }) {
 		run.Repeat = p.Plan.RepeatAll()
 	}
-	return gate.Conclude(p.Plan, run, p.Ends, p.Part.Lane())
+	return gate.Conclude(p.Plan, run, s.judged, p.Part.Lane())
 }
 
 // redacted gives a copy with no secret in it. It shares nothing with the record, which the gate may have yet to judge.

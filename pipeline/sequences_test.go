@@ -1,14 +1,18 @@
 package pipeline_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"nightwheel/pipeline/job"
+	"nightwheel/pipeline/plan/stored"
 	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/record/summary"
 	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/target/site"
 )
 
 const listed = `
@@ -117,4 +121,106 @@ func TestAReleaseThatIsPublishedNowhereIsAnError(t *testing.T) {
 		expect.Same(t, []any{run.Status, run.Promoted}, []any{record.Error, false})
 		expect.Contains(t, run.Errors[0], want)
 	}
+}
+
+func TestAnIndexIsCheckedWithTheSdistsOfARelease(t *testing.T) {
+	w := newWorld(t, twoLanes+"publish.index = { type = 'pypi', name = '{name}-{variant}', takes = 'releases' }")
+	w.Facts.Tag, w.Facts.Version, w.Facts.Branch = "v1.2", "1.2", ""
+	expect.Same(t, w.run().Promoted, true)
+	expect.Equal(t, "the sdists that it was given", len(w.opened["index"][0].Sdists), 1)
+}
+
+func TestTheHooksOfAReleaseAreToldOfNoErrorBeforeItsPromotion(t *testing.T) {
+	w := newWorld(t, strings.Replace(publishing, `type = "git"`, `type = "git", takes = "releases"`, 1))
+	w.Facts.Tag, w.Facts.Version, w.Facts.Branch = "v1.2", "1.2", ""
+	expect.Same(t, w.run().Promoted, true)
+	for _, event := range w.events {
+		expect.List(t, event.Results.Errors)
+	}
+}
+
+func TestALaneThatWasNeverPromotedTakesNoOtherLanesPreviousCommit(t *testing.T) {
+	first := at(later(t, listed), "one").failing(errProject, "test b/local/delta").run()
+	w := at(later(t, listed, first), "two")
+	built, err := stored.ReadWheels(w.save(w.pipeline(work.Wheels).Run(t.Context())) + "/dist")
+	expect.NoError(t, err)
+	expect.Equal(t, "what any lane falls back on", built.Previous, "")
+
+	c := planned(at(later(t, listed, first), "two"))
+	c.attempt()
+	expect.Equal(t, "what the last part falls back on", c.stored.Previous, "")
+}
+
+func TestTheCommitThatWasFollowedHidesNoFailure(t *testing.T) {
+	w := at(later(t, listed), "one").failing(errProject, "test b/local/delta")
+	w.Facts.Previous = "zero"
+	first := w.run()
+	expect.List(t, previousOf(first), "zero", "zero")
+	w = at(later(t, listed, first), "two")
+	w.Facts.Previous = "one"
+	expect.List(t, previousOf(w.run()), "one", "")
+}
+
+func TestARerunThatBuildsAgainSplitsItsShardsAsItsNightDid(t *testing.T) {
+	w := newWorld(t, sharded).from(night(t, "build a"))
+	times := map[string]inventory.Times{"local/unit": {"slow": 60}}
+	w.stored.Builds[0].Times = times
+	expect.Same(t, w.pipeline(work.Rerun).Run(t.Context()).Record.Builds[0].Times, times)
+}
+
+func TestARerunThatPublishesNothingLeavesWhatTheListenersKnow(t *testing.T) {
+	k := newWeek(t, 100)
+	w := k.next(100).failing(errProject, "test a/local/bench")
+	red := k.call(w, work.Nightly).Run(t.Context())
+	w.remembered, w.Facts.Publish = w.left, false
+	k.call(w.from(w.save(red)), work.Rerun).Run(t.Context())
+	k.memory = w.left
+	k.run(k.next(100))
+	expect.List(t, k.events, "passed", "recovered")
+}
+
+func TestANightIsNotSkippedWhileASiteLacksAnOptionalLane(t *testing.T) {
+	w := dayAfter(newWorld(t, optional(publishing, "b")).failing(errProject, "stage mirror b"))
+	expect.Same(t, w.run().Unchanged, "")
+}
+
+func TestATargetsBranchIsStillAGuestOnTheCallersSite(t *testing.T) {
+	w := newWorld(t, twoLanes+`publish.pages = { type = "git", branches = ["develop"] }`)
+	w.Facts.Branch, w.Facts.HasSite = "develop", true
+	run := w.run()
+	expect.List(t, w.called("promote"), "promote pages a b")
+	expect.Contains(t, strings.Join(run.Warnings, "\n"), "see site.branches")
+}
+
+func TestPublishLeavesAloneASuiteThatDidNotRun(t *testing.T) {
+	built := wheels(t)
+	unit, ring := newWorld(t, publishing).test(built, "unit"), newWorld(t, publishing).test(built, "ring")
+	w := newWorld(t, publishing).failing(errProject, "check files bench")
+	expect.Same(t, w.publish(unit, ring).Promoted, true)
+}
+
+func TestOnlyAPartKeepsTheCommitOfAnEarlierSwap(t *testing.T) {
+	const swapping = twoLanes + `dependencies.lib = { repo = "https://git.example.com/lib.git", install = "pip install ." }`
+	w := newWorld(t, swapping)
+	w.Options.Swap = []string{"lib=fix"}
+	c := planned(w)
+	c.attempt()
+	expect.List(t, slices.Compact(w.fetched), "fix", "fetched")
+
+	built := w.save(c.do(c.parts["build"][0]))
+	w = newWorld(t, swapping)
+	w.Options.Swap = []string{"lib=other"}
+	var err error
+	w.stored, err = stored.ReadWheels(built + "/dist")
+	expect.NoError(t, err)
+	w.pipeline(work.Test).Run(t.Context())
+	expect.List(t, w.fetched, "other")
+}
+
+func TestAYankOfAllThatPassedIsTheReasonForPromotingNothing(t *testing.T) {
+	w := newWorld(t, optional(publishing, "b")).failing(errProject, "build b")
+	w.yanks["pages"] = []site.Yank{{Version: w.Facts.Version, Variant: "a", Reason: "it hangs"}}
+	run := w.run()
+	expect.List(t, w.called("promote"))
+	expect.List(t, run.Withheld, "pages has this version as yanked: it hangs")
 }

@@ -74,7 +74,8 @@ func Decide(e Evidence) Decision {
 		return !lane.IsCompanion
 	})
 	required := e.of(func(lane string) bool { return !e.Plan.Optional(lane) })
-	proof, gaps, yanks := required.prove(), e.gaps(), e.yanks()
+	proof, gaps := required.prove(), e.gaps()
+	yanks := e.yanks(site.Verdict{Gaps: gaps.lanes}.LeavesOut)
 	against := slices.Concat(e.Plan.Withheld, required.failedInstalls(), proof.against(e.Plan), gaps.all)
 	common := Verdict{
 		Verdict: site.Verdict{Passed: len(against) == 0, Gaps: gaps.lanes, Results: e.results(), Yanks: yanks.held, Inventory: night},
@@ -93,10 +94,8 @@ func Decide(e Evidence) Decision {
 
 	// When the call publishes, its own site tells the same story as the targets.
 	switch {
-	case !e.Plan.Publishes():
+	case !e.Plan.Publishes() || e.promotedAnywhere():
 		d.Site = common.unless(against, e.Plan.SiteRefusals())
-	case e.promotedAnywhere():
-		d.Site = common.unless(against)
 	case len(against)+len(failedTargets)+len(refusals) > 0:
 		d.Site = common.unless(against, failedTargets, refusals)
 	default:

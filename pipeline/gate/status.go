@@ -41,8 +41,8 @@ func Judge(r *record.Run) {
 }
 
 // Conclude gives a record its status, and the errors and warnings that only the whole of it can show.
-// ends is set if the call ends a run, and partOf names the lane if it does only a part of a spread night.
-func Conclude(p *plan.Plan, run record.Run, ends bool, partOf string) record.Run {
+// decided is set once the targets have had their turns, and partOf names the lane of a part of a spread night.
+func Conclude(p *plan.Plan, run record.Run, decided bool, partOf string) record.Run {
 	if p.Optional(partOf) {
 		// What stops one of its parts costs the night only that lane.
 		run.Warnings, run.Errors = slices.Concat(run.Warnings, run.Errors), nil
@@ -53,7 +53,7 @@ func Conclude(p *plan.Plan, run record.Run, ends bool, partOf string) record.Run
 	run.Warnings = record.AppendNew(nil, slices.Concat(run.Warnings, tooNoisy(&run)))
 	run.Warnings = filter(run.Warnings, func(w string) bool { return !slices.Contains(run.Errors, w) })
 	Judge(&run)
-	fullRelease := ends && p.Facts.IsRelease() && p.Facts.Publish && len(p.Withheld) == 0
+	fullRelease := decided && p.Facts.IsRelease() && p.Facts.Publish && len(p.Withheld) == 0
 	if fullRelease && run.Status == record.Passed && !run.Promoted {
 		run.Status = record.Error
 		run.Errors = []string{"the release is published nowhere: " + strings.Join(run.Withheld, "; ")}

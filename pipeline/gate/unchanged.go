@@ -12,22 +12,12 @@ import (
 // Repeated gives the lanes of the promoted night that tonight's would repeat, unless its packages have moved.
 // It gives none in any doubt, or if that night is still owed to a target or a hook of this call.
 func Repeated(p *plan.Plan, h history.History) (last inventory.Lanes) {
-	var owed []string
-	for _, t := range slices.Concat(p.Targets, p.Listeners) {
-		if t.Promotes {
-			owed = append(owed, "target "+t.Name)
-		}
-	}
-	for _, hook := range p.Hooks {
-		owed = append(owed, "hook "+hook.Name)
-	}
-
 	// A site speaks for itself, since it knows of yanks.
 	var witnesses []history.Nights
+	var sites []string
 	for _, s := range h.Sites {
 		if s.Promotes {
-			witnesses = append(witnesses, s.Nights)
-			owed = slices.DeleteFunc(owed, func(name string) bool { return name == "target "+s.Target })
+			witnesses, sites = append(witnesses, s.Nights), append(sites, "target "+s.Target)
 		}
 	}
 	if len(witnesses) == 0 {
@@ -41,18 +31,28 @@ func Repeated(p *plan.Plan, h history.History) (last inventory.Lanes) {
 		last = lanes
 	}
 
-	reported := h.Reported()
-	if len(reported) == 0 {
-		reported = history.Nights{{Status: record.Passed}} // which has served nobody
-	}
-	newest := reported[0]
-	if newest.Date != last[0].Date || newest.Commit != p.Facts.Commit {
-		newest.Served = nil
-	}
 	// A night that is skipped would not end a red one, nor tell a listener that it has ended.
+	reported := h.Reported()
 	toldRed := slices.ContainsFunc(p.Listeners, func(t plan.Target) bool { return h.LastNotice(t.Name).Red })
-	if newest.Red() || toldRed || slices.ContainsFunc(owed, func(name string) bool { return !slices.Contains(newest.Served, name) }) {
+	if toldRed || len(reported) > 0 && reported[0].Red() {
 		return nil
+	}
+	// A site's records do not show that it went without an optional lane, so the night's own word counts for more.
+	served := sites
+	if len(reported) > 0 {
+		if n := reported[0]; n.Date == last[0].Date && n.Commit == p.Facts.Commit && len(n.Served) > 0 {
+			served = n.Served
+		}
+	}
+	for _, t := range slices.Concat(p.Targets, p.Listeners) {
+		if t.Promotes && !slices.Contains(served, "target "+t.Name) {
+			return nil
+		}
+	}
+	for _, hook := range p.Hooks {
+		if !slices.Contains(served, "hook "+hook.Name) {
+			return nil
+		}
 	}
 	return last
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/target/site"
 )
@@ -29,8 +30,8 @@ func (w *withdrawn) add(yank site.Yank, lane, reason string) {
 	}
 }
 
-func (e Evidence) yanks() (w withdrawn) {
-	names, version, fingerprints := e.names(), e.Plan.Facts.Version, e.fingerprints()
+func (e Evidence) yanks(leftOut func(lane string) bool) (w withdrawn) {
+	names, version, fingerprints := e.names(), e.Plan.Facts.Version, e.fingerprints(leftOut)
 	look := func(where string, t Target) {
 		for _, yank := range t.Yanks {
 			for _, lane := range e.Plan.Lanes {
@@ -47,18 +48,19 @@ func (e Evidence) yanks() (w withdrawn) {
 		look(t.Name, e.Targets[t.Name])
 	}
 	look("the site that the call brought", e.Site)
-	if len(w.lanes) < len(e.Plan.Lanes) {
+	remains := func(lane plan.Lane) bool { return !leftOut(lane.Name) && !slices.Contains(w.lanes, lane.Name) }
+	if slices.ContainsFunc(e.Plan.Lanes, remains) {
 		w.reasons = nil
 	}
 	return w
 }
 
 // fingerprints maps each variant to those of its lanes, since a variant is yanked as a whole.
-func (e Evidence) fingerprints() map[string][]string {
+func (e Evidence) fingerprints(leftOut func(lane string) bool) map[string][]string {
 	build := site.Build{Commit: e.Plan.Facts.Commit, Version: e.Plan.Facts.Version}
-	all, gaps := map[string][]string{}, site.Verdict{Gaps: e.gaps().lanes}
+	all := map[string][]string{}
 	for _, lane := range (&record.Run{Builds: e.Builds, Installs: e.Installs, Jobs: e.Jobs}).Inventory() {
-		if !gaps.LeavesOut(lane.Name) {
+		if !leftOut(lane.Name) {
 			all[lane.Variant] = append(all[lane.Variant], site.Fingerprint(build, lane))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/words"
 )
 
 // History is all that one call knows of earlier nights. Its zero value knows of none.
@@ -71,13 +72,18 @@ type Git interface {
 	Precedes(ctx context.Context, commit string) bool
 }
 
-// Previous gives the commit at which a site last promoted the lane, or "". A list picks its tests by what has changed
+// Previous gives the commit at which a site last promoted the lane. A list picks its tests by what has changed
 // since, so it is the lane's own, and never later code than tonight's: either would hide a test that still fails.
+// Failing that it is what source.follow has found, unless the lane's last night is known not to have been promoted.
 func (h History) Previous(ctx context.Context, lane string, git Git) string {
 	lanes := h.OnSites().Lanes()
 	for {
 		last, known := lanes.LastPromoted(lane, h.tonight)
-		if !known || !git.Precedes(ctx, last.Commit) {
+		if !known {
+			newest, ran := h.Lanes().Find(lane)
+			return words.When(!ran || newest.Promoted, h.plan.Facts.Previous)
+		}
+		if !git.Precedes(ctx, last.Commit) {
 			return last.Commit
 		}
 		lanes = slices.DeleteFunc(lanes, func(l inventory.Lane) bool { return l.Commit == last.Commit })

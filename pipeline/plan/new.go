@@ -135,6 +135,9 @@ func (p *Plan) MayPromote() bool {
 	return len(p.Withheld)+len(p.SiteRefusals()) == 0
 }
 
+// MayPromoteOnOwnSite is the same for the site among the run's artifacts, which has its own branches.
+func (p *Plan) MayPromoteOnOwnSite() bool { return p.MayPromote() && len(p.SiteRefusals()) == 0 }
+
 const noPublish = "the call does not say publish"
 
 func (p *planner) planHooks() {

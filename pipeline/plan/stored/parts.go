@@ -29,7 +29,7 @@ func Gather(dir string, part spread.Part, own string) (r Runs, _ error) {
 		return r, err
 	}
 	n := part.Night
-	night := &record.Run{Date: n.Date, Commit: n.Commit, Previous: n.Previous, Branch: n.Branch, Version: n.Version, Tag: n.Tag}
+	night := &record.Run{Date: n.Date, Commit: n.Commit, Branch: n.Branch, Version: n.Version, Tag: n.Tag}
 	runs := []*record.Run{night}
 	var hooks []record.Hook
 	var publishes []record.Publish
@@ -60,7 +60,7 @@ func Gather(dir string, part spread.Part, own string) (r Runs, _ error) {
 		return r, fmt.Errorf("the parts do not make one night, so run all its jobs again: %w", err)
 	}
 	r.Run = *merged
-	r.Hooks, r.Publishes = hooks, publishes
+	r.Hooks, r.Publishes, r.Previous = hooks, publishes, n.Previous
 	return r, nil
 }
 

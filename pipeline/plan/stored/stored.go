@@ -137,8 +137,14 @@ func read(dir, name, remedy string) (*record.Run, error) {
 		return nil, fmt.Errorf("the folder has no %s: %s", name, remedy)
 	}
 	run, err := record.Read(text)
-	if err == nil && run.Unchanged != "" {
+	if err != nil {
+		return nil, err
+	}
+	if run.Unchanged != "" {
 		return nil, fmt.Errorf("that run found nothing changed, and built nothing: give the artifacts of the night of %s", run.Unchanged)
 	}
-	return run, err
+	if slices.ContainsFunc(run.Builds, func(b record.Build) bool { return b.Previous != nil }) {
+		run.Previous = "" // it is the first lane's, and must not stand in for another's
+	}
+	return run, nil
 }

@@ -61,7 +61,7 @@ func (c Call) resolve(own *plan.Plan, r rules, stages Stages) Work {
 	if reason := own.PublishesNowhere(); reason != "" {
 		w.Refusals = []string{reason}
 	}
-	w.Plan = own.Without(func(id plan.JobID) bool { return stands[id.String()] })
+	w.Plan = own.Without(func(id plan.JobID) bool { return r.jobs == Report || stands[id.String()] })
 	w.Carried = c.carried(stands)
 	return w
 }
@@ -103,7 +103,7 @@ func (c Call) lane(planned plan.Lane, r rules, open func(lane string) files) Lan
 
 	switch {
 	case lane.Action == Do:
-		lane.Stored = record.Build{Previous: build.Previous, Tries: build.Tries}
+		lane.Stored = record.Build{Previous: build.Previous, Times: build.Times, Baselines: build.Baselines, Tries: build.Tries}
 		if build.Status != "" && build.Status.Broke() {
 			build.Tries, build.Log = nil, c.Artifacts.SetAsideLog(build.Log)
 			lane.Stored.Tries = append(slices.Clip(lane.Stored.Tries), build)

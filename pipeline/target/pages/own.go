@@ -32,7 +32,7 @@ type Own struct {
 // NewOwn gives the site in a local folder, which the caller may serve at url.
 func NewOwn(dir, url string, m target.Means) *Own {
 	return &Own{
-		hosted: newHosted(store.Direct(store.Folder(dir)), url, m.Plan.MayPromote(), m), dir: dir,
+		hosted: newHosted(store.Direct(store.Folder(dir)), url, m.Plan.MayPromoteOnOwnSite(), m), dir: dir,
 		serve: sync.OnceValues(func() (string, error) { return serve(dir) }),
 	}
 }
