@@ -224,3 +224,33 @@ func TestAYankOfAllThatPassedIsTheReasonForPromotingNothing(t *testing.T) {
 	expect.List(t, w.called("promote"))
 	expect.List(t, run.Withheld, "pages has this version as yanked: it hangs")
 }
+
+func TestAPassOnAWheelThatGivesWayToAnotherLanesIsNoPass(t *testing.T) {
+	const pure = "lanes = { a.python = '3.12', b = { python = '3.10', runs-on = 'big' } }\npublish.pages.type = 'git'"
+	var runs []string
+	for _, lane := range []string{"a", "b"} {
+		w := newWorld(t, pure)
+		w.Options.Lanes, w.Facts.Publish = []string{lane}, false
+		runs = append(runs, w.save(w.pipeline(work.Nightly).Run(t.Context())))
+	}
+	w := newWorld(t, pure)
+	expect.Same(t, w.publish(runs...).Status, record.Error)
+	expect.List(t, w.called("stage"))
+
+	c := planned(newWorld(t, pure).failing(errProject, "build b"))
+	c.attempt()
+	clear(c.on)
+	night := c.attempt()
+	expect.Same(t, []any{night.Status, night.Promoted}, []any{record.Failed, false})
+	expect.Contains(t, jobOf(night, "a/local/imports").Reason, "run it again")
+}
+
+func TestAnInstallThatFailedInTheLastPartIsAFlakeOnceItPasses(t *testing.T) {
+	c := planned(newWorld(t, twoLanes))
+	c.attempt("publish")
+	c.failing(errProject, "install a")
+	expect.Same(t, c.attempt().Promoted, false)
+	clear(c.on)
+	night := c.attempt()
+	expect.Same(t, []bool{night.Promoted, night.Installs[0].Flaky, night.Installs[1].Flaky}, []bool{true, true, false})
+}

@@ -40,6 +40,9 @@ func Gather(dir string, part spread.Part, own string) (r Runs, _ error) {
 		switch {
 		case a.part.Kind() == spread.Publish:
 			hooks, logs = append(hooks, unchanging(a.Run)...), []string{"logs/hooks"}
+			for _, install := range a.failedInstalls() {
+				logs = append(logs, "logs/"+install.String())
+			}
 		case a.part.Name != part.Name && part.Partial():
 			logs = nil
 		}
@@ -68,12 +71,23 @@ func Gather(dir string, part spread.Part, own string) (r Runs, _ error) {
 func (a attempt) ownWork() *record.Run {
 	run := *a.Run
 	if a.part.Kind() != spread.Build {
-		run.Builds, run.Installs = nil, nil
+		run.Builds, run.Installs = nil, a.failedInstalls()
 	}
 	if a.part.Kind() == spread.Publish {
 		run.Jobs, run.Errors, run.Warnings = nil, nil, nil
 	}
 	return &run
+}
+
+// failedInstalls are tries beside those of the builds, which have the earlier ones and the night's packages.
+func (a attempt) failedInstalls() (failed []record.Job) {
+	for _, install := range a.Installs {
+		if install.Status.Broke() {
+			install.Tries, install.Environments = nil, nil
+			failed = append(failed, install)
+		}
+	}
+	return failed
 }
 
 // latestAttempts finds those that no other has carried on. GitHub gives each artifact a folder, unless there is only one.

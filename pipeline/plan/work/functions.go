@@ -68,8 +68,13 @@ func Test(c Call) (Work, error) {
 func Publish(c Call) (Work, error) {
 	w := c.resolve(c.Plan, rules{builds: always(Reuse), jobs: Report}, wholeRun)
 	s := c.Stored
-	proof := gate.Decide(gate.Evidence{Plan: c.Plan, Tier: s.Tier, Errors: s.Errors, Builds: s.Builds, Jobs: gate.JudgeShards(s.Jobs)})
-	if w.Withheld = proof.Unproven; len(w.Withheld) > 0 {
+	e := gate.Evidence{Plan: c.Plan, Tier: s.Tier, Errors: s.Errors, Builds: s.Builds, Jobs: gate.JudgeShards(s.Jobs)}
+	for _, job := range w.Jobs {
+		if job.Stored.Outcome == testedAnother {
+			e.Jobs = append(e.Jobs, job.Stored)
+		}
+	}
+	if w.Withheld = gate.Decide(e).Unproven; len(w.Withheld) > 0 {
 		w.Refusals, w.Staging = []string{"these runs have not passed every required job for the same wheels"}, false
 		for i, lane := range w.Lanes {
 			if lane.Stored.Status != "" {

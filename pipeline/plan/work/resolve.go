@@ -138,9 +138,13 @@ func (c Call) jobs(planned plan.Job, r rules, lanes map[string]Lane) (jobs []Job
 	}
 	if r.jobs == Report {
 		for _, result := range c.Stored.Jobs {
-			if result.JobID == planned.ID {
-				jobs = append(jobs, standing(Report, result))
+			if result.JobID != planned.ID {
+				continue
 			}
+			if lane := lanes[result.Lane]; result.Status == record.Passed && lane.gaveWay(result.Tested) {
+				result.Outcome, result.Flaky = testedAnother, false
+			}
+			jobs = append(jobs, standing(Report, result))
 		}
 		if jobs == nil && c.Part.Name != "" {
 			jobs = []Job{standing(Report, record.Job{JobID: planned.ID, Definition: planned.Definition, Outcome: unreported})}
@@ -162,16 +166,26 @@ func (c Call) stillHolds(earlier record.Job, planned plan.Job, lanes map[string]
 	if !alike || lane.Action != Reuse || earlier.Definition.Differences(planned.Definition) != "" {
 		return false
 	}
-	products := record.Build{Image: lane.Stored.Image}
-	for _, w := range lane.Wheels {
-		products.Wheels = append(products.Wheels, record.Wheel{SHA256: w.SHA256})
-	}
 	displaced := slices.ContainsFunc(lane.Wheels, (*wheel.Wheel).Shared) && slices.ContainsFunc(lane.Rivals, func(rival plan.Lane) bool {
 		other, own := lanes[rival.Name]
 		return own && other.Action == Do
 	})
-	sameBytes := lane.Fault != nil || slices.Equal(earlier.Tested, products.Products()) && !displaced
+	sameBytes := lane.Fault != nil || slices.Equal(earlier.Tested, lane.products()) && !displaced
 	return earlier.HadNothingToRun() || earlier.Clean() && sameBytes
+}
+
+// products are what the jobs of a reused lane must have tested.
+func (l Lane) products() []string {
+	build := record.Build{Image: l.Stored.Image}
+	for _, w := range l.Wheels {
+		build.Wheels = append(build.Wheels, record.Wheel{SHA256: w.SHA256})
+	}
+	return build.Products()
+}
+
+// gaveWay reports whether a rival's wheel has taken the place of one of the lane's own since those were tested.
+func (l Lane) gaveWay(tested []string) bool {
+	return len(l.Wheels) > 0 && slices.Equal(tested, l.Stored.Products()) && !slices.Equal(tested, l.products())
 }
 
 func (c Call) setAside(earlier record.Job) record.Job {

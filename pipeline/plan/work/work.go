@@ -102,5 +102,13 @@ type Job struct {
 	Stored record.Job
 }
 
-// unreported is the outcome of work that no part has told of.
-var unreported = record.Outcome{Status: record.Skipped, Reason: "did not run: its CI job was cancelled, was lost or never started"}
+// The outcomes of work that no part has told of, and of a pass that no longer counts.
+var (
+	unreported    = skipped("did not run: its CI job was cancelled, was lost or never started")
+	testedAnother = skipped("another lane's wheel of the same name has taken the place of the one that it tested: " +
+		"run it again with the wheels of all lanes")
+)
+
+func skipped(reason string) record.Outcome {
+	return record.Outcome{Status: record.Skipped, Reason: reason}
+}
