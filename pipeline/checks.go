@@ -12,6 +12,7 @@ import (
 	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/runner"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/target"
 )
 
@@ -164,14 +165,14 @@ func (p Pipeline) examinePlatforms(ctx context.Context, s state) []platformCheck
 	jobs := map[string][]plan.Job{}
 	for _, job := range p.Jobs {
 		if job.Action == work.Do {
-			names = record.AppendNew(names, []string{job.ID.Platform})
+			names = lists.AppendNew(names, job.ID.Platform)
 			jobs[job.ID.Platform] = append(jobs[job.ID.Platform], job.Job)
 		}
 	}
 	return each(names, func(name string) platformCheck {
 		check := platformCheck{name: name, required: slices.ContainsFunc(jobs[name], plan.Job.Decisive)}
-		tested := slices.DeleteFunc(s.images(), func(lane build.Lane) bool {
-			return !slices.ContainsFunc(jobs[name], func(j plan.Job) bool { return j.ID.Lane == lane.Name })
+		tested := lists.Filter(s.images(), func(lane build.Lane) bool {
+			return slices.ContainsFunc(jobs[name], func(j plan.Job) bool { return j.ID.Lane == lane.Name })
 		})
 		p.Steps.do(ctx, "check", "platform "+name, func(ctx context.Context) error {
 			check.findings = p.Tester.CheckPlatform(ctx, jobs[name], tested)

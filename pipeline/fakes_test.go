@@ -312,11 +312,11 @@ func (f fakeTarget) Conclude(_ context.Context, staged []target.Staged, v gate.V
 
 type fakeSite struct{ fakeTarget }
 
-func (f fakeSite) Holdings(context.Context) (site.Holdings, error) {
+func (f fakeSite) Yanks(context.Context) ([]site.Yank, error) {
 	if err := f.w.call("read", f.name); err != nil {
-		return site.Holdings{}, err
+		return nil, err
 	}
-	return site.Holdings{Yanks: f.w.yanks[f.name]}, nil
+	return f.w.yanks[f.name], nil
 }
 
 func (f fakeSite) Nights(ctx context.Context, count int) (history.Nights, error) {
@@ -345,14 +345,6 @@ func (f fakeSite) AddNight(ctx context.Context, night history.Night) (err error)
 
 func (fakeSite) Download(context.Context, inventory.Lane, string, string) (site.Kept, error) {
 	return site.Kept{}, nil
-}
-
-func (f fakeSite) Find(_ context.Context, version string) (site.Yank, error) {
-	return site.Yank{Version: version}, f.w.call("find", f.name)
-}
-
-func (f fakeSite) Withdraw(_ context.Context, y site.Yank) error {
-	return f.w.call("withdraw", f.name, fmt.Sprintf("%s: %s", y.Version, y.Reason))
 }
 
 type ownSite struct{ fakeSite }

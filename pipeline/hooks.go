@@ -9,6 +9,7 @@ import (
 	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/job/hook"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/lists"
 )
 
 // hookCalls are those that followed one event, and the warnings that came with them.
@@ -32,10 +33,12 @@ func (p Pipeline) runBuildHooks(ctx context.Context, s state, l lane) lane {
 // callLaneHooks tells of a lane's build, or of that job. A hook that has passed after it in an earlier try is not told twice.
 func (p Pipeline) callLaneHooks(ctx context.Context, s state, l lane, kind, subject string, job ...record.Job) (calls hookCalls) {
 	for _, planned := range p.hooksAfter(kind) {
-		if i := slices.IndexFunc(p.Hooks, func(h record.Hook) bool { return h.Name == planned.Name && h.After == subject }); i >= 0 {
-			calls.records = append(calls.records, p.Hooks[i])
-			continue
-		} else if s.stopped() {
+		same := func(h record.Hook) bool { return h.Name == planned.Name && h.After == subject }
+		earlier, told := lists.Find(p.Hooks, same)
+		if told {
+			calls.records = append(calls.records, earlier)
+		}
+		if told || s.stopped() {
 			continue
 		}
 		alone := lane{work: l.work, Result: l.Result, outcome: l.outcome, jobs: job}
@@ -44,7 +47,8 @@ func (p Pipeline) callLaneHooks(ctx context.Context, s state, l lane, kind, subj
 		if len(job) > 0 {
 			part.Outcome = job[0].Outcome
 		}
-		called, warnings := p.callHook(ctx, planned, hook.Event{Kind: kind, Subject: subject, Variables: l.Variables, Results: part})
+		event := hook.Event{Kind: kind, Subject: subject, Variables: l.Variables, Results: part}
+		called, warnings := p.callHook(ctx, planned, event)
 		called.Required = gate.HookCounts(planned, l.Planned())
 		calls.records, calls.warnings = append(calls.records, called), append(calls.warnings, warnings...)
 	}
@@ -64,7 +68,7 @@ func (p Pipeline) runHooks(ctx context.Context, s state) state {
 
 // hooksAfter gives those that wait for a kind of event. In a night that is spread, the last part tells them of all.
 func (p Pipeline) hooksAfter(kind string) []config.Hook {
-	return slices.DeleteFunc(slices.Clone(p.Plan.Hooks), func(h config.Hook) bool { return !p.Ends || !slices.Contains(h.After, kind) })
+	return lists.Filter(p.Plan.Hooks, func(h config.Hook) bool { return p.Ends && slices.Contains(h.After, kind) })
 }
 
 func (p Pipeline) callHook(ctx context.Context, planned config.Hook, event hook.Event) (called record.Hook, warnings []string) {

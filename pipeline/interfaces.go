@@ -62,7 +62,7 @@ type OwnSite interface {
 	Check(context.Context) ([]string, error)
 	// Stage gives the command that installs the wheels from here. With try, it also tries the wheels alone.
 	Stage(ctx context.Context, built build.Result, try bool) (command string, _ error)
-	Holdings(context.Context) (site.Holdings, error)
+	Yanks(context.Context) ([]site.Yank, error)
 	Conclude(context.Context, []target.Staged, gate.Verdict) (target.Concluded, error)
 }
 

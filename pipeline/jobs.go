@@ -10,14 +10,15 @@ import (
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/lists"
 )
 
 // warmUp starts on the environment of a lane's first job.
 func (p Pipeline) warmUp(ctx context.Context, s state, l lane) lane {
 	var group sync.WaitGroup
-	i := slices.IndexFunc(p.Plan.Jobs, func(j plan.Job) bool { return j.ID.Lane == l.Name && j.Skip == "" })
-	if built := l.Result; i >= 0 && l.ok() && !s.stopped() {
-		group.Go(func() { p.Tester.Warm(ctx, p.Plan.Jobs[i], built) })
+	first, runs := lists.Find(p.Plan.Jobs, func(j plan.Job) bool { return j.ID.Lane == l.Name && j.Skip == "" })
+	if built := l.Result; runs && l.ok() && !s.stopped() {
+		group.Go(func() { p.Tester.Warm(ctx, first, built) })
 	}
 	l.warmedUp = group.Wait
 	return l
@@ -31,7 +32,7 @@ func (p Pipeline) test(ctx context.Context, s state, l lane) lane {
 		record.Job
 		hooks hookCalls
 	}
-	jobs := slices.DeleteFunc(slices.Clone(p.Jobs), func(j work.Job) bool { return j.ID.Lane != l.Name })
+	jobs := lists.Filter(p.Jobs, func(j work.Job) bool { return j.ID.Lane == l.Name })
 	// Each of these runs its job, or waits for that.
 	ends := make([]func() ended, len(jobs))
 	resultOf := func(id plan.JobID) record.Job {
@@ -46,7 +47,8 @@ func (p Pipeline) test(ctx context.Context, s state, l lane) lane {
 			}
 			result := job.Stored
 			if job.Action == work.Do {
-				result = gate.ReviewTry(job.Job, p.try(ctx, s, l, gate.Admit(job.Job, l.installed, resultOf)), job.Stored)
+				tried := p.try(ctx, s, l, gate.Admit(job.Job, l.installed, resultOf))
+				result = gate.ReviewTry(job.Job, tried, job.Stored)
 			}
 			return ended{result, p.callLaneHooks(ctx, s, l, "job", result.String(), result)}
 		})

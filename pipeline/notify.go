@@ -62,7 +62,7 @@ func (p Pipeline) notifyAndRecord(ctx context.Context, s state) state {
 
 // notify also gives what each listener knows afterwards.
 func (p Pipeline) notify(ctx context.Context, s state, h history.History, night history.Night) (state, history.Notified) {
-	notified := history.Notified{}
+	notified, isRelease := history.Notified{}, p.Plan.Facts.IsRelease()
 	later, outdated := h.Later(night)
 	for _, planned := range p.Plan.Listeners {
 		if !planned.Promotes {
@@ -70,11 +70,13 @@ func (p Pipeline) notify(ctx context.Context, s state, h history.History, night 
 			continue
 		}
 		last := h.LastNotice(planned.Name)
-		if notified[planned.Name] = last; outdated {
+		notified[planned.Name] = last
+		if outdated {
 			s = s.withVisits(p.leftAlone(planned, "a later night, of "+later.Date+", is the present state")...)
 			continue
 		}
-		v := p.tell(ctx, planned, history.News{Night: p.withCommits(ctx, night, last.Commit), WasRed: last.Red, Release: p.Plan.Facts.IsRelease()})
+		news := history.News{Night: p.withCommits(ctx, night, last.Commit), WasRed: last.Red, Release: isRelease}
+		v := p.tell(ctx, planned, news)
 		if s = s.withVisits(v); v.Status == record.Passed {
 			notified[planned.Name] = history.Notice{Red: night.Red(), Commit: night.Commit, At: night.Ended}
 		}
@@ -127,5 +129,6 @@ func (p Pipeline) saveCaches(ctx context.Context, s state) state {
 			return nil
 		})
 	}
-	return s.withWarnings(slices.Concat(each(saves, func(save func() []string) []string { return save() })...)...)
+	warnings := each(saves, func(save func() []string) []string { return save() })
+	return s.withWarnings(slices.Concat(warnings...)...)
 }

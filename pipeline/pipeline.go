@@ -4,13 +4,13 @@ package pipeline
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
 	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record/artifacts"
+	"nightwheel/pipeline/sys/lists"
 )
 
 // Pipeline is a call's work, and what carries it out. A run changes none of it.
@@ -84,7 +84,7 @@ type laneStage func(context.Context, state, lane) lane
 // eachLane takes the lanes through their stages side by side, and adds their results to the run.
 func eachLane(stages ...laneStage) stage {
 	return func(ctx context.Context, s state) state {
-		recorded := slices.DeleteFunc(slices.Clone(s.lanes), func(l lane) bool { return !l.work.Recorded })
+		recorded := lists.Filter(s.lanes, func(l lane) bool { return l.work.Recorded })
 		return s.withLanes(each(recorded, func(l lane) lane {
 			for _, next := range stages {
 				l = next(ctx, s, l)

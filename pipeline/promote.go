@@ -29,7 +29,8 @@ func (p Pipeline) promote(ctx context.Context, s state) state {
 		}
 		done, outcome := p.conclude(ctx, "on "+name, t, s.on(name).staged, p.decide(s, yanks).Targets[name])
 		yanks[name] = append(yanks[name], done.Yanks...)
-		s = s.withVisits(visit{target: name, Outcome: outcome, notes: done.Notes, promoted: done.Promoted}).withWarnings(done.Warnings...)
+		s = s.withVisits(visit{target: name, Outcome: outcome, notes: done.Notes, promoted: done.Promoted})
+		s = s.withWarnings(done.Warnings...)
 		s.run.Promoted, s.run.Install = s.run.Promoted || done.Promoted, slices.Concat(s.run.Install, done.Install)
 	}
 
@@ -48,13 +49,13 @@ func (p Pipeline) promote(ctx context.Context, s state) state {
 	if len(s.run.Install) == 0 {
 		s.run.Install = done.Install
 	}
-	if !s.run.Promoted {
-		s.run.Withheld = decision.Site.Reasons
-		if decision.Site.Promote {
-			s.run.Withheld = done.Notes // the site itself has kept another build
-		}
-	} else {
+	switch {
+	case s.run.Promoted:
 		s = s.withWarnings(p.Plan.SiteRefusals()...)
+	case decision.Site.Promote:
+		s.run.Withheld = done.Notes // the site itself has kept another build
+	default:
+		s.run.Withheld = decision.Site.Reasons
 	}
 	return s.withWarnings(done.Notes...)
 }
@@ -87,22 +88,21 @@ func (p Pipeline) conclude(ctx context.Context, subject string, t concluder, sta
 // readYanks asks every site just before any has its turn, as what one has yanked, even tonight, is promoted on none.
 // That includes a site that this run does not write to, and an optional one that has failed.
 func (p Pipeline) readYanks(ctx context.Context, s state) (state, map[string][]site.Yank) {
-	own, err := p.Site.Holdings(ctx)
+	own, err := p.Site.Yanks(ctx)
 	s = s.withErrors(err)
-	yanks := map[string][]site.Yank{ownSite: own.Yanks}
+	yanks := map[string][]site.Yank{ownSite: own}
 	writes := slices.ContainsFunc(p.Plan.Targets, func(t plan.Target) bool { return t.Stages })
 	for _, t := range s.targets {
 		name, needed := t.planned.Name, t.planned.Stages && t.planned.Required
 		if !writes || !t.planned.IsSite() || needed && s.on(name).Status != record.Passed {
 			continue // no target will promote, or this one has no yanks
 		}
-		outcome := p.Steps.do(ctx, "promote", "read the yanks on "+name, func(ctx context.Context) error {
+		outcome := p.Steps.do(ctx, "promote", "read the yanks on "+name, func(ctx context.Context) (err error) {
 			site, open := t.site()
 			if !open {
 				return t.fault
 			}
-			held, err := site.Holdings(ctx)
-			yanks[name] = held.Yanks
+			yanks[name], err = site.Yanks(ctx)
 			return err
 		})
 		if t.planned.Stages {

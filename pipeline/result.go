@@ -39,7 +39,9 @@ func (p Pipeline) result(s state) Result {
 	for _, l := range s.lanes {
 		r.Wheels, r.Sdists = append(r.Wheels, l.Wheels...), append(r.Sdists, l.Sdists...)
 	}
-	r.Record.Part += words.When(p.Part.Kind() == spread.Build && slices.ContainsFunc(s.lanes, lane.MayShare), spread.SharedMark)
+	if p.Part.Kind() == spread.Build && slices.ContainsFunc(s.lanes, lane.MayShare) {
+		r.Record.Part += spread.SharedMark
+	}
 	return r
 }
 
@@ -47,7 +49,8 @@ func (p Pipeline) result(s state) Result {
 func (p Pipeline) record(s state) record.Run {
 	run, f := s.run, p.Plan.Facts
 	run.Format, run.ID, run.RerunOf, run.Night, run.Part = record.Format, p.ID, p.RerunOf, f.Night, p.Part.Name
-	run.Project, run.Version, run.Date = cmp.Or(f.Project.Name, p.Project), p.Plan.VersionOn(cmp.Or(run.Unchanged, f.Date)), f.Date
+	run.Project, run.Date = cmp.Or(f.Project.Name, p.Project), f.Date
+	run.Version = p.Plan.VersionOn(cmp.Or(run.Unchanged, f.Date))
 	run.Commit, run.CommitTime, run.Branch, run.Tag, run.Previous = f.Commit, f.CommitTime, f.Branch, f.Tag, f.Previous
 	run.Dirty, run.Locked, run.Local, run.Tier = f.Dirty, f.Locked, p.Plan.Options.Local, p.Plan.Tier
 	run.LeftOut, run.Stages, run.Seconds = p.Plan.SuitesLeftOut(), p.Steps.times(), seconds(time.Since(p.Started))

@@ -8,6 +8,7 @@ import (
 	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/target"
 )
 
@@ -16,7 +17,7 @@ func (p Pipeline) stages(l lane) bool { return p.Staging && l.ok() && !l.IsCompa
 // stageOnTargets puts a lane's build on every target that has passed its check.
 func (p Pipeline) stageOnTargets(ctx context.Context, s state, l lane) lane {
 	// A lane whose rival is built in another call would displace the wheel of that name which is tested.
-	elsewhere := slices.DeleteFunc(slices.Clone(l.work.Rivals), func(rival plan.Lane) bool { return s.compiled[rival.Name] != nil })
+	elsewhere := lists.Filter(l.work.Rivals, func(rival plan.Lane) bool { return s.compiled[rival.Name] == nil })
 	if !p.stages(l) || s.stopped() || l.Yields(elsewhere) {
 		return l
 	}
@@ -68,8 +69,9 @@ func (p Pipeline) install(ctx context.Context, s state, l lane) lane {
 	if !l.ok() || buildOnly {
 		return l
 	}
-	suites := slices.DeleteFunc(slices.Clone(p.Plan.Config.Suites), func(suite config.Suite) bool {
-		return !slices.ContainsFunc(p.Plan.Required, func(j plan.Required) bool { return j.Lane == l.Name && j.Suite == suite.Name })
+	suites := lists.Filter(p.Plan.Config.Suites, func(suite config.Suite) bool {
+		runsIt := func(j plan.Required) bool { return j.Lane == l.Name && j.Suite == suite.Name }
+		return slices.ContainsFunc(p.Plan.Required, runsIt)
 	})
 	return finish(p.runJob(ctx, "install", l.Name, func(ctx context.Context) (record.Job, error) {
 		return p.Tester.Install(ctx, l.Result, command, suites)

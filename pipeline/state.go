@@ -10,6 +10,7 @@ import (
 	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/target"
 )
 
@@ -118,7 +119,7 @@ func (s state) on(name string) (all visit) {
 		if v.target == name {
 			all.Status = cmp.Or(all.Status, record.Passed)
 			all.Outcome = inSequence(all.Outcome, v.Outcome)
-			all.notes, all.staged = record.AppendNew(all.notes, v.notes), append(all.staged, v.staged...)
+			all.notes, all.staged = lists.AppendNew(all.notes, v.notes...), append(all.staged, v.staged...)
 			all.incomplete, all.promoted = all.incomplete || v.incomplete, all.promoted || v.promoted
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/sys/words"
 	"nightwheel/pipeline/target"
 	"nightwheel/pipeline/target/pages"
@@ -36,7 +37,7 @@ func TestWhatEarlierReleasesHaveStoredOpensWhole(t *testing.T) {
 		earlier := p.History(t.Context(), 9, false)
 		expect.NoError(t, earlier.Err())
 		expect.Equal(t, release+": the health page", dates(earlier.OnSites().Reported()), health)
-		promoted := earlier.OnSites().Where(func(n history.Night) bool { return n.Promoted })
+		promoted := lists.Filter(earlier.OnSites(), func(n history.Night) bool { return n.Promoted })
 		expect.Equal(t, release+": promotions", dates(promoted), []string{"2026-12-21", "2026-12-20"})
 		// The first release recorded no lanes, so the lists pick all tests once.
 		notYanked := words.When(health != nil, promoted[1].Commit)

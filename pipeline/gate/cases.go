@@ -9,6 +9,7 @@ import (
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -65,5 +66,6 @@ func acceptance(p *plan.Plan, shards []record.Job) string {
 // isWholeAndPassed is whether the records are those of a whole suite, with nothing else against it.
 func isWholeAndPassed(shards []record.Job, planned int) bool {
 	passed := func(j record.Job) bool { return j.Status == record.Passed }
-	return len(shards) >= planned && slices.ContainsFunc(shards, passed) && len(filter(shards, sound)) == len(shards)
+	allSound := len(lists.Filter(shards, sound)) == len(shards)
+	return len(shards) >= planned && slices.ContainsFunc(shards, passed) && allSound
 }

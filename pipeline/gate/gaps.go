@@ -5,6 +5,7 @@ import (
 
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/sys/words"
 	"nightwheel/pipeline/target/site"
 )
@@ -28,7 +29,8 @@ func (e Evidence) gaps() (g gaps) {
 		own := e.of(func(name string) bool { return name == lane.Name })
 		own.Errors = nil
 		proof := own.prove()
-		if reasons := slices.Concat(own.failedInstalls(), proof.against(e.Plan), e.hooksAgainst(append([]string{lane.Name}, lane.Companions...))); len(reasons) > 0 {
+		hooks := e.hooksAgainst(append([]string{lane.Name}, lane.Companions...))
+		if reasons := slices.Concat(own.failedInstalls(), proof.against(e.Plan), hooks); len(reasons) > 0 {
 			gap := site.Gap{Lane: lane.Name, Variant: lane.Variant, Python: words.When(lane.Wheel, lane.Python), Arch: lane.Arch}
 			g.lanes, g.all = append(g.lanes, gap), append(g.all, reasons[0])
 			g.reasons[lane.Name], g.failed = reasons[0], g.failed || proof.failed
@@ -49,13 +51,9 @@ func (e Evidence) gaps() (g gaps) {
 // of is the evidence as if the config had only some of its lanes.
 func (e Evidence) of(keep func(lane string) bool) Evidence {
 	narrow := *e.Plan
-	narrow.Lanes = filter(narrow.Lanes, func(l plan.Lane) bool { return keep(l.Name) })
-	narrow.Required = filter(narrow.Required, func(r plan.Required) bool { return keep(r.Lane) })
-	e.Plan, e.Builds = &narrow, filter(e.Builds, func(b record.Build) bool { return keep(b.Lane) })
-	e.Installs = filter(e.Installs, func(j record.Job) bool { return keep(j.Lane) })
+	narrow.Lanes = lists.Filter(narrow.Lanes, func(l plan.Lane) bool { return keep(l.Name) })
+	narrow.Required = lists.Filter(narrow.Required, func(r plan.Required) bool { return keep(r.Lane) })
+	e.Plan, e.Builds = &narrow, lists.Filter(e.Builds, func(b record.Build) bool { return keep(b.Lane) })
+	e.Installs = lists.Filter(e.Installs, func(j record.Job) bool { return keep(j.Lane) })
 	return e
-}
-
-func filter[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }

@@ -77,10 +77,10 @@ func Decide(e Evidence) Decision {
 	proof, gaps := required.prove(), e.gaps()
 	yanks := e.yanks(site.Verdict{Gaps: gaps.lanes}.LeavesOut)
 	against := slices.Concat(e.Plan.Withheld, required.failedInstalls(), proof.against(e.Plan), gaps.all)
-	common := Verdict{
-		Verdict: site.Verdict{Passed: len(against) == 0, Gaps: gaps.lanes, Results: e.results(), Yanks: yanks.held, Inventory: night},
-		Failed:  proof.failed || gaps.failed || slices.ContainsFunc(required.Installs, func(j record.Job) bool { return j.Status.Broke() }), Yanked: yanks.lanes,
-	}
+	installBroke := slices.ContainsFunc(required.Installs, func(j record.Job) bool { return j.Status.Broke() })
+	common := Verdict{Failed: proof.failed || gaps.failed || installBroke, Yanked: yanks.lanes}
+	common.Passed, common.Gaps, common.Yanks = len(against) == 0, gaps.lanes, yanks.held
+	common.Results, common.Inventory = e.results(), night
 	against = slices.Concat(against, e.failedHooks(), yanks.reasons)
 
 	d := Decision{Unproven: slices.Concat(proof.broken, proof.missing, gaps.unproven), Gaps: gaps.reasons, Targets: map[string]Verdict{}}

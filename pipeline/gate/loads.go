@@ -6,6 +6,7 @@ import (
 
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -27,7 +28,7 @@ func judgeInstalls(required []plan.Required, installs, jobs []record.Job) []reco
 }
 
 func neverLoaded(install record.Job, jobs []record.Job) []string {
-	return filter(install.Deferred, func(name string) bool {
+	return lists.Filter(install.Deferred, func(name string) bool {
 		return !slices.ContainsFunc(jobs, func(j record.Job) bool {
 			sameBuild := j.Lane == install.Lane && slices.Equal(j.Tested, install.Tested)
 			return sameBuild && j.Status == record.Passed && slices.Contains(j.Loaded, name)

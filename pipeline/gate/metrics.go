@@ -8,6 +8,7 @@ import (
 	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -38,16 +39,16 @@ func reviewMetrics(p *plan.Plan, builds []record.Build, jobs []record.Job) []rec
 // vanished warns of the series of the last promoted night that a suite has passed without, on the same GPUs.
 func vanished(r *record.Run) (warnings []string) {
 	for _, build := range r.Builds {
-		tonight := r.Metrics(build.Lane)
 		for _, suite := range slices.Sorted(maps.Keys(build.Baselines)) {
-			jobs := filter(r.Jobs, func(j record.Job) bool { return j.Lane == build.Lane && j.Whole().InLane() == suite })
+			isOwn := func(j record.Job) bool { return j.Lane == build.Lane && j.Whole().InLane() == suite }
+			jobs, tonight := lists.Filter(r.Jobs, isOwn), r.Metrics(build.Lane)[suite]
 			if len(jobs) == 0 || !isWholeAndPassed(jobs, jobs[0].Sharding.Of) {
 				continue
 			}
 			var gone []string
 			for _, e := range build.Baselines[suite] {
-				alike := len(tonight[suite]) == 0 || slices.ContainsFunc(tonight[suite], func(p metric.Point) bool { return p.GPU == e.GPU })
-				if e.Current && alike && !slices.ContainsFunc(tonight[suite], func(p metric.Point) bool { return p.Series == e.Series }) {
+				alike := len(tonight) == 0 || slices.ContainsFunc(tonight, func(p metric.Point) bool { return p.GPU == e.GPU })
+				if e.Current && alike && !slices.ContainsFunc(tonight, func(p metric.Point) bool { return p.Series == e.Series }) {
 					gone = append(gone, e.String())
 				}
 			}

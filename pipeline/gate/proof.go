@@ -6,6 +6,7 @@ import (
 
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -96,7 +97,7 @@ func (p *proof) job(job record.Job, wanted plan.Definition, products []string) {
 	case !job.Clean():
 		p.add(&p.broken, "required job %s is recorded as passed, but %s failed in it: run that job again with rerun --from",
 			job, words.Count(len(job.Cases.Failed), "test case"))
-	case len(job.Tested) == 0 || !slices.Equal(slices.Compact(slices.Sorted(slices.Values(job.Tested))), products):
+	case len(job.Tested) == 0 || !slices.Equal(lists.SortedSet(job.Tested), products):
 		p.add(&p.broken, "required job %s did not test what lane %s built", job, job.Lane)
 	}
 }

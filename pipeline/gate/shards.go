@@ -6,6 +6,7 @@ import (
 
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/lists"
 )
 
 // JudgeShards gives the jobs with the faults that no shard can see alone.
@@ -42,7 +43,8 @@ func together(shards []*record.Job) (_ record.Status, reason string) {
 	if len(shards) < shards[0].Sharding.Of {
 		return record.Passed, ""
 	}
-	if reason := record.MissingJUnit(inAll(shards, func(j *record.Job) []string { return j.Sharding.NoJUnit }), commands); reason != "" {
+	noJUnit := inAll(shards, func(j *record.Job) []string { return j.Sharding.NoJUnit })
+	if reason := record.MissingJUnit(noJUnit, commands); reason != "" {
 		return record.Failed, reason
 	}
 	if idle != "" && !tested {
@@ -56,12 +58,12 @@ func together(shards []*record.Job) (_ record.Status, reason string) {
 
 // inAll gives the globs that every shard which ran lists.
 func inAll(shards []*record.Job, globs func(*record.Job) []string) (common []string) {
-	ran := slices.DeleteFunc(slices.Clone(shards), func(j *record.Job) bool { return j.Status != record.Passed })
+	ran := lists.Filter(shards, func(j *record.Job) bool { return j.Status == record.Passed })
 	for i, shard := range ran {
 		if i == 0 {
-			common = slices.Clone(globs(shard))
+			common = globs(shard)
 		}
-		common = slices.DeleteFunc(common, func(glob string) bool { return !slices.Contains(globs(shard), glob) })
+		common = lists.Filter(common, func(glob string) bool { return slices.Contains(globs(shard), glob) })
 	}
 	return common
 }

@@ -6,6 +6,7 @@ import (
 
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/lists"
 )
 
 // Judge sets the run's status from its errors, and its required
@@ -22,9 +23,9 @@ func Judge(r *record.Run) {
 		count(build.Status, !build.Optional)
 	}
 	// Optional lanes may fail, but not all. One part of a night cannot tell.
-	tested := slices.DeleteFunc(slices.Clone(r.Builds), func(b record.Build) bool { return b.Companion })
-	left := slices.ContainsFunc(tested, func(b record.Build) bool { return r.Gaps[b.Lane] == "" && (r.Part != "" || b.Status == record.Passed) })
-	count(record.Failed, len(tested) > 0 && !left)
+	tested := lists.Filter(r.Builds, func(b record.Build) bool { return !b.Companion })
+	isLeft := func(b record.Build) bool { return r.Gaps[b.Lane] == "" && (r.Part != "" || b.Status == record.Passed) }
+	count(record.Failed, len(tested) > 0 && !slices.ContainsFunc(tested, isLeft))
 	for _, job := range r.AllJobs() {
 		count(job.Status, job.Required)
 	}
@@ -50,8 +51,8 @@ func Conclude(p *plan.Plan, run record.Run, decided bool, partOf string) record.
 	if p.Tier == p.Config.Tier {
 		run.Warnings = slices.Concat(run.Warnings, vanished(&run))
 	}
-	run.Warnings = record.AppendNew(nil, slices.Concat(run.Warnings, tooNoisy(&run)))
-	run.Warnings = filter(run.Warnings, func(w string) bool { return !slices.Contains(run.Errors, w) })
+	run.Warnings = lists.AppendNew(nil, slices.Concat(run.Warnings, tooNoisy(&run))...)
+	run.Warnings = lists.Filter(run.Warnings, func(w string) bool { return !slices.Contains(run.Errors, w) })
 	Judge(&run)
 	fullRelease := decided && p.Facts.IsRelease() && p.Facts.Publish && len(p.Withheld) == 0
 	if fullRelease && run.Status == record.Passed && !run.Promoted {

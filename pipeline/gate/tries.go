@@ -9,6 +9,7 @@ import (
 
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -16,7 +17,8 @@ import (
 func ReviewTry(planned plan.Job, job, earlier record.Job) record.Job {
 	job.JobID, job.Definition = planned.ID, planned.Definition
 	job = job.After(earlier)
-	tries := filter(job.Tries, func(try record.Job) bool { return try.Definition.Differences(job.Definition) == "" })
+	alike := func(try record.Job) bool { return try.Definition.Differences(job.Definition) == "" }
+	tries := lists.Filter(job.Tries, alike)
 	if skipped := skippedFailures(job, tries); job.Status == record.Passed && len(skipped) > 0 {
 		cases := *job.Cases
 		cases.Failed, cases.Skipped = skipped, max(0, cases.Skipped-len(skipped))
@@ -47,7 +49,7 @@ func skippedFailures(job record.Job, tries []record.Job) (failed []string) {
 	for _, name := range job.NeverRan {
 		skipped[name] = true
 	}
-	return filter(slices.Compact(slices.Sorted(slices.Values(failed))), func(name string) bool {
+	return lists.Filter(lists.SortedSet(failed), func(name string) bool {
 		module, _, _ := strings.Cut(name, "::")
 		return skipped[name] || skipped[module]
 	})

@@ -7,6 +7,7 @@ import (
 
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/target/site"
 )
 
@@ -22,7 +23,7 @@ const repeatsYanked = "%s has %s as yanked (%s), and this build has the same com
 	"a new commit or other packages lift that"
 
 func (w *withdrawn) add(yank site.Yank, lane, reason string) {
-	w.lanes, w.reasons = appendNew(w.lanes, lane), appendNew(w.reasons, reason)
+	w.lanes, w.reasons = lists.AppendNew(w.lanes, lane), lists.AppendNew(w.reasons, reason)
 	if i := slices.IndexFunc(w.held, yank.Equal); i >= 0 {
 		w.held[i] = w.held[i].With(yank)
 	} else {
@@ -73,15 +74,8 @@ func (e Evidence) names() []string {
 	for _, build := range e.Builds {
 		for _, wheel := range build.Wheels {
 			name, _, _ := strings.Cut(wheel.File, "-")
-			names = appendNew(names, name)
+			names = lists.AppendNew(names, name)
 		}
 	}
 	return names
-}
-
-func appendNew[T comparable](list []T, item T) []T {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
 }

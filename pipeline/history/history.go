@@ -9,6 +9,7 @@ import (
 	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -39,7 +40,7 @@ func (h History) Reported() Nights {
 
 // upToTonight keeps a later night from bearing on the rerun of an earlier one.
 func (h History) upToTonight(nights Nights) Nights {
-	return nights.Where(func(n Night) bool { return n.Date <= h.tonight.Date })
+	return lists.Filter(nights, func(n Night) bool { return n.Date <= h.tonight.Date })
 }
 
 // Lanes gives those that tonight's can be compared with, the newest first.
@@ -57,7 +58,7 @@ func (h History) Baselines(lane string, brought metric.Baselines) metric.Baselin
 	if len(brought) > 0 || len(remembered) == 0 {
 		return brought
 	}
-	baselines, known := remembered.Where(func(n Night) bool { return n.Published }).Baselines(lane)
+	baselines, known := lists.Filter(remembered, func(n Night) bool { return n.Published }).Baselines(lane)
 	if !known && !h.plan.Publishes() {
 		baselines, _ = remembered.OfBranch(h.tonight.Branch).Baselines(lane)
 	}
@@ -93,7 +94,7 @@ func (h History) Previous(ctx context.Context, lane string, git Git) string {
 // LastPromoted gives the lane as a site last promoted it, or else as the engine saw it published.
 // One that only passed counts if this checkout knows its commit.
 func (h History) LastPromoted(ctx context.Context, lane string, git Git) (inventory.Lane, bool) {
-	published := h.Remembered.Where(func(n Night) bool { return n.Published })
+	published := lists.Filter(h.Remembered, func(n Night) bool { return n.Published })
 	for _, nights := range []Nights{h.OnSites(), published} {
 		if last, known := nights.Lanes().LastPromoted(lane, h.tonight); known {
 			return last, true

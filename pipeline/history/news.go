@@ -3,6 +3,8 @@ package history
 import (
 	"cmp"
 	"time"
+
+	"nightwheel/pipeline/sys/lists"
 )
 
 // Notice is the last that a listener was told: how the night at that commit ended.
@@ -63,21 +65,14 @@ func (h History) InPlace(night Night) Night {
 
 // Later gives the newest night that was made known, if that comes after this one. This one is then no news.
 func (h History) Later(night Night) (Night, bool) {
-	public := Merge(h.OnSites().Reported(), h.Remembered.Where(func(n Night) bool { return len(n.Notified) > 0 }))
-	for _, n := range public.OfBranch(night.Branch) {
-		if n.ID != night.ID && compare(n, night) > 0 {
-			return n, true
-		}
-	}
-	return Night{}, false
+	told := lists.Filter(h.Remembered, func(n Night) bool { return len(n.Notified) > 0 })
+	public := Merge(h.OnSites().Reported(), told).OfBranch(night.Branch)
+	return lists.Find(public, func(n Night) bool { return n.ID != night.ID && compare(n, night) > 0 })
 }
 
 // CommitBefore is that of the night before this one on the sites' health pages, or "".
 func (h History) CommitBefore(night Night) string {
-	for _, n := range h.OnSites().Reported() {
-		if n.ID != night.ID && compare(n, night) < 0 {
-			return n.Commit
-		}
-	}
-	return ""
+	isBefore := func(n Night) bool { return n.ID != night.ID && compare(n, night) < 0 }
+	before, _ := lists.Find(h.OnSites().Reported(), isBefore)
+	return before.Commit
 }

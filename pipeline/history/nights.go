@@ -5,6 +5,7 @@ import (
 
 	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/lists"
 )
 
 // Nights are in order, the newest first.
@@ -33,17 +34,14 @@ func Merge(all ...Nights) (merged Nights) {
 	return merged
 }
 
-// Where gives those that are wanted.
-func (ns Nights) Where(wanted func(Night) bool) Nights {
-	return slices.DeleteFunc(slices.Clone(ns), func(n Night) bool { return !wanted(n) })
-}
-
 // Reported leaves out those that only a site's records tell of, and so have no status.
-func (ns Nights) Reported() Nights { return ns.Where(func(n Night) bool { return n.Status != "" }) }
+func (ns Nights) Reported() Nights {
+	return lists.Filter(ns, func(n Night) bool { return n.Status != "" })
+}
 
 // OfBranch takes a night that was stored without its branch for one of any.
 func (ns Nights) OfBranch(branch string) Nights {
-	return ns.Where(func(n Night) bool { return n.Branch == branch || n.Branch == "" && n.CommitTime.IsZero() })
+	return lists.Filter(ns, func(n Night) bool { return n.Branch == branch || n.Branch == "" && n.CommitTime.IsZero() })
 }
 
 // Lanes gives those of all the nights.

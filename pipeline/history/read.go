@@ -10,6 +10,7 @@ import (
 
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -42,7 +43,7 @@ func Read(ctx context.Context, p *plan.Plan, sites []Source, memory Store, count
 	h.tonight = inventory.Occasion{Date: f.Date, Commit: f.Commit, Branch: f.Branch, Tier: p.Tier}
 	read := func(s Store) (Nights, error) {
 		nights, err := s.Nights(ctx, count)
-		return nights.Where(func(n Night) bool { return !f.IsFuture(n.Date) }), err
+		return lists.Filter(nights, func(n Night) bool { return !f.IsFuture(n.Date) }), err
 	}
 	var group sync.WaitGroup
 	for i, s := range sites {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -58,7 +59,7 @@ func (r *Run) suiteDigests(lane string) map[string]string {
 		}
 	}
 	for suite, all := range lines {
-		digests[suite] = fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%q", sortedSet(all))))
+		digests[suite] = fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%q", lists.SortedSet(all))))
 	}
 	return digests
 }
@@ -79,8 +80,8 @@ func (j Job) step() inventory.Step {
 			hosts, drivers = append(hosts, rank.Host+" ("+rank.Machine+")"), append(drivers, rank.Driver)
 		}
 	}
-	step := inventory.Step{Broke: j.Status.Broke(), Flaky: j.Flaky, Config: j.Definition.Digest(), Driver: words.Commas(sortedSet(drivers)...), Times: j.Sharding.Times}
-	if hosts = sortedSet(hosts); len(hosts) > 0 {
+	step := inventory.Step{Broke: j.Status.Broke(), Flaky: j.Flaky, Config: j.Definition.Digest(), Driver: words.Commas(lists.SortedSet(drivers)...), Times: j.Sharding.Times}
+	if hosts = lists.SortedSet(hosts); len(hosts) > 0 {
 		step.HostNames, step.Hosts = words.Few(4, hosts), fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, hosts)))
 	}
 	return step

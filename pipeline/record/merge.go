@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"nightwheel/pipeline/sys/lists"
 )
 
 // Merge is the one rule for stored results. It joins runs that each did a part of one build's work, or an attempt at it.
@@ -62,7 +64,7 @@ func (r *Run) add(run *Run) error {
 	r.Installs, r.Jobs = withJobs(r.Installs, run.Installs), withJobs(r.Jobs, run.Jobs)
 	r.Project, r.Previous = cmp.Or(r.Project, run.Project), cmp.Or(r.Previous, run.Previous)
 	r.Dirty, r.Local, r.Locked = r.Dirty || run.Dirty, r.Local || run.Local, r.Locked || run.Locked
-	r.Errors, r.Warnings = AppendNew(r.Errors, run.Errors), AppendNew(r.Warnings, run.Warnings)
+	r.Errors, r.Warnings = lists.AppendNew(r.Errors, run.Errors...), lists.AppendNew(r.Warnings, run.Warnings...)
 	if r.Swapped == nil {
 		r.Swapped = maps.Clone(run.Swapped)
 	}
@@ -136,14 +138,4 @@ func (r *Run) Unfit() error {
 		return errors.New("it swapped a dependency; run it again without the swap")
 	}
 	return nil
-}
-
-// AppendNew adds the items that the list lacks.
-func AppendNew(list, items []string) []string {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
 }

@@ -8,6 +8,7 @@ import (
 	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/lists"
 )
 
 // Format is the number of run.json's format.
@@ -194,7 +195,7 @@ func (b Build) Products() []string {
 	for _, wheel := range b.Wheels {
 		hashes = append(hashes, wheel.SHA256)
 	}
-	return sortedSet(hashes)
+	return lists.SortedSet(hashes)
 }
 
 // Wheel is a file in dist/, which may be an sdist too.

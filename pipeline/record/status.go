@@ -21,5 +21,3 @@ func (s Status) WorseThan(other Status) bool {
 
 // Broke reports whether something was tried and did not pass.
 func (s Status) Broke() bool { return s.WorseThan(Skipped) }
-
-func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }

@@ -3,6 +3,8 @@ package record
 import (
 	"iter"
 	"slices"
+
+	"nightwheel/pipeline/sys/lists"
 )
 
 // After is the job as a later try of an earlier one. One that was skipped is no try, but passes on those that it had.
@@ -20,10 +22,7 @@ func (j Job) After(earlier Job) Job {
 
 // FirstBroken is the first of the job's commands that was tried and did not pass.
 func (j Job) FirstBroken() (Command, bool) {
-	if i := slices.IndexFunc(j.Commands, func(c Command) bool { return c.Status.Broke() }); i >= 0 {
-		return j.Commands[i], true
-	}
-	return Command{}, false
+	return lists.Find(j.Commands, func(c Command) bool { return c.Status.Broke() })
 }
 
 // Exits yields those of every try of every command, to be changed in place.

@@ -23,12 +23,6 @@ func (c *Checkout) Identity(ctx context.Context) (string, error) {
 	return repo.Run(ctx, "rev-list", "--first-parent", "--max-parents=0", c.Commit, "--")
 }
 
-// Has is whether the repository holds that commit.
-func (c *Checkout) Has(ctx context.Context, commit string) bool {
-	_, err := c.trees[0].git.Run(ctx, "cat-file", "-e", "--", commit+"^{commit}")
-	return err == nil
-}
-
 // scpStyle matches git's short form of an ssh address, [USER@]HOST:PATH.
 var scpStyle = regexp.MustCompile(`^([^/:]+):/?([^/])`)
 

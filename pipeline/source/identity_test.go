@@ -1,7 +1,6 @@
 package source
 
 import (
-	"strings"
 	"testing"
 
 	"nightwheel/pipeline/sys/expect"
@@ -45,17 +44,4 @@ func TestAFetchedCheckoutHasTheIdentityOfItsServer(t *testing.T) {
 	address := p.on(serve(t, token))
 	fetched := project{t, p.fetch(Remote{URL: address, Token: token}).Dir}
 	expect.Same(t, "http://"+fetched.identity(), address)
-}
-
-func TestHasOnlyTheCommitsThatAreHere(t *testing.T) {
-	p := newProject(t)
-	p.git("config", "uploadpack.allowFilter", "true")
-	c := p.clone("--filter=blob:none").open(nil)
-	first, tree, later := p.git("rev-parse", "HEAD~"), p.git("rev-parse", "HEAD^{tree}"), p.commit("after the clone")
-	for commit, want := range map[string]bool{
-		c.Commit: true, first: true, first[:7]: true,
-		later: false, tree: false, strings.Repeat("a", 40): false, "": false, "--help": false,
-	} {
-		expect.Equal(t, commit, c.Has(t.Context(), commit), want)
-	}
 }

@@ -33,7 +33,7 @@ type Target interface {
 type Site interface {
 	Target
 	Keeper
-	Holdings(ctx context.Context) (site.Holdings, error)
+	Yanks(ctx context.Context) ([]site.Yank, error)
 	// Download copies a lane's wheels of one night into a folder, if the site has them.
 	Download(ctx context.Context, night inventory.Lane, python, dir string) (site.Kept, error)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/sys/words"
 	"nightwheel/pipeline/target/site"
 )
@@ -52,9 +53,9 @@ func Yank(ctx context.Context, channels []Channel, version, reason string) (line
 		}
 		switch {
 		case c.Err == nil:
-			lines = appendNew(lines, c.Target+": yanked "+version)
+			lines = lists.AppendNew(lines, c.Target+": yanked "+version)
 		case slices.ContainsFunc(channels, func(other Channel) bool { return other.hasBuild && other.Kind == c.Kind }):
-			problems = appendNew(problems, fmt.Sprintf("%s: %v", c.Target, c.Err))
+			problems = lists.AppendNew(problems, fmt.Sprintf("%s: %v", c.Target, c.Err))
 		default:
 			lines = append(lines, fmt.Sprintf("%s: its %s are left as they are: %v", c.Target, c.Kind, c.Err))
 		}
@@ -89,7 +90,7 @@ func notFound(channels []Channel) error {
 	allAnswered := true
 	for _, c := range channels {
 		if c.Takes {
-			answers = appendNew(answers, fmt.Sprintf("%s: %v", c.Target, c.Err))
+			answers = lists.AppendNew(answers, fmt.Sprintf("%s: %v", c.Target, c.Err))
 			allAnswered = allAnswered && errors.Is(c.Err, site.ErrNoSuchBuild)
 		}
 	}
@@ -97,11 +98,4 @@ func notFound(channels []Channel) error {
 		return errors.Join(site.ErrNoSuchBuild, errors.New(strings.Join(answers, "\n")))
 	}
 	return errors.New(strings.Join(answers, "\n"))
-}
-
-func appendNew(lines []string, line string) []string {
-	if slices.Contains(lines, line) {
-		return lines
-	}
-	return append(lines, line)
 }

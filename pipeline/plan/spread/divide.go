@@ -10,7 +10,7 @@ import (
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/plan/version"
-	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -36,7 +36,7 @@ func Divide(p *plan.Plan, night Facts) (Parts, error) {
 			matrix := cmp.Or(words.When(lane.IsCompanion, Companions), Build)
 			var takes []string
 			for _, other := range p.OfLanes(func(plan.JobID) bool { return false }, group...).Lanes {
-				takes = record.AppendNew(takes, []string{buildOf(p, other.Name)})
+				takes = lists.AppendNew(takes, buildOf(p, other.Name))
 			}
 			glob := cmp.Or(words.When(len(takes) > 1, "{"+strings.Join(takes, ",")+"}"), takes[0])
 			parts[matrix] = append(parts[matrix], Part{

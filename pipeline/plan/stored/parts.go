@@ -12,6 +12,7 @@ import (
 	"nightwheel/pipeline/plan/spread"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/artifacts"
+	"nightwheel/pipeline/sys/lists"
 )
 
 // attempt is one run of a part, and its artifacts.
@@ -55,7 +56,7 @@ func Gather(dir string, part spread.Part, own string) (r Runs, _ error) {
 			r.folders = append(r.folders, filepath.Join(a.dir, "dist"))
 		}
 		if a.part.Name == part.Name {
-			r.Tries = record.AppendNew(r.Tries, triesOf(a.Run))
+			r.Tries = lists.AppendNew(r.Tries, triesOf(a.Run)...)
 		}
 	}
 	merged, err := record.Merge(runs)

@@ -13,6 +13,7 @@ import (
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/artifacts"
 	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/target/site"
 )
 
@@ -102,19 +103,17 @@ func Downloaded(lane plan.Lane, kept site.Kept) Runs {
 }
 
 // Build gives the record of a lane's build, or an empty one.
-func (r Runs) Build(lane string) (build record.Build) {
-	if i := slices.IndexFunc(r.Builds, func(b record.Build) bool { return b.Lane == lane }); i >= 0 {
-		return r.Builds[i]
-	}
+func (r Runs) Build(lane string) record.Build {
+	build, _ := lists.Find(r.Builds, func(b record.Build) bool { return b.Lane == lane })
 	return build
 }
 
 // Job gives the record of a job or an install, or an empty one.
-func (r Runs) Job(id plan.JobID) (job record.Job) {
-	for _, jobs := range [][]record.Job{r.Installs, r.Jobs} {
-		if i := slices.IndexFunc(jobs, func(j record.Job) bool { return j.JobID == id }); i >= 0 {
-			return jobs[i]
-		}
+func (r Runs) Job(id plan.JobID) record.Job {
+	has := func(j record.Job) bool { return j.JobID == id }
+	job, found := lists.Find(r.Jobs, has)
+	if !found {
+		job, _ = lists.Find(r.Installs, has)
 	}
 	return job
 }

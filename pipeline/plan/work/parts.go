@@ -7,6 +7,7 @@ import (
 	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/plan/spread"
+	"nightwheel/pipeline/sys/lists"
 )
 
 // Part does one part of a night that is spread over CI. Each is a rerun of what the parts before it have left,
@@ -66,8 +67,8 @@ func (c Call) testPart(own *plan.Plan) Work {
 	install := c.Stored.Job(plan.InstallJob(c.Part.Lane()))
 	for i, job := range own.Jobs {
 		// What it needs of other parts has ended.
-		whole := c.Plan.Jobs[slices.IndexFunc(c.Plan.Jobs, func(j plan.Job) bool { return j.ID == job.ID })]
-		whole.Needs = slices.DeleteFunc(slices.Clone(whole.Needs), func(id plan.JobID) bool { return slices.Contains(job.Needs, id) })
+		whole, _ := lists.Find(c.Plan.Jobs, func(j plan.Job) bool { return j.ID == job.ID })
+		whole.Needs = lists.Filter(whole.Needs, func(id plan.JobID) bool { return !slices.Contains(job.Needs, id) })
 		own.Jobs[i] = gate.Admit(whole, install, c.Stored.Job)
 		own.Jobs[i].Needs = job.Needs
 	}

@@ -120,9 +120,9 @@ func (c Call) lane(planned plan.Lane, r rules, open func(lane string) files) Lan
 			"than this config gives the lane: build them again")
 	default:
 		own := open(planned.Name)
-		var clash error
-		lane.Wheels, clash = plan.PickWheels(planned, own.wheels, lane.Rivals, func(rival string) []*wheel.Wheel { return open(rival).wheels })
-		if lane.Sdists, lane.Fault = own.sdists, own.err; clash != nil {
+		wheelsOf := func(rival string) []*wheel.Wheel { return open(rival).wheels }
+		picked, clash := plan.PickWheels(planned, own.wheels, lane.Rivals, wheelsOf)
+		if lane.Wheels, lane.Sdists, lane.Fault = picked, own.sdists, own.err; clash != nil {
 			lane.Fault = job.Failed("%v", clash)
 		}
 	}
@@ -166,10 +166,11 @@ func (c Call) stillHolds(earlier record.Job, planned plan.Job, lanes map[string]
 	if !alike || lane.Action != Reuse || earlier.Definition.Differences(planned.Definition) != "" {
 		return false
 	}
-	displaced := slices.ContainsFunc(lane.Wheels, (*wheel.Wheel).Shared) && slices.ContainsFunc(lane.Rivals, func(rival plan.Lane) bool {
+	isBuiltAnew := func(rival plan.Lane) bool {
 		other, own := lanes[rival.Name]
 		return own && other.Action == Do
-	})
+	}
+	displaced := slices.ContainsFunc(lane.Wheels, (*wheel.Wheel).Shared) && slices.ContainsFunc(lane.Rivals, isBuiltAnew)
 	sameBytes := lane.Fault != nil || slices.Equal(earlier.Tested, lane.products()) && !displaced
 	return earlier.HadNothingToRun() || earlier.Clean() && sameBytes
 }

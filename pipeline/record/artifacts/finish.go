@@ -10,6 +10,7 @@ import (
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/summary"
+	"nightwheel/pipeline/sys/lists"
 )
 
 const (
@@ -25,7 +26,7 @@ func (f Folder) Finish(run record.Run, wheels []*wheel.Wheel, sdists ...wheel.Di
 	if err != nil {
 		return "", f.Redactor.ForLogs().Error(err)
 	}
-	run.Warnings = record.AppendNew(run.Warnings, withheld)
+	run.Warnings = lists.AppendNew(run.Warnings, withheld...)
 	run.Redact(f.Redactor)
 	markdown = summary.Of(&run)
 

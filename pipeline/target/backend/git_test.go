@@ -82,7 +82,7 @@ func TestGitCreatesTheBranchAndMakesOneCommitAnUpdate(t *testing.T) {
 	t.Parallel()
 	r := newRemote(t)
 	host := r.host(GitOptions{Prefix: "/py wheels/"})
-	expect.NoError(t, host.View(t.Context(), func(files store.Store) error { _, err := nightly(files).Holdings(t.Context()); return err }))
+	expect.NoError(t, host.View(t.Context(), func(files store.Store) error { _, err := nightly(files).Yanks(t.Context()); return err }))
 	first, second := night(t, host, "2026-12-24"), night(t, host, "2026-12-25")
 	expect.NoError(t, host.Update(t.Context(), "Nothing", func(store.Store) error { return nil }))
 

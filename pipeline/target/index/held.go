@@ -10,6 +10,7 @@ import (
 	"nightwheel/images"
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/plan/version"
+	"nightwheel/pipeline/sys/lists"
 )
 
 // holdings are an index's files of the run's version.
@@ -121,7 +122,7 @@ func normalized(names []string) (projects []string) {
 	for _, name := range names {
 		projects = append(projects, wheel.Normalize(name))
 	}
-	return slices.Compact(slices.Sorted(slices.Values(projects)))
+	return lists.SortedSet(projects)
 }
 
 func isWheel(file string) bool { return strings.HasSuffix(file, ".whl") }

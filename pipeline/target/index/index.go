@@ -17,6 +17,7 @@ import (
 	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/sys/words"
 	"nightwheel/pipeline/target"
 	"nightwheel/pipeline/target/site"
@@ -65,7 +66,7 @@ func (x index) Check(ctx context.Context) (notes []string, err error) {
 		return nil, err
 	}
 	for _, dir := range slices.Sorted(maps.Keys(names)) {
-		own := slices.Compact(slices.Sorted(slices.Values(names[dir])))
+		own := lists.SortedSet(names[dir])
 		remarks, err := x.vet(ctx, map[string]string{build.SourceDir: snapshot}, append([]string{"project", path.Join(build.SourceDir, dir)}, own...)...)
 		if notes = slices.Concat(notes, x.token.doubts(time.Now(), own...), remarks); err != nil {
 			return notes, err

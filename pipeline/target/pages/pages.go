@@ -63,9 +63,9 @@ func (h hosted) Check(ctx context.Context) ([]string, error) {
 	})
 }
 
-func (h hosted) Holdings(ctx context.Context) (held site.Holdings, err error) {
+func (h hosted) Yanks(ctx context.Context) (held []site.Yank, err error) {
 	err = h.host.View(ctx, func(s store.Store) (err error) {
-		held, err = h.in(s).Holdings(ctx)
+		held, err = h.in(s).Yanks(ctx)
 		return err
 	})
 	return held, err
@@ -146,12 +146,12 @@ func (h hosted) Conclude(ctx context.Context, staged []target.Staged, verdict ga
 	}
 	verdict.Inventory = h.withoutSecrets(verdict.Inventory)
 	var exceptions site.Exceptions
-	var held site.Holdings
+	var held []site.Yank
 	err := h.host.Update(ctx, message+h.facts.Version, func(s store.Store) (err error) {
 		done.Promoted, exceptions, err = h.in(s).Conclude(ctx, h.build(files), verdict.Verdict, time.Now())
 		// A yank may have landed since the gate looked.
 		if err == nil && len(exceptions.Yanked) > 0 {
-			held, err = h.in(s).Holdings(ctx)
+			held, err = h.in(s).Yanks(ctx)
 		}
 		return err
 	})
@@ -161,7 +161,7 @@ func (h hosted) Conclude(ctx context.Context, staged []target.Staged, verdict ga
 	if err != nil {
 		return target.Concluded{}, err
 	}
-	done.Notes, done.Yanks, done.Install = exceptions.Notes, held.Yanks, h.installCommands(done.Promoted, exceptions, files)
+	done.Notes, done.Yanks, done.Install = exceptions.Notes, held, h.installCommands(done.Promoted, exceptions, files)
 	return done, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/target"
 	"nightwheel/pipeline/target/github"
 	"nightwheel/pipeline/target/site"
@@ -49,11 +50,7 @@ func (a assets) published(ctx context.Context) (p published, _ error) {
 
 // from gives the record of an asset, if that is of the commit.
 func (p published) from(commit, name string) (site.Link, bool) {
-	i := slices.IndexFunc(p.links, func(link site.Link) bool { return link.Name == name && link.Commit == commit })
-	if i < 0 {
-		return site.Link{}, false
-	}
-	return p.links[i], true
+	return lists.Find(p.links, func(link site.Link) bool { return link.Name == name && link.Commit == commit })
 }
 
 // resume carries on a release that was interrupted after its publication. That run's files have passed the gate
@@ -92,5 +89,5 @@ func (a assets) resume(ctx context.Context, lanes []target.Staged) (_ []target.S
 				"delete it there, or tag a new version", a.facts.Tag, name, a.facts.Commit)
 		}
 	}
-	return lanes, slices.Compact(slices.Sorted(slices.Values(notes))), nil
+	return lanes, lists.SortedSet(notes), nil
 }

@@ -2,6 +2,7 @@ package site
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -13,4 +14,18 @@ func (s Site) Yank(ctx context.Context, typed, reason string, now time.Time) err
 	}
 	y.Reason = reason
 	return s.Withdraw(ctx, y, now)
+}
+
+// Latest gives the builds that a latest/ offers, of all projects, newest first.
+func (s Site) Latest(ctx context.Context) (latest []Build, _ error) {
+	st, err := s.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, h := range st.latest() {
+		if h.yanked == "" {
+			latest = append(latest, h.record.Build)
+		}
+	}
+	return slices.Compact(latest), nil
 }

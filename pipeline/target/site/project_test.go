@@ -33,9 +33,9 @@ func TestASecondProjectLeavesTheFirstAlone(t *testing.T) {
 	wantPresent(t, s, false, expired.Path())
 	wantSettled(t, s)
 
-	held, err := s.Holdings(t.Context())
+	latest, err := s.Latest(t.Context())
 	expect.NoError(t, err)
-	expect.Same(t, held.Latest, []site.Build{second.Build, first.Build})
+	expect.Same(t, latest, []site.Build{second.Build, first.Build})
 }
 
 func TestANewerBuildOfAnotherProjectOutdatesNothing(t *testing.T) {

@@ -109,28 +109,13 @@ type Result struct {
 	Flaky bool `json:"flaky,omitempty"`
 }
 
-// Holdings are what a run needs to know of a site before it builds.
-type Holdings struct {
-	// Yanks are those of all projects, in the order of their writing.
-	Yanks []Yank
-	// Latest are the builds that a latest/ offers, of all projects, newest first.
-	Latest []Build
-}
-
-// Holdings reads the site's yanks and latest builds. It writes nothing.
-func (s Site) Holdings(ctx context.Context) (Holdings, error) {
+// Yanks gives those of all projects, in the order of their writing.
+func (s Site) Yanks(ctx context.Context) ([]Yank, error) {
 	st, err := s.open(ctx)
 	if err != nil {
-		return Holdings{}, err
+		return nil, err
 	}
-	var latest []Build
-	for _, h := range st.latest() {
-		if h.yanked != "" || len(latest) > 0 && latest[len(latest)-1].Run == h.record.Build.Run {
-			continue
-		}
-		latest = append(latest, h.record.Build)
-	}
-	return Holdings{Yanks: st.yanks, Latest: latest}, nil
+	return st.yanks, nil
 }
 
 // Sizes maps the store path of each wheel to its size, as the records give it.

@@ -142,8 +142,8 @@ func TestAnOlderRunThatFinishesLastDoesNotMoveLatestBack(t *testing.T) {
 	expect.List(t, but.Outdated, "")
 	wantLinks(t, s, "latest/", newer.Path())
 	wantLinks(t, s, "simple/demo-lib/", newer.Path())
-	if held, err := s.Holdings(t.Context()); err != nil || held.Latest[0].Commit != newer.Commit {
-		t.Errorf("last promoted %+v, %v", held.Latest, err)
+	if latest, err := s.Latest(t.Context()); err != nil || latest[0].Commit != newer.Commit {
+		t.Errorf("last promoted %+v, %v", latest, err)
 	}
 }
 
@@ -276,7 +276,7 @@ func TestARecordThatCannotBeReadStopsEveryWrite(t *testing.T) {
 		put(t, s, "records/new.json", record)
 		before := sitetest.Paths(t, s.Store)
 		_, _, concluded := s.Conclude(t.Context(), r.Build, promote, now)
-		_, read := s.Holdings(t.Context())
+		_, read := s.Yanks(t.Context())
 		for _, err := range []error{read, r.Publish(t, s, promote), concluded, s.Yank(t.Context(), r.Version, "", now)} {
 			expect.Contains(t, err.Error(), want)
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"nightwheel/pipeline/plan/version"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -63,9 +64,10 @@ func (c catalog) keptInstead(r *record) string {
 		}
 		var known []string
 		for _, e := range earlier {
-			known = union(known, e.fingerprints()[f.Variant])
+			known = lists.SortedSet(known, e.fingerprints()[f.Variant])
 		}
-		differs = differs || first.SHA256 != f.SHA256 && len(union(known, r.fingerprints()[f.Variant])) > len(known)
+		isNew := len(lists.SortedSet(known, r.fingerprints()[f.Variant])) > len(known)
+		differs = differs || first.SHA256 != f.SHA256 && isNew
 	}
 	return words.When(differs, fmt.Sprintf(
 		"users keep getting the first build of %s, which had other packages or another config: %s",

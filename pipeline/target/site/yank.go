@@ -11,6 +11,7 @@ import (
 
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/plan/version"
+	"nightwheel/pipeline/sys/lists"
 )
 
 // Yank withdraws every wheel of a project's version, or those of one variant.
@@ -39,7 +40,7 @@ func (y Yank) CoversRepeat(names []string, fingerprints ...string) bool {
 
 // With adds the fingerprints of another site's yank of the same version.
 func (y Yank) With(other Yank) Yank {
-	y.Fingerprints = union(y.Fingerprints, other.Fingerprints)
+	y.Fingerprints = lists.SortedSet(y.Fingerprints, other.Fingerprints)
 	return y
 }
 
@@ -103,7 +104,7 @@ func (c catalog) fingerprintsOf(y Yank) []string {
 	for _, r := range c.builds {
 		for _, f := range r.Files {
 			if r.Kind != staged && !r.misdated() && y.Covers(c.projectOf(r.Build).names, r.Build.Version, f.Variant) {
-				byKind[r.Kind] = union(byKind[r.Kind], r.fingerprints()[f.Variant])
+				byKind[r.Kind] = lists.SortedSet(byKind[r.Kind], r.fingerprints()[f.Variant])
 			}
 		}
 	}
@@ -165,7 +166,7 @@ func (s Site) Repeats(ctx context.Context, y Yank) (versions []string, _ error) 
 	for h := range st.holdings() {
 		named := y.Covers(h.project.names, h.record.Build.Version, h.Variant)
 		if !named && y.CoversRepeat(h.project.names, h.record.fingerprints()[h.Variant]...) {
-			versions = union(versions, []string{h.Version})
+			versions = lists.SortedSet(append(versions, h.Version))
 		}
 	}
 	return versions, nil

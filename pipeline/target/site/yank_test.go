@@ -21,9 +21,9 @@ func conclude(t *testing.T, s site.Site, r sitetest.Run, v site.Verdict) (bool, 
 
 func wantYanks(t *testing.T, s site.Site, want ...site.Yank) {
 	t.Helper()
-	held, err := s.Holdings(t.Context())
+	held, err := s.Yanks(t.Context())
 	expect.NoError(t, err)
-	expect.Same(t, held.Yanks, want)
+	expect.Same(t, held, want)
 }
 
 func TestARerunOfAPrunedVersionStaysYanked(t *testing.T) {
@@ -71,9 +71,9 @@ func TestPagesWhoseBuildsAreAllYankedStayAndSayWhy(t *testing.T) {
 		expect.Contains(t, get(t, s, dir+"index.html"), "Demo.Lib", "yanked", "&lt;a href=&#34;x.whl&#34;&gt;")
 	}
 	expect.Contains(t, get(t, s, "index.html"), "No build is promoted.")
-	held, err := s.Holdings(t.Context())
+	latest, err := s.Latest(t.Context())
 	expect.NoError(t, err)
-	expect.Equal(t, "latest builds", len(held.Latest), 0)
+	expect.Equal(t, "latest builds", len(latest), 0)
 
 	good := night(t, s, "2026-12-26", "ccccccc", promote, "", "cu128")
 	wantLinks(t, s, "latest/", good.Path())

@@ -1,0 +1,36 @@
+// Package lists has what package slices lacks. Nothing here changes a list that it is given.
+package lists
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Filter gives the items to keep.
+func Filter[S ~[]T, T any](items S, keep func(T) bool) S {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
+// Find gives the first item that is wanted, or else the zero value.
+func Find[T any](items []T, wanted func(T) bool) (first T, found bool) {
+	if i := slices.IndexFunc(items, wanted); i >= 0 {
+		return items[i], true
+	}
+	return first, false
+}
+
+// AppendNew adds the items that the list lacks.
+func AppendNew[T comparable](list []T, items ...T) []T {
+	list = slices.Clip(list)
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// SortedSet gives the items of all the lists in order, each once.
+func SortedSet[T cmp.Ordered](all ...[]T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(all...))))
+}
