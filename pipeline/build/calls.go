@@ -2,23 +2,31 @@ package build
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"nightwheel/pipeline/build/wheel"
+	"nightwheel/pipeline/build/audit"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/sys/words"
 )
 
-// A call is one run of a compiler, as images/scripts/launcher.py logs it.
+// A call is one run of a compiler, as images/scripts/compile_call.py logs it.
 type call struct {
 	File string
 	// Result is "hit", "miss", or why the cache could not serve.
 	Result string
 	GPU    bool
+	// Args are logged, in a line with no Result, for a call that may be for this machine alone.
+	Args []string
+	// CPU is the whole call's time. Seconds and Memory are those of its compiler, if one ran.
+	CPU, Seconds float64
+	Memory       int64
 }
 
 type calls []call
@@ -37,6 +45,9 @@ func readCalls(dir string) (all calls) {
 
 func (all calls) count() (n record.Compiles) {
 	for _, c := range all {
+		if c.Result == "" {
+			continue
+		}
 		total, gpu := &n.CacheMisses, &n.GPUMisses
 		if c.Result == "hit" {
 			total, gpu = &n.CacheHits, &n.GPUHits
@@ -45,15 +56,31 @@ func (all calls) count() (n record.Compiles) {
 		if c.GPU {
 			*gpu++
 		}
+		n.CPUSeconds += c.CPU
+		n.PeakMemory = max(n.PeakMemory, c.Memory)
 	}
+	n.CPUSeconds = math.Round(n.CPUSeconds*10) / 10
+	n.Slowest = all.slowest()
 	return n
 }
 
+func (all calls) slowest() (files []record.SlowFile) {
+	const most, longSeconds = 3, 30
+	for _, c := range all {
+		if c.Seconds >= longSeconds {
+			files = append(files, record.SlowFile{File: c.File, Seconds: c.Seconds})
+		}
+	}
+	slices.SortStableFunc(files, func(a, b record.SlowFile) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	return files[:min(most, len(files))]
+}
+
 // missed warns of code in the wheels that will be compiled again every night.
-func (all calls) missed(lane string, wheels []*wheel.Wheel) (warnings []string, _ error) {
-	if len(all) == 0 && slices.ContainsFunc(wheels, func(w *wheel.Wheel) bool { return !isPure(w) }) {
+func (all calls) missed(lane string, wheels []record.Audit) []string {
+	all = slices.DeleteFunc(slices.Clone(all), func(c call) bool { return c.Result == "" })
+	if len(all) == 0 && slices.ContainsFunc(wheels, func(w record.Audit) bool { return w.Compiled > 0 }) {
 		return []string{fmt.Sprintf("lane %s compiled, but the compiler cache saw nothing, so every night starts from scratch: "+
-			"call the compiler by its name and not by a path, or set ccache = false", lane)}, nil
+			"call the compiler by its name and not by a path, or set ccache = false", lane)}
 	}
 	var uncached []string
 	for _, c := range all {
@@ -62,18 +89,20 @@ func (all calls) missed(lane string, wheels []*wheel.Wheel) (warnings []string, 
 		}
 	}
 	if len(uncached) > 0 {
-		return []string{fmt.Sprintf("lane %s compiles GPU code every night that the compiler cache cannot keep: %s", lane, words.Few(3, uncached))}, nil
+		return []string{fmt.Sprintf("lane %s compiles GPU code every night that the compiler cache cannot keep: %s", lane, words.Few(3, uncached))}
 	}
-	if len(all) == 0 || slices.ContainsFunc(all, func(c call) bool { return c.GPU }) {
-		return nil, nil
+	sawGPU := slices.ContainsFunc(all, func(c call) bool { return c.GPU })
+	if len(all) > 0 && !sawGPU && len(record.GPULibraries(wheels)) > 0 {
+		return []string{fmt.Sprintf("the wheel of lane %s holds GPU code, but the compiler cache saw no GPU compiler, so the kernels "+
+			"may be compiled every night: put that compiler on PATH, or name its toolkit in CUDA_HOME or ROCM_PATH", lane)}
 	}
-	for _, w := range wheels {
-		if has, err := w.HasKernels(); err != nil {
-			return nil, err
-		} else if has {
-			return []string{fmt.Sprintf("the wheel of lane %s holds GPU code, but the compiler cache saw no GPU compiler, so the kernels "+
-				"may be compiled every night: put that compiler on PATH, or name its toolkit in CUDA_HOME or ROCM_PATH", lane)}, nil
-		}
+	return nil
+}
+
+// native gives the compilers' arguments that tie the code to this machine.
+func (all calls) native() (found []string) {
+	for _, c := range all {
+		found = lists.AppendNew(found, audit.NativeArguments(c.Args)...)
 	}
-	return nil, nil
+	return found
 }

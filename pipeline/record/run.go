@@ -132,6 +132,9 @@ type Build struct {
 	Config string  `json:"config,omitempty"`
 	Wheels []Wheel `json:"wheels"`
 	Sdists []Wheel `json:"sdists,omitempty"`
+	// Audits say what its wheels run on. Accepted is the reason for which they may lack GPU code of the last night's.
+	Audits   []Audit `json:"audits,omitempty"`
+	Accepted string  `json:"accepted,omitempty"`
 	// Settings and Declares are those of inventory.Lane.
 	Settings string            `json:"settings,omitempty"`
 	Declares []inventory.Wheel `json:"declares,omitempty"`
@@ -168,6 +171,17 @@ type Compiles struct {
 	CacheMisses int `json:"cache_misses"`
 	GPUHits     int `json:"gpu_cache_hits,omitempty"`
 	GPUMisses   int `json:"gpu_cache_misses,omitempty"`
+	// CPUSeconds is the time of those calls, with the cache's own work. PeakMemory is the most bytes that one took.
+	CPUSeconds float64 `json:"compile_cpu_seconds,omitempty"`
+	PeakMemory int64   `json:"compile_peak_memory,omitempty"`
+	// Slowest are up to three files that took long, the slowest first.
+	Slowest []SlowFile `json:"slowest_files,omitempty"`
+}
+
+// SlowFile is a source, and how long its compiler ran.
+type SlowFile struct {
+	File    string  `json:"file"`
+	Seconds float64 `json:"seconds"`
 }
 
 // Pushed is an image's address by digest, and what was found out about it while it was made.

@@ -2,10 +2,7 @@ package wheel
 
 import (
 	"archive/zip"
-	"debug/elf"
 	"fmt"
-	"io"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -15,18 +12,10 @@ import (
 // everywhere matches the libraries of glibc, and those of GCC that no distribution goes without.
 var everywhere = regexp.MustCompile(`^(ld-linux[\w-]*|ld64|lib(c|m|mvec|pthread|dl|rt|util|resolv|anl|BrokenLocale|gcc_s|stdc\+\+))\.so\.\d+$|^libnsl\.so\.1$`)
 
-// Libraries names the shared libraries that the wheel's ELF files need, and that neither it nor the siblings hold.
+// Outside names those of the needed libraries that neither the wheel nor the siblings hold.
 // It leaves out those that every glibc Linux has. Sorted.
-func (w *Wheel) Libraries(siblings []*Wheel) ([]string, error) {
-	var needed []string
-	err := w.eachELF(func(object *elf.File) {
-		libraries, _ := object.ImportedLibraries()
-		needed = append(needed, libraries...)
-	})
-	if err != nil {
-		return nil, err
-	}
-	needed = slices.DeleteFunc(sortedSet(needed), everywhere.MatchString)
+func (w *Wheel) Outside(needed []string, siblings []*Wheel) ([]string, error) {
+	needed = slices.DeleteFunc(sortedSet(slices.Clone(needed)), everywhere.MatchString)
 	for _, holder := range append([]*Wheel{w}, siblings...) {
 		err := holder.eachFile(func(entry *zip.File) error {
 			// A wheel has no links, so libx.so.1.2 may stand for libx.so.1.
@@ -41,14 +30,6 @@ func (w *Wheel) Libraries(siblings []*Wheel) ([]string, error) {
 	return needed, nil
 }
 
-// HasKernels is whether a library of the wheel holds code for NVIDIA's or AMD's GPUs.
-func (w *Wheel) HasKernels() (has bool, _ error) {
-	err := w.eachELF(func(object *elf.File) {
-		has = has || object.Section(".nv_fatbin") != nil || object.Section(".hip_fatbin") != nil
-	})
-	return has, err
-}
-
 func (w *Wheel) eachFile(visit func(*zip.File) error) error {
 	a, err := openArchive(w.Path)
 	if err != nil {
@@ -61,36 +42,4 @@ func (w *Wheel) eachFile(visit func(*zip.File) error) error {
 		}
 	}
 	return nil
-}
-
-// eachELF passes over an ELF file that cannot be parsed, as some code for GPUs cannot.
-func (w *Wheel) eachELF(visit func(*elf.File)) error {
-	return w.eachFile(func(entry *zip.File) error {
-		if is, err := isELF(entry); !is {
-			return err
-		}
-		// The parser seeks, which a compressed entry cannot.
-		file, err := os.CreateTemp("", "elf")
-		if err != nil {
-			return err
-		}
-		defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
-		if err := unpack(file, entry); err != nil {
-			return err
-		}
-		if object, err := elf.NewFile(file); err == nil {
-			visit(object)
-		}
-		return nil
-	})
-}
-
-func isELF(entry *zip.File) (bool, error) {
-	content, err := entry.Open()
-	if err != nil {
-		return false, err
-	}
-	defer func() { _ = content.Close() }()
-	magic, err := io.ReadAll(io.LimitReader(content, int64(len(elf.ELFMAG))))
-	return string(magic) == elf.ELFMAG, err
 }

@@ -120,6 +120,7 @@ func (c Call) lane(planned plan.Lane, r rules, open func(lane string) files) Lan
 			"than this config gives the lane: build them again")
 	default:
 		own := open(planned.Name)
+		lane.Audits = c.Stored.Audits(planned.Name)
 		wheelsOf := func(rival string) []*wheel.Wheel { return open(rival).wheels }
 		picked, clash := plan.PickWheels(planned, own.wheels, lane.Rivals, wheelsOf)
 		if lane.Wheels, lane.Sdists, lane.Fault = picked, own.sdists, own.err; clash != nil {
