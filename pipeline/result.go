@@ -48,7 +48,7 @@ func (p Pipeline) result(s state) Result {
 // record is the one place where results become run.json.
 func (p Pipeline) record(s state) record.Run {
 	run, f := s.run, p.Plan.Facts
-	run.Format, run.ID, run.RerunOf, run.Night, run.Part = record.Format, p.ID, p.RerunOf, f.Night, p.Part.Name
+	run.Format, run.ID, run.RerunOf, run.Night, run.Part = record.Format, p.ID, p.RerunOf, cmp.Or(f.Night, p.Night), p.Part.Name
 	run.Project, run.Date = cmp.Or(f.Project.Name, p.Project), f.Date
 	run.Version = p.Plan.VersionOn(cmp.Or(run.Unchanged, f.Date))
 	run.Commit, run.CommitTime, run.Branch, run.Tag, run.Previous = f.Commit, f.CommitTime, f.Branch, f.Tag, f.Previous

@@ -201,7 +201,7 @@ func (c Call) setAside(earlier record.Job) record.Job {
 func (c Call) carried(stands map[string]bool) Carried {
 	const lead = "in an earlier try of this run, "
 	s := c.Stored
-	kept := Carried{Project: s.Project, RerunOf: s.Tries, Swapped: s.Swapped}
+	kept := Carried{Project: s.Project, Night: s.Night, RerunOf: s.Tries, Swapped: s.Swapped}
 	for _, warning := range s.Warnings {
 		if strings.HasPrefix(warning, lead) {
 			kept.Warnings = append(kept.Warnings, warning)

@@ -63,7 +63,7 @@ type Stages struct {
 
 // Carried is what the call's record takes over from the stored runs.
 type Carried struct {
-	Project          string
+	Project, Night   string
 	RerunOf          []string
 	Swapped          map[string]string
 	Errors, Warnings []string
