@@ -4,7 +4,6 @@ package compilers
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -71,7 +70,7 @@ func TestEveryCompilerAcrossPythons(t *testing.T) {
 	nvcc12.name, nvcc12.toolkit = "nvcc 12", cuda12
 	withLines := nvcc13
 	withLines.name, withLines.compile = "nvcc with debug information", nvcc13.compile+" -lineinfo -rdc=true"
-	edits := slices.Concat(passEdits, callEdits, []string{"a header of the host", "a header that is only asked for"})
+	edits := []string{"code for A", "a header of the host", "a header that hides another", "a flag in a file of options"}
 	for _, c := range []toolchain{gcc, nvcc12, nvcc13, withLines, hipcc, clang, clangHIP, clangCUDA} {
 		t.Run(c.name, func(t *testing.T) { newMachine(t, c.toolkit, condaForges).agreeAcrossPythons(c, edits) })
 	}

@@ -71,6 +71,7 @@ func TestAnObjectServesEveryPython(t *testing.T) {
 func TestAPythonThatCompilesOtherCodeGetsItsOwn(t *testing.T) {
 	m := newMachine(t, cuda13, debians)
 	m.lay(gcc, state{})
+	const profiled = "FLAGS='-fprofile-arcs -frandom-seed=1'"
 	const conda = "-fdebug-prefix-map=/home/conda/nowhere/python-$MINOR/work=/usr/local/src/conda/python-$MINOR"
 	for _, c := range []struct{ first, second, want string }{
 		{"FLAGS='-Wno-unused-result -Wsign-compare -B /nowhere'", "FLAGS=" + conda, "hit"},
@@ -81,7 +82,7 @@ func TestAPythonThatCompilesOtherCodeGetsItsOwn(t *testing.T) {
 		{"", "echo '#define IN_B 5' >$env/site-packages/kit/second/b.h", "miss"},
 		{"", "mkdir -p $env/own; echo '#define IN_B 6' >$env/own/b.h; FLAGS=-I$env/own", "miss"},
 		{"", "echo 'int more;' >>$temp/made/made.h", "miss"},
-		{"FLAGS=-fprofile-arcs", "FLAGS=-fprofile-arcs", "miss"},
+		{profiled, profiled, "miss"},
 		{"", "echo 'a new release' >$env/site-packages/kit/second/unread.h", "hit"},
 	} {
 		m.env["MINOR"], m.env["IN_THIS_LANE"] = "11", c.first

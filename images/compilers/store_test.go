@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/secret"
 )
 
 func TestAHitLeavesTheFilesThatTheCompilerLeaves(t *testing.T) {
@@ -83,4 +84,14 @@ func TestAHitStartsNoMoreThanTheLauncher(t *testing.T) {
 	expect.List(t, results(m.build(true, without)), "hit")
 	expect.List(t, results(m.build(true, "umask 077 && "+compileC)), "hit")
 	expect.Same(t, m.sh("stat -c %a build/kernel.o"), "600\n")
+}
+
+func TestTheSearchForSecretsReadsAStoredObject(t *testing.T) {
+	const token = "k3y-0f-the-night-7c1d9e4b2a"
+	m := withC(t)
+	m.write("kernel.c", `char key[] = "`+token+`";`)
+	m.build(true, compileC)
+	m.sh("tar -cf pack -C ../cache objects && ! grep -q $1 pack", token)
+	scanner := secret.NewScanner(map[string]string{"KEY": token}, "")
+	expect.Error(t, scanner.File("pack", m.dir+"/src/pack"), "the secret KEY is in object, inside objects/")
 }
