@@ -20,7 +20,7 @@ constexpr long last() { Shelf s{}; for (Table &t : s.tables) t = first; return s
 long cell() { constexpr long cell = last(); return cell + EDIT; }
 `
 
-// It compares times, so it wants an idle machine.
+// With -v it also shows the times beside those of a MAX_JOBS by hand, which only an idle machine can compare.
 func TestHungryFilesFitUnderACapWithNoSetting(t *testing.T) {
 	m := newMachine(t, cuda13, debians)
 	m.onCores(2)
@@ -33,25 +33,23 @@ func TestHungryFilesFitUnderACapWithNoSetting(t *testing.T) {
 	}
 	m.write("build.ninja", rules)
 
-	took := map[string]time.Duration{}
+	load := func() string { return m.sh("cut -d' ' -f1,4 /proc/loadavg") }
 	for _, night := range []string{"1", "2"} {
 		m.env["EDIT"] = night
 		began := time.Now()
 		expect.Equal(t, "compiles", len(m.build(true, "ninja -j $MAX_JOBS")), 24)
-		took[night] = time.Since(began)
-		t.Logf("night %s: %s, %s kills so far", night, took[night], kills())
+		took := time.Since(began)
+		var cpu, compiling float64
+		for _, c := range logged[struct{ CPU, Seconds float64 }](m) {
+			cpu, compiling = cpu+c.CPU, compiling+c.Seconds
+		}
+		t.Logf("night %s: %s, %.0f s of CPU, %.2f compilers at work, %s kills so far, load %s",
+			night, took, cpu, compiling/took.Seconds(), kills(), load())
 	}
-	best := time.Hour
 	for _, jobs := range []string{"1", "2"} {
 		m.sh("rm -r build")
 		began := time.Now()
 		_, err := m.try(nil, "ninja", "-j", jobs)
-		t.Logf("MAX_JOBS=%s by hand: %s, error %v", jobs, time.Since(began), err)
-		if err == nil {
-			best = min(best, time.Since(began))
-		}
-	}
-	for night, own := range took {
-		expect.Equal(t, "night "+night+" is within 10% of the best by hand", own < best*11/10, true)
+		t.Logf("MAX_JOBS=%s by hand: %s, error %v, load %s", jobs, time.Since(began), err, load())
 	}
 }
