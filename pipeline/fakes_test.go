@@ -72,6 +72,9 @@ type world struct {
 	// reads name the sites whose nights were read.
 	reads  []string
 	events []hook.Event
+	// fetched are the refs of swaps, and opened the lanes with which each target was last opened.
+	fetched []string
+	opened  map[string][]build.Lane
 }
 
 const twoLanes = `
@@ -89,7 +92,10 @@ hooks.chat = { run = "true", after = ["build", "run"], required = false }
 `
 
 func newWorld(t *testing.T, config string) *world {
-	return &world{Call: plantest.Nightly(config), t: t, on: map[string]func() error{}, yanks: map[string][]site.Yank{}}
+	return &world{
+		Call: plantest.Nightly(config), t: t,
+		on: map[string]func() error{}, yanks: map[string][]site.Yank{}, opened: map[string][]build.Lane{},
+	}
 }
 
 func (w *world) failing(err error, calls ...string) *world {
@@ -150,6 +156,7 @@ func (w *world) called(prefix string) []string {
 }
 
 func (w *world) Fetch(_ context.Context, s plan.Swap) (build.Swap, error) {
+	w.fetched = append(w.fetched, s.Ref)
 	return build.Swap{Swap: s, Commit: "fetched"}, w.call("fetch", s.Name)
 }
 
@@ -264,7 +271,10 @@ func (h hooks) Call(_ context.Context, planned config.Hook, e hook.Event) (recor
 	return record.Hook{}, h.call("hook", planned.Name, e.After())
 }
 
-func (w *world) Open(t plan.Target, _ []build.Lane) (target.Target, error) {
+func (w *world) Open(t plan.Target, lanes []build.Lane) (target.Target, error) {
+	w.mu.Lock()
+	w.opened[t.Name] = lanes
+	w.mu.Unlock()
 	if t.Type == "pypi" {
 		return fakeTarget{w, t.Name}, nil
 	}
@@ -309,11 +319,11 @@ func (f fakeTarget) Conclude(_ context.Context, staged []target.Staged, v gate.V
 
 type fakeSite struct{ fakeTarget }
 
-func (f fakeSite) Holdings(context.Context) (site.Holdings, error) {
+func (f fakeSite) Yanks(context.Context) ([]site.Yank, error) {
 	if err := f.w.call("read", f.name); err != nil {
-		return site.Holdings{}, err
+		return nil, err
 	}
-	return site.Holdings{Yanks: f.w.yanks[f.name]}, nil
+	return f.w.yanks[f.name], nil
 }
 
 func (f fakeSite) Nights(ctx context.Context, count int) (history.Nights, error) {
@@ -342,14 +352,6 @@ func (f fakeSite) AddNight(ctx context.Context, night history.Night) (err error)
 
 func (fakeSite) Download(context.Context, inventory.Lane, string, string) (site.Kept, error) {
 	return site.Kept{}, nil
-}
-
-func (f fakeSite) Find(_ context.Context, version string) (site.Yank, error) {
-	return site.Yank{Version: version}, f.w.call("find", f.name)
-}
-
-func (f fakeSite) Withdraw(_ context.Context, y site.Yank) error {
-	return f.w.call("withdraw", f.name, fmt.Sprintf("%s: %s", y.Version, y.Reason))
 }
 
 type ownSite struct{ fakeSite }

@@ -82,7 +82,8 @@ func TestAKernelFromTheClusterLinksAndNamesItsHeaders(t *testing.T) {
 #endif
 __device__ int twice(int);
 __global__ void k(int *x) { *x = twice(*x); }
-int main() { printf("%s", __FILE__); }`, "twice.cu", "__device__ int twice(int x) { return 2 * erff(x) * tan(1. * x); }")
+int main() { printf("%s", __FILE__); }`,
+		"twice.cu", "__device__ int twice(int x) { return 2 * erff(x) * tan(1. * x); }")
 	const nvcc = "nvcc -lineinfo -gencode arch=compute_90,code=sm_90 -gencode arch=compute_80,code=[sm_80,compute_80] "
 	m.send(nvcc + "--generate-dependencies-with-compile --dependency-output build/d -dc main.cu -o build/main.o && " +
 		nvcc + "-MD -MT build/twice.o -MF build/twice.d -x cu -rdc=true -c twice.cu -o build/twice.o")
@@ -148,7 +149,8 @@ func TestTheClusterTakesMoreJobsThanThisMachineCould(t *testing.T) {
 	m.env["A_PASSWORD"] = "not-for-workers"
 	seen := make(chan string, 1)
 	when(t, func() bool { return len(jobsOf(cluster.Workers...)) > 1 }, func() {
-		said, _ := m.try(nil, "ps", "-ww", "-o", "args", "--ppid", fmt.Sprint(cluster.Workers[0].Pid, ",", cluster.Workers[1].Pid))
+		workers := fmt.Sprint(cluster.Workers[0].Pid, ",", cluster.Workers[1].Pid)
+		said, _ := m.try(nil, "ps", "-ww", "-o", "args", "--ppid", workers)
 		seen <- said
 	})
 	said, err := m.try(map[string]string{"NIGHTWHEEL_CACHE": m.cache},
@@ -198,7 +200,8 @@ func TestASchedulerThatIsLostCostsOnlyTime(t *testing.T) {
 	m.env["SCCACHE_DIST_AUTH_TOKEN"] = clustertest.Token
 
 	// Only the first of these waits for it.
-	m.keep(fmt.Sprintf("kill -STOP %d; %s -O1; SECONDS=0; %[2]s -O3; [ $SECONDS -lt 8 ]", scheduler.Pid, compileC), silent, true)
+	const stalls = "kill -STOP %d; %s -O1; SECONDS=0; %[2]s -O3; [ $SECONDS -lt 8 ]"
+	m.keep(fmt.Sprintf(stalls, scheduler.Pid, compileC), silent, true)
 	m.keep(compileC+" -Os", silent, true)
 	expect.NoError(t, scheduler.Kill())
 	m.keep(compileC, silent, true)

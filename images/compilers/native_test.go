@@ -59,7 +59,8 @@ func TestWithoutTheCacheACallStaysAsItIs(t *testing.T) {
 	m := withC(t)
 	m.write("../bin/cc", "#!/bin/sh\necho \"$* $PWD $MAX_JOBS $LC_CTYPE\"; cat; exit $CODE\n")
 	m.env["CCACHE_DISABLE"] = "1"
-	const command = "echo input | CODE=3 cc -march=native -Ilib/site-packages/a -c kernel.c >build/said || echo $? >>build/said"
+	const command = "echo input | CODE=3 cc -march=native -Ilib/site-packages/a -c kernel.c >build/said" +
+		" || echo $? >>build/said"
 	m.sh("mkdir -p build lib/site-packages/a; " + command)
 	plain := m.sh("cat build/said")
 	for _, cached := range []bool{true, false} {

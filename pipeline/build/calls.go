@@ -18,6 +18,7 @@ import (
 
 	"nightwheel/pipeline/build/audit"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -96,7 +97,7 @@ func (all calls) clusterTrouble(lane string) []string {
 	var files, reasons []string
 	for _, c := range all {
 		if c.Trouble {
-			files, reasons = append(files, path.Base(c.File)), record.AppendNew(reasons, []string{c.WhyHere})
+			files, reasons = append(files, path.Base(c.File)), lists.AppendNew(reasons, c.WhyHere)
 		}
 	}
 	if len(files) == 0 {
@@ -146,7 +147,7 @@ func (all calls) native(wheel string) (found []string) {
 	shipsPrograms := sync.OnceValue(func() bool { return mayHoldProgram(wheel) })
 	for _, c := range all {
 		if !c.Program || shipsPrograms() {
-			found = record.AppendNew(found, audit.NativeArguments(c.Args))
+			found = lists.AppendNew(found, audit.NativeArguments(c.Args)...)
 		}
 	}
 	return found

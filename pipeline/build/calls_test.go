@@ -98,7 +98,8 @@ func TestAClustersWorkIsCountedAndItsFaultsAreAWarning(t *testing.T) {
 {"file": "src/d.c", "result": "miss", "workers": [], "why_here": "the scheduler does not answer", "trouble": true}
 `), 0o644))
 	all := readCalls(dir)
-	expect.Same(t, all.count(), record.Compiles{CacheMisses: 4, OnCluster: 2, Workers: map[string]int{"one:1": 2, "two:1": 1}})
+	workers := map[string]int{"one:1": 2, "two:1": 1}
+	expect.Same(t, all.count(), record.Compiles{CacheMisses: 4, OnCluster: 2, Workers: workers})
 	expect.List(t, all[:3].clusterTrouble("py312"))
 	expect.List(t, all.clusterTrouble("py312"),
 		"lane py312 compiled d.c without the cluster, which only cost time: the scheduler does not answer")

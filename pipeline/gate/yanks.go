@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/target/site"
 )
 
@@ -21,7 +23,7 @@ const repeatsYanked = "%s has %s as yanked (%s), and this build has the same com
 	"a new commit or other packages lift that"
 
 func (w *withdrawn) add(yank site.Yank, lane, reason string) {
-	w.lanes, w.reasons = appendNew(w.lanes, lane), appendNew(w.reasons, reason)
+	w.lanes, w.reasons = lists.AppendNew(w.lanes, lane), lists.AppendNew(w.reasons, reason)
 	if i := slices.IndexFunc(w.held, yank.Equal); i >= 0 {
 		w.held[i] = w.held[i].With(yank)
 	} else {
@@ -29,8 +31,8 @@ func (w *withdrawn) add(yank site.Yank, lane, reason string) {
 	}
 }
 
-func (e Evidence) yanks() (w withdrawn) {
-	names, version, fingerprints := e.names(), e.Plan.Facts.Version, e.fingerprints()
+func (e Evidence) yanks(leftOut func(lane string) bool) (w withdrawn) {
+	names, version, fingerprints := e.names(), e.Plan.Facts.Version, e.fingerprints(leftOut)
 	look := func(where string, t Target) {
 		for _, yank := range t.Yanks {
 			for _, lane := range e.Plan.Lanes {
@@ -47,18 +49,19 @@ func (e Evidence) yanks() (w withdrawn) {
 		look(t.Name, e.Targets[t.Name])
 	}
 	look("the site that the call brought", e.Site)
-	if len(w.lanes) < len(e.Plan.Lanes) {
+	remains := func(lane plan.Lane) bool { return !leftOut(lane.Name) && !slices.Contains(w.lanes, lane.Name) }
+	if slices.ContainsFunc(e.Plan.Lanes, remains) {
 		w.reasons = nil
 	}
 	return w
 }
 
 // fingerprints maps each variant to those of its lanes, since a variant is yanked as a whole.
-func (e Evidence) fingerprints() map[string][]string {
+func (e Evidence) fingerprints(leftOut func(lane string) bool) map[string][]string {
 	build := site.Build{Commit: e.Plan.Facts.Commit, Version: e.Plan.Facts.Version}
-	all, gaps := map[string][]string{}, site.Verdict{Gaps: e.gaps().lanes}
+	all := map[string][]string{}
 	for _, lane := range (&record.Run{Builds: e.Builds, Installs: e.Installs, Jobs: e.Jobs}).Inventory() {
-		if !gaps.LeavesOut(lane.Name) {
+		if !leftOut(lane.Name) {
 			all[lane.Variant] = append(all[lane.Variant], site.Fingerprint(build, lane))
 		}
 	}
@@ -71,15 +74,8 @@ func (e Evidence) names() []string {
 	for _, build := range e.Builds {
 		for _, wheel := range build.Wheels {
 			name, _, _ := strings.Cut(wheel.File, "-")
-			names = appendNew(names, name)
+			names = lists.AppendNew(names, name)
 		}
 	}
 	return names
-}
-
-func appendNew[T comparable](list []T, item T) []T {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
 }

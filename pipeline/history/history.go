@@ -9,6 +9,8 @@ import (
 	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/lists"
+	"nightwheel/pipeline/sys/words"
 )
 
 // History is all that one call knows of earlier nights. Its zero value knows of none.
@@ -38,7 +40,7 @@ func (h History) Reported() Nights {
 
 // upToTonight keeps a later night from bearing on the rerun of an earlier one.
 func (h History) upToTonight(nights Nights) Nights {
-	return nights.Where(func(n Night) bool { return n.Date <= h.tonight.Date })
+	return lists.Filter(nights, func(n Night) bool { return n.Date <= h.tonight.Date })
 }
 
 // Lanes gives those that tonight's can be compared with, the newest first.
@@ -56,7 +58,7 @@ func (h History) Baselines(lane string, brought metric.Baselines) metric.Baselin
 	if len(brought) > 0 || len(remembered) == 0 {
 		return brought
 	}
-	baselines, known := remembered.Where(func(n Night) bool { return n.Published }).Baselines(lane)
+	baselines, known := lists.Filter(remembered, func(n Night) bool { return n.Published }).Baselines(lane)
 	if !known && !h.plan.Publishes() {
 		baselines, _ = remembered.OfBranch(h.tonight.Branch).Baselines(lane)
 	}
@@ -71,13 +73,18 @@ type Git interface {
 	Precedes(ctx context.Context, commit string) bool
 }
 
-// Previous gives the commit at which a site last promoted the lane, or "". A list picks its tests by what has changed
+// Previous gives the commit at which a site last promoted the lane. A list picks its tests by what has changed
 // since, so it is the lane's own, and never later code than tonight's: either would hide a test that still fails.
+// Failing that it is what source.follow has found, unless the lane's last night is known not to have been promoted.
 func (h History) Previous(ctx context.Context, lane string, git Git) string {
 	lanes := h.OnSites().Lanes()
 	for {
 		last, known := lanes.LastPromoted(lane, h.tonight)
-		if !known || !git.Precedes(ctx, last.Commit) {
+		if !known {
+			newest, ran := h.Lanes().Find(lane)
+			return words.When(!ran || newest.Promoted, h.plan.Facts.Previous)
+		}
+		if !git.Precedes(ctx, last.Commit) {
 			return last.Commit
 		}
 		lanes = slices.DeleteFunc(lanes, func(l inventory.Lane) bool { return l.Commit == last.Commit })
@@ -87,7 +94,7 @@ func (h History) Previous(ctx context.Context, lane string, git Git) string {
 // LastPromoted gives the lane as a site last promoted it, or else as the engine saw it published.
 // One that only passed counts if this checkout knows its commit.
 func (h History) LastPromoted(ctx context.Context, lane string, git Git) (inventory.Lane, bool) {
-	published := h.Remembered.Where(func(n Night) bool { return n.Published })
+	published := lists.Filter(h.Remembered, func(n Night) bool { return n.Published })
 	for _, nights := range []Nights{h.OnSites(), published} {
 		if last, known := nights.Lanes().LastPromoted(lane, h.tonight); known {
 			return last, true

@@ -12,6 +12,7 @@ import (
 	"nightwheel/pipeline/plan/spread"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/artifacts"
+	"nightwheel/pipeline/sys/lists"
 )
 
 // attempt is one run of a part, and its artifacts.
@@ -29,7 +30,7 @@ func Gather(dir string, part spread.Part, own string) (r Runs, _ error) {
 		return r, err
 	}
 	n := part.Night
-	night := &record.Run{Date: n.Date, Commit: n.Commit, Previous: n.Previous, Branch: n.Branch, Version: n.Version, Tag: n.Tag}
+	night := &record.Run{Date: n.Date, Commit: n.Commit, Branch: n.Branch, Version: n.Version, Tag: n.Tag}
 	runs := []*record.Run{night}
 	var hooks []record.Hook
 	var publishes []record.Publish
@@ -40,6 +41,9 @@ func Gather(dir string, part spread.Part, own string) (r Runs, _ error) {
 		switch {
 		case a.part.Kind() == spread.Publish:
 			hooks, logs = append(hooks, unchanging(a.Run)...), []string{"logs/hooks"}
+			for _, install := range a.failedInstalls() {
+				logs = append(logs, "logs/"+install.String())
+			}
 		case a.part.Name != part.Name && part.Partial():
 			logs = nil
 		}
@@ -52,7 +56,7 @@ func Gather(dir string, part spread.Part, own string) (r Runs, _ error) {
 			r.folders = append(r.folders, filepath.Join(a.dir, "dist"))
 		}
 		if a.part.Name == part.Name {
-			r.Tries = record.AppendNew(r.Tries, triesOf(a.Run))
+			r.Tries = lists.AppendNew(r.Tries, triesOf(a.Run)...)
 		}
 	}
 	merged, err := record.Merge(runs)
@@ -60,7 +64,7 @@ func Gather(dir string, part spread.Part, own string) (r Runs, _ error) {
 		return r, fmt.Errorf("the parts do not make one night, so run all its jobs again: %w", err)
 	}
 	r.Run = *merged
-	r.Hooks, r.Publishes = hooks, publishes
+	r.Hooks, r.Publishes, r.Previous = hooks, publishes, n.Previous
 	return r, nil
 }
 
@@ -68,12 +72,23 @@ func Gather(dir string, part spread.Part, own string) (r Runs, _ error) {
 func (a attempt) ownWork() *record.Run {
 	run := *a.Run
 	if a.part.Kind() != spread.Build {
-		run.Builds, run.Installs = nil, nil
+		run.Builds, run.Installs = nil, a.failedInstalls()
 	}
 	if a.part.Kind() == spread.Publish {
 		run.Jobs, run.Errors, run.Warnings = nil, nil, nil
 	}
 	return &run
+}
+
+// failedInstalls are tries beside those of the builds, which have the earlier ones and the night's packages.
+func (a attempt) failedInstalls() (failed []record.Job) {
+	for _, install := range a.Installs {
+		if install.Status.Broke() {
+			install.Tries, install.Environments = nil, nil
+			failed = append(failed, install)
+		}
+	}
+	return failed
 }
 
 // latestAttempts finds those that no other has carried on. GitHub gives each artifact a folder, unless there is only one.

@@ -61,7 +61,7 @@ func (c Call) resolve(own *plan.Plan, r rules, stages Stages) Work {
 	if reason := own.PublishesNowhere(); reason != "" {
 		w.Refusals = []string{reason}
 	}
-	w.Plan = own.Without(func(id plan.JobID) bool { return stands[id.String()] })
+	w.Plan = own.Without(func(id plan.JobID) bool { return r.jobs == Report || stands[id.String()] })
 	w.Carried = c.carried(stands)
 	return w
 }
@@ -103,7 +103,7 @@ func (c Call) lane(planned plan.Lane, r rules, open func(lane string) files) Lan
 
 	switch {
 	case lane.Action == Do:
-		lane.Stored = record.Build{Previous: build.Previous, Tries: build.Tries}
+		lane.Stored = record.Build{Previous: build.Previous, Times: build.Times, Baselines: build.Baselines, Tries: build.Tries}
 		if build.Status != "" && build.Status.Broke() {
 			build.Tries, build.Log = nil, c.Artifacts.SetAsideLog(build.Log)
 			lane.Stored.Tries = append(slices.Clip(lane.Stored.Tries), build)
@@ -121,9 +121,9 @@ func (c Call) lane(planned plan.Lane, r rules, open func(lane string) files) Lan
 	default:
 		own := open(planned.Name)
 		lane.Audits = c.Stored.Audits(planned.Name)
-		var clash error
-		lane.Wheels, clash = plan.PickWheels(planned, own.wheels, lane.Rivals, func(rival string) []*wheel.Wheel { return open(rival).wheels })
-		if lane.Sdists, lane.Fault = own.sdists, own.err; clash != nil {
+		wheelsOf := func(rival string) []*wheel.Wheel { return open(rival).wheels }
+		picked, clash := plan.PickWheels(planned, own.wheels, lane.Rivals, wheelsOf)
+		if lane.Wheels, lane.Sdists, lane.Fault = picked, own.sdists, own.err; clash != nil {
 			lane.Fault = job.Failed("%v", clash)
 		}
 	}
@@ -139,9 +139,13 @@ func (c Call) jobs(planned plan.Job, r rules, lanes map[string]Lane) (jobs []Job
 	}
 	if r.jobs == Report {
 		for _, result := range c.Stored.Jobs {
-			if result.JobID == planned.ID {
-				jobs = append(jobs, standing(Report, result))
+			if result.JobID != planned.ID {
+				continue
 			}
+			if lane := lanes[result.Lane]; result.Status == record.Passed && lane.gaveWay(result.Tested) {
+				result.Outcome, result.Flaky = testedAnother, false
+			}
+			jobs = append(jobs, standing(Report, result))
 		}
 		if jobs == nil && c.Part.Name != "" {
 			jobs = []Job{standing(Report, record.Job{JobID: planned.ID, Definition: planned.Definition, Outcome: unreported})}
@@ -163,16 +167,27 @@ func (c Call) stillHolds(earlier record.Job, planned plan.Job, lanes map[string]
 	if !alike || lane.Action != Reuse || earlier.Definition.Differences(planned.Definition) != "" {
 		return false
 	}
-	products := record.Build{Image: lane.Stored.Image}
-	for _, w := range lane.Wheels {
-		products.Wheels = append(products.Wheels, record.Wheel{SHA256: w.SHA256})
-	}
-	displaced := slices.ContainsFunc(lane.Wheels, (*wheel.Wheel).Shared) && slices.ContainsFunc(lane.Rivals, func(rival plan.Lane) bool {
+	isBuiltAnew := func(rival plan.Lane) bool {
 		other, own := lanes[rival.Name]
 		return own && other.Action == Do
-	})
-	sameBytes := lane.Fault != nil || slices.Equal(earlier.Tested, products.Products()) && !displaced
+	}
+	displaced := slices.ContainsFunc(lane.Wheels, (*wheel.Wheel).Shared) && slices.ContainsFunc(lane.Rivals, isBuiltAnew)
+	sameBytes := lane.Fault != nil || slices.Equal(earlier.Tested, lane.products()) && !displaced
 	return earlier.HadNothingToRun() || earlier.Clean() && sameBytes
+}
+
+// products are what the jobs of a reused lane must have tested.
+func (l Lane) products() []string {
+	build := record.Build{Image: l.Stored.Image}
+	for _, w := range l.Wheels {
+		build.Wheels = append(build.Wheels, record.Wheel{SHA256: w.SHA256})
+	}
+	return build.Products()
+}
+
+// gaveWay reports whether a rival's wheel has taken the place of one of the lane's own since those were tested.
+func (l Lane) gaveWay(tested []string) bool {
+	return len(l.Wheels) > 0 && slices.Equal(tested, l.Stored.Products()) && !slices.Equal(tested, l.products())
 }
 
 func (c Call) setAside(earlier record.Job) record.Job {
@@ -186,7 +201,7 @@ func (c Call) setAside(earlier record.Job) record.Job {
 func (c Call) carried(stands map[string]bool) Carried {
 	const lead = "in an earlier try of this run, "
 	s := c.Stored
-	kept := Carried{Project: s.Project, RerunOf: s.Tries, Swapped: s.Swapped}
+	kept := Carried{Project: s.Project, Night: s.Night, RerunOf: s.Tries, Swapped: s.Swapped}
 	for _, warning := range s.Warnings {
 		if strings.HasPrefix(warning, lead) {
 			kept.Warnings = append(kept.Warnings, warning)
