@@ -209,3 +209,18 @@ func TestASchedulerThatIsLostCostsOnlyTime(t *testing.T) {
 	m.build(false, compileC)
 	expect.List(t, differing(cached, m.code()))
 }
+
+func TestCMakeReachesTheClusterWithAToolkitFromWheels(t *testing.T) {
+	m := newMachine(t, cuda13, debians)
+	m.withCluster()
+	m.sh("mkdir -p ../python3.12/site-packages/nvidia && mv ../cuda ../python3.12/site-packages/nvidia/cu13")
+	m.env["PATH"] = m.dir + "/python3.12/site-packages/nvidia/cu13/bin:" + m.env["PATH"]
+	m.write("inc/n.h", "#define N 7", "k.cu", "#include <n.h>\n__global__ void k() {}\nint n() { return N; }",
+		"main.cpp", "int n();\nint main() { return n() - 7; }", "CMakeLists.txt", `cmake_minimum_required(VERSION 3.24)
+project(p CXX CUDA)
+add_executable(main main.cpp k.cu)
+target_include_directories(main PRIVATE inc)`)
+	m.send("cmake -GNinja -Bbuild/cp312 -DCMAKE_BUILD_TYPE=RelWithDebInfo -DCMAKE_CUDA_ARCHITECTURES=80 && " +
+		"ninja -Cbuild/cp312 && build/cp312/main")
+	expect.List(t, results(logged[call](m)), "miss", "miss")
+}
