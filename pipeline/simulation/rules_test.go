@@ -1,0 +1,268 @@
+package simulation
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"nightwheel/pipeline/plan/version"
+)
+
+// rules are checked after each call. They know the model, the call's record and what users get, and no more.
+var rules = []struct {
+	name  string
+	check func(*call) error
+}{
+	{"a failure stands", aFailureStands},
+	{"nothing is owed", nothingIsOwed},
+	{"a date deletes nothing", aDateDeletesNothing},
+	{"yanked stays yanked", yankedStaysYanked},
+	{"latest only moves on", latestOnlyMovesOn},
+	{"a branch is a guest", aBranchIsAGuest},
+	{"a version has one commit", aVersionHasOneCommit},
+	{"reports are true", reportsAreTrue},
+	{"sound work is promoted", soundWorkIsPromoted},
+}
+
+// A failure stands until that same test passes on those bytes, or on later code. A rerun has all the inputs of its
+// own night. Of two attempts, neither is dropped.
+func aFailureStands(c *call) error {
+	for _, p := range c.inSight() {
+		for _, f := range slices.AppendSeq(slices.Clip(p.now.listed), maps.Values(p.now.latest)) {
+			if !c.proven[f] {
+				return fmt.Errorf("%s offers %s, which has not passed", p.name, f)
+			}
+		}
+	}
+	for _, earlier := range c.knows {
+		for lane, now := range c.previous {
+			if then, known := earlier.previous[lane]; known && now != then {
+				return fmt.Errorf("the list of lane %s was given the commit %.3q, and now %.3q", lane, then, now)
+			}
+		}
+	}
+	return nil
+}
+
+// A night is skipped only if nothing is owed to any target or hook of this call. "Promoted" is said only of what
+// users get.
+func nothingIsOwed(c *call) error {
+	r := c.record()
+	if c.killed() {
+		return nil
+	}
+	for _, p := range c.places() {
+		for _, lane := range c.lanes {
+			has := p.now.offers(func(f *file) bool { return f.repeats(c.night, lane) })
+			if r.Unchanged != "" && c.mayPromote(p) && !has {
+				return fmt.Errorf("the night is skipped, and %s lacks its lane %s", p.name, lane)
+			}
+		}
+	}
+	if r.Unchanged != "" && c.publish && !c.hookSaw[c.commit] {
+		return errors.New("the night is skipped, and the hook has not heard of it")
+	}
+	for _, t := range r.Publishes {
+		if t.Promoted && !c.getsTonight(c.place(t.Target)) {
+			return fmt.Errorf("users do not get what %s is said to have promoted", t.Target)
+		}
+	}
+	if r.Promoted && !slices.ContainsFunc(c.inSight(), c.getsTonight) {
+		return errors.New("users do not get what is said to be promoted")
+	}
+	return nil
+}
+
+func (c *call) getsTonight(p *place) bool {
+	return p.now.offers(func(f *file) bool { return f.version == c.version && f.commit == c.commit })
+}
+
+// A caller's date deletes nothing that today's date would keep. A call that writes refuses a date more than a day
+// ahead.
+func aDateDeletesNothing(c *call) error {
+	ahead := c.date > day(1) && (c.publish || c.site == c.own)
+	if c.reach("date refused", ahead); ahead && c.refusal == nil {
+		return errors.New("the date was not refused")
+	}
+	for _, p := range c.places() {
+		for _, f := range p.before.listed {
+			if !slices.Contains(p.now.listed, f) && (f.tag != "" || f.date >= day(-keepDays)) {
+				return fmt.Errorf("%s has lost %s", p.name, f)
+			}
+		}
+		for date := range p.before.nights {
+			if !p.now.nights[date] && date >= day(-365) {
+				return fmt.Errorf("%s has lost the night of %s", p.name, date)
+			}
+		}
+	}
+	return nil
+}
+
+// What is yanked stays yanked, in any spelling of its version, and so does the same code with the same packages.
+// A yank always works, and has a build to go back to.
+func yankedStaysYanked(c *call) error {
+	if c.yank != nil && c.calm() && c.refusal != nil {
+		return fmt.Errorf("the yank failed: %w", c.refusal)
+	}
+	for _, p := range c.places() {
+		for _, y := range c.yanks {
+			covered := func(f *file) bool { return y.covers(f.night, f.lane) && (f.tag == "") == (y.files[0].tag == "") }
+			inLatest := slices.ContainsFunc(slices.Collect(maps.Values(p.now.latest)), covered)
+			if slices.Contains(y.done, p) && (inLatest || p.now.offers(covered)) {
+				return fmt.Errorf("%s offers the yanked %s, or a repeat of it", p.name, y.version)
+			}
+			// An index cannot take a file back, and knows of a yank only from a site that the call can read.
+			known := slices.ContainsFunc(y.done, func(site *place) bool { return c.mayPromote(site) && !c.lost(site.name) })
+			uploaded := func(f *file) bool { return covered(f) && !slices.Contains(p.before.listed, f) }
+			if p.isIndex() && known && p.now.offers(uploaded) {
+				return fmt.Errorf("the index got the yanked %s, or a repeat of it", y.version)
+			}
+		}
+		for lane, f := range p.fallback {
+			if f != nil && !c.yanked(f.night, lane) && p.now.latest[lane] == nil {
+				return fmt.Errorf("latest/ on %s has not gone back to %s", p.name, f)
+			}
+		}
+	}
+	return nil
+}
+
+// What was promoted leaves latest/ only for something newer that passed, or by a yank.
+func latestOnlyMovesOn(c *call) error {
+	for _, p := range c.places() {
+		for lane, old := range p.before.latest {
+			now := p.now.latest[lane]
+			if !c.yanked(old.night, lane) && (now == nil || !p.earned[now] || now.compare(old.night) < 0) {
+				return fmt.Errorf("latest/ on %s went from %s to %v", p.name, old, now)
+			}
+		}
+	}
+	return nil
+}
+
+// A branch is a guest on every site, and cannot fail main's night.
+func aBranchIsAGuest(c *call) error {
+	for _, p := range c.places() {
+		for _, f := range p.now.listed {
+			if !p.earned[f] {
+				return fmt.Errorf("%s offers %s, which only a guest has built", p.name, f)
+			}
+		}
+		if slices.ContainsFunc(p.reports, func(r report) bool { return !r.mayPromote(p) }) {
+			return fmt.Errorf("%s has a guest among its nights", p.name)
+		}
+	}
+	if c.tag == "" && c.earned(base) && (c.calm() || c.down == "mirror") && !c.green() {
+		return errors.New("all has passed, and the night is red")
+	}
+	if c.pipFailure != nil {
+		return c.pipFailure
+	}
+	return nil
+}
+
+// One version has the files of one commit, on every target. A release that is published nowhere is an error.
+func aVersionHasOneCommit(c *call) error {
+	for _, p := range c.places() {
+		first := map[string]*file{}
+		for _, f := range slices.Concat(p.before.listed, p.now.listed) {
+			if other := first[p.spelling(f.version)]; other != nil && other.commit != f.commit {
+				return fmt.Errorf("%s has had both %s and %s", p.name, other, f)
+			}
+			first[p.spelling(f.version)] = f
+		}
+	}
+	if c.ends && c.tag != "" && c.green() && !slices.ContainsFunc(c.places(), c.getsTonight) && len(c.targets) > 0 {
+		return errors.New("the release is green, and published nowhere")
+	}
+	return nil
+}
+
+// spelling is a version as the place has it. An index takes no local part.
+func (p *place) spelling(v string) string {
+	if p.isIndex() {
+		return version.Public(v)
+	}
+	return v
+}
+
+// Reports tell the present truth.
+func reportsAreTrue(c *call) error {
+	r := c.record()
+	if c.ends && c.green() && r.Unchanged == "" && !c.earned(base) {
+		return errors.New("the night is green, and has not passed")
+	}
+	if moved := strings.Join(r.Moved, "\n"); strings.Contains(moved, "is new") && strings.Contains(moved, "is gone") {
+		return fmt.Errorf("a package is both new and gone: %q", r.Moved)
+	}
+	for _, p := range c.places() {
+		if len(p.reports) == 0 || p.reports[len(p.reports)-1].call != c || !c.calm() {
+			continue
+		}
+		later := func(other report) bool { return other.compare(c.night) > 0 }
+		laterOfBranch := func(other report) bool { return later(other) && other.branch == c.branch }
+		if len(c.messages) > 0 && slices.ContainsFunc(p.reports, laterOfBranch) {
+			return fmt.Errorf("the webhook hears %q of a night that is not the newest", c.messages[0].Event())
+		}
+		red := bytes.Contains(p.content["nightly/health/kern/badge.svg"], []byte("failed"))
+		newest := slices.MaxFunc(p.reports, func(a, b report) int { return a.compare(b.night) })
+		// The tries of one date and commit may come in any order, but a new night is the last.
+		agrees := func(other report) bool {
+			isLast := other.call == c || len(c.knows) > 0 || later(newest)
+			return other.compare(newest.night) == 0 && other.red == red && isLast
+		}
+		if !slices.ContainsFunc(p.reports, agrees) {
+			return fmt.Errorf("the badge on %s is not that of the newest night", p.name)
+		}
+		last := c.chat[c.branch]
+		if len(c.messages) > 0 && last.kept && last.Red() != c.messages[0].WasRed && p != c.own {
+			return fmt.Errorf("the webhook hears %q after %q", c.messages[0].Event(), last.Event())
+		}
+	}
+	return nil
+}
+
+// A night that has passed reaches every place that takes it, unless it is yanked or its version is taken.
+func soundWorkIsPromoted(c *call) error {
+	troubled := func(other *call) bool { return other.trouble != trouble{} }
+	alone := c.yank == nil && len(c.knows) == 0 && c.ends || c.refusal != nil && len(c.knows) == 0 && c.yank == nil
+	taken := func(p *place) bool {
+		return slices.ContainsFunc(p.before.listed, func(f *file) bool {
+			return p.spelling(f.version) == p.spelling(c.version) && !f.repeats(c.night, f.lane)
+		})
+	}
+	c.reach("tag moved", c.tag != "" && c.ends && slices.ContainsFunc(c.places(), taken))
+	if c.tag != "" && (c.hasOtherRelease() || !c.publishes() && c.own == nil) {
+		return nil
+	}
+	if alone && !troubled(c) && c.date <= day(1) && !c.commit.breaks(base) && c.record().Unchanged == "" && !c.earned(base) {
+		return errors.New("nothing is wrong with the night, and it has not passed")
+	}
+	for _, p := range c.places() {
+		if !c.mayPromote(p) || p == c.own && c.publishes() || !c.calm() && (c.down != "mirror" || p.name == "mirror") {
+			continue
+		}
+		for _, lane := range c.lanes {
+			has := slices.ContainsFunc(p.now.listed, func(f *file) bool { return f.version == c.version && f.lane == lane })
+			c.reach("version taken", c.earned(lane) && taken(p))
+			if c.earned(lane) && !has && !taken(p) && !c.yanked(c.night, lane) {
+				return fmt.Errorf("lane %s has passed, and %s lacks it", lane, p.name)
+			}
+		}
+	}
+	return nil
+}
+
+// hasOtherRelease reports whether the tag has named another commit in a release.
+func (c *call) hasOtherRelease() bool {
+	for _, f := range c.files {
+		if f.tag == c.tag && f.commit != c.commit && c.proven[f] {
+			return true
+		}
+	}
+	return false
+}

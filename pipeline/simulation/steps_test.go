@@ -1,0 +1,320 @@
+package simulation
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"nightwheel/pipeline"
+	"nightwheel/pipeline/call/kinds"
+	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/plan/spread"
+	"nightwheel/pipeline/plan/stored"
+	"nightwheel/pipeline/plan/version"
+	"nightwheel/pipeline/plan/work"
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/secret"
+	"nightwheel/pipeline/sys/words"
+	"nightwheel/pipeline/target"
+)
+
+const commonConfig = `
+site = { keep-days = %d, tries = 1 }
+version.format = %q
+suites = { unit = { run = ["unit"] }, delta = { run = [{ list = "pick" }] } }
+hooks.hook = { run = "true", after = ["job", "run"], required = %t }
+lanes.base.python = "3.12"
+`
+
+// newWorld has a project with one commit, and a random config.
+func newWorld(t *testing.T, d dice) *world {
+	time.Sleep(time.Until(time.Date(2026, 1, 5, 1, 0, 0, 0, time.UTC)))
+	root := &commit{id: strings.Repeat("c00a", 10), time: time.Now().UTC()}
+	w := &world{
+		t: t, dice: d, scratch: t.TempDir(), lanes: []string{base}, reproducible: d.chance(50), unlucky: pick(d, 0, 20, 50),
+		commits: map[string]*commit{root.id: root}, heads: map[string]*commit{"main": root},
+		files: map[string]*file{}, proven: map[*file]bool{},
+		hookSaw: map[*commit]bool{}, chat: map[string]message{}, reached: map[string]bool{},
+	}
+	text := fmt.Sprintf(commonConfig, keepDays, pick(d, version.DefaultFormat, "{next}.dev{date}"), d.chance(50))
+	if d.chance(35) {
+		w.lanes = append(w.lanes, next)
+		text += `lanes.next = { python = "3.12", variant = "next", required = false }` + "\n"
+	}
+	add := func(percent int, p *place, keys string) {
+		if p.releases = d.chance(70); d.chance(percent) {
+			w.targets = append(w.targets, p)
+			text += fmt.Sprintf("publish.%s = { %s, branches = [\"%s\"], takes = [\"nightlies\"%s] }\n",
+				p.name, keys, strings.Join(p.branches, `", "`), words.When(p.releases, `, "releases"`))
+		}
+	}
+	const s3 = `type = "s3", endpoint = "https://s3.invalid", bucket = "%s", url = "https://%[1]s.invalid"`
+	add(65, newPlace("site", pick(d, []string{"main"}, []string{"main", "develop"})...), fmt.Sprintf(s3, "site"))
+	add(25, newPlace("mirror", "main", "develop"), fmt.Sprintf(s3, "mirror")+", required = false")
+	add(50, newPlace("index", "main"), `type = "pypi", name = "{name}-{variant}"`)
+	if len(w.targets) == 0 || d.chance(15) {
+		w.own = newPlace("own")
+	}
+	text += words.When(d.chance(70), `publish.chat = { type = "webhook" }`+"\n")
+
+	var err error
+	w.config, err = kinds.All.Load(fstest.MapFS{}, &config.File{Name: "nightwheel.toml", Text: []byte(text)}, config.Options{})
+	expect.NoError(t, err)
+	w.story = []string{text + fmt.Sprintf("Builds are reproducible: %t. Calls bring a --site: %t.", w.reproducible, w.own != nil)}
+	return w
+}
+
+type step func(*world)
+
+// someSteps gives those that a sequence draws from. Each sequence lacks some kinds, so that the others meet more often.
+func (w *world) someSteps() []step {
+	choice := []step{nightly, nightly, nightly, nightly, push, push, push}
+	for _, kind := range [][]step{
+		{rerun, rerun, rerun}, {apart}, {inParts}, {release, release}, {withdraw, withdraw}, {branchOff, merge},
+		{movePackage}, {quietMonth}, {forget},
+	} {
+		if w.chance(45) {
+			choice = append(choice, kind...)
+		}
+	}
+	return choice
+}
+
+func (w *world) someTrouble() (t trouble) {
+	if !w.chance(w.unlucky) {
+		return t
+	}
+	switch w.IntN(3) {
+	case 0:
+		t.flaky = [2]string{pick(w.dice, w.lanes...), pick(w.dice, "build", "install", "unit", "unit", "ring", "gemm")}
+	case 1:
+		t.down = pick(w.dice, "site", "mirror", "index", "chat", "hook")
+		t.left = pick(w.dice, -1, w.IntN(3), w.IntN(30*len(w.lanes)))
+	case 2:
+		t.down, t.left = "everything", w.IntN(30*len(w.lanes)*(1+len(w.targets)))
+	}
+	return t
+}
+
+func (w *world) someBranch() string { return pick(w.dice, slices.Sorted(maps.Keys(w.heads))...) }
+
+func branchOff(w *world) {
+	name := pick(w.dice, "develop", "topic")
+	w.heads[name] = w.heads["main"]
+	w.tell("%s starts from main", name)
+	w.commitOn(name)
+}
+
+func merge(w *world) {
+	if develop := w.heads["develop"]; develop.contains(w.heads["main"]) {
+		w.heads["main"] = develop
+		w.tell("main is fast-forwarded to develop")
+	}
+}
+
+func push(w *world) { w.commitOn(w.someBranch()) }
+
+// commitOn breaks a test by a change to its file, or mends all by a change elsewhere, or does neither.
+func (w *world) commitOn(branch string) {
+	time.Sleep(time.Minute)
+	parent, effect := w.heads[branch], "changes no result"
+	c := &commit{
+		id: strings.Repeat(fmt.Sprintf("c%02da", len(w.commits)), 10), parent: parent, time: time.Now().UTC(),
+		edited: map[string]*commit{}, broken: map[string][]string{},
+	}
+	maps.Copy(c.edited, parent.edited)
+	switch test, lanes := pick(w.dice, tests...), w.lanes[w.IntN(len(w.lanes)):]; {
+	case len(parent.broken) > 0 && w.chance(75):
+		effect = "mends all"
+	case w.chance(40):
+		c.edited[test], c.broken[test], effect = c, lanes, fmt.Sprint("breaks ", test, " in ", lanes)
+	default:
+		c.edited[test], c.broken = c, parent.broken
+	}
+	w.commits[c.id], w.heads[branch] = c, c
+	w.tell("%s on %s %s", c, branch, effect)
+}
+
+func movePackage(w *world) {
+	w.dep++
+	w.tell("dep %d comes out", w.dep)
+}
+
+func quietMonth(w *world) {
+	w.tell("a month passes")
+	time.Sleep(35 * 24 * time.Hour)
+}
+
+func forget(w *world) {
+	w.engine = nil
+	w.tell("the engine is replaced")
+}
+
+// someNight is mostly that of the next day, and sometimes has an odd date.
+func (w *world) someNight() night {
+	time.Sleep(pick[time.Duration](w.dice, 0, 1, 1, 1, 2) * 24 * time.Hour)
+	n := night{branch: w.someBranch(), packages: w.dep, date: day(0), publish: w.chance(92), skipUnchanged: w.chance(50)}
+	if w.chance(12) {
+		n.date = day(pick(w.dice, -40, -2, -1, 1, 1, 2, 46*365))
+	}
+	n.commit = w.heads[n.branch]
+	date, _ := time.Parse(time.DateOnly, n.date)
+	var err error
+	n.version, err = version.Nightly(version.Inputs{Format: w.config.Version.Format, Base: "1.0", Date: date, Commit: n.commit.id})
+	expect.NoError(w.t, err)
+	return n
+}
+
+func (n night) String() string {
+	return words.Join(" ", n.tag+n.branch, "at", n.commit.String(), "--date="+n.date,
+		words.When(n.publish, "--publish"), words.When(n.skipUnchanged, "--skip-unchanged"))
+}
+
+func nightly(w *world) {
+	n := w.someNight()
+	w.newCall(n).run("nightly of "+n.String(), work.Nightly, spread.Part{}, nothingStored)
+}
+
+// release takes a new tag, or moves the last one to main's head.
+func release(w *world) {
+	if w.tags == 0 || w.chance(40) {
+		w.tags++
+	}
+	number := fmt.Sprint("2.", w.tags)
+	n := night{commit: w.heads["main"], packages: w.dep, tag: "v" + number, version: number, date: day(0), publish: true}
+	w.newCall(n).run("release of "+n.String(), work.Nightly, spread.Part{}, nothingStored)
+}
+
+// rerun takes any earlier night, and mostly a red one.
+func rerun(w *world) {
+	from := slices.DeleteFunc(slices.Clone(w.ended), (*call).green)
+	if len(from) == 0 || w.chance(25) {
+		from = w.ended
+	}
+	if len(from) > 0 {
+		first := pick(w.dice, from...)
+		n := first.night
+		n.skipUnchanged = false
+		w.newCall(n, first).run("rerun of "+n.String(), work.Rerun, spread.Part{}, func() (stored.Runs, error) {
+			return stored.Resume(first.artifacts())
+		})
+	}
+}
+
+// apart builds the wheels, tests them once or twice, and publishes with all the runs that have ended.
+func apart(w *world) {
+	n := w.someNight()
+	n.publish, n.skipUnchanged = false, false
+	built := w.newCall(n).withoutSite().run("wheels of "+n.String(), work.Wheels, spread.Part{}, nothingStored)
+	var runs []*call
+	var dirs []string
+	for i := w.IntN(2); i < 2 && built.green(); i++ {
+		c := w.newCall(n, built).withoutSite().run("  test", work.Test, spread.Part{}, func() (stored.Runs, error) {
+			return stored.ReadWheels(filepath.Join(built.artifacts(), "dist"))
+		})
+		if c.hasArtifacts() {
+			runs, dirs = append(runs, c), append(dirs, c.artifacts())
+		}
+	}
+	if n.publish = true; len(runs) > 0 {
+		w.newCall(n, runs...).run("  publish", work.Publish, spread.Part{}, func() (stored.Runs, error) {
+			return stored.ReadRuns(dirs)
+		})
+	}
+}
+
+// inParts spreads a night. A part may be lost, or be done twice, with or without the artifacts of its first attempt.
+func inParts(w *world) {
+	n := w.someNight()
+	first := w.newCall(n).withoutSite().run("plan of "+n.String(), work.Part, spread.Part{Name: spread.Plan}, nothingStored)
+	if !first.hasArtifacts() {
+		return
+	}
+	done := []*call{first}
+	for _, kind := range []string{spread.Build, spread.Test + "1", spread.Publish} {
+		earlier := done
+		for _, part := range first.result.Parts[kind] {
+			given := earlier
+			for range pick(w.dice, 1, 1, 1, 1, 1, 2, 2, 0) {
+				c := w.newCall(n, given...).withoutSite()
+				c.run("  "+part.Name+words.When(len(given) > len(earlier), " again"), work.Part, part, c.gather(part, given))
+				if c.hasArtifacts() {
+					if done = append(slices.Clip(done), c); kind == spread.Publish || w.chance(50) {
+						given = append(slices.Clip(given), c)
+					}
+				}
+			}
+		}
+	}
+}
+
+func (c *call) gather(part spread.Part, given []*call) func() (stored.Runs, error) {
+	return func() (stored.Runs, error) {
+		dir, err := os.MkdirTemp(c.scratch, "")
+		expect.NoError(c.t, err)
+		for _, other := range given {
+			expect.NoError(c.t, os.Symlink(other.artifacts(), filepath.Join(dir, other.record().ID)))
+		}
+		return stored.Gather(dir, part, filepath.Join(dir, "own"))
+	}
+}
+
+// withdraw yanks a version that a site lists, or one variant of it. The user calls again if trouble stops that.
+func withdraw(w *world) {
+	var listed []*file
+	for _, p := range w.places() {
+		if !p.isIndex() {
+			listed = append(listed, p.now.listed...)
+			if f := p.now.latest[base]; f != nil {
+				listed = append(listed, f, f)
+			}
+		}
+	}
+	if len(listed) == 0 {
+		return
+	}
+	chosen := pick(w.dice, listed...)
+	y := &yank{version: chosen.version, lanes: w.lanes[slices.Index(w.lanes, chosen.lane):]}
+	y.files = slices.DeleteFunc(listed, func(f *file) bool { return f.version != y.version || !slices.Contains(y.lanes, f.lane) })
+	w.yanks = append(w.yanks, y)
+
+	typed := strings.TrimSuffix(strings.Split(chosen.name, "-")[1], ".tar.gz")
+	typed = pick(w.dice, typed, "v"+typed, strings.ToUpper(typed), strings.Replace(typed, ".dev", ".0-dev", 1), "0"+typed)
+	for _, sites := range [][]*place{slices.DeleteFunc(slices.Clone(w.targets), (*place).isIndex), w.places()[len(w.targets):]} {
+		has := func(p *place) bool { return slices.Contains(p.now.listed, chosen) }
+		for again := slices.ContainsFunc(sites, has); again; {
+			c := w.newCall(night{commit: w.heads["main"], tag: chosen.tag, version: chosen.version, date: day(0)})
+			c.yank = y
+			c.do(words.Join(" ", "yank", typed, words.When(sites[0] == w.own, "on the own site")), func() error {
+				err := c.withdraw(typed, sites[0] == w.own)
+				if err == nil && c.left >= 0 {
+					y.done = append(y.done, sites...)
+				}
+				return err
+			})
+			again = c.left < 0 && w.fault == nil
+		}
+	}
+}
+
+func (c *call) withdraw(typed string, own bool) error {
+	p, err := plan.New(c.ownConfig(), config.Options{}, c.facts())
+	expect.NoError(c.t, err)
+	means := target.Means{Identity: "kern", Plan: p}
+	if own {
+		y, err := c.ownSite(means).Find(c.t.Context(), typed)
+		if y.Reason = "wrong"; err != nil {
+			return err
+		}
+		return c.ownSite(means).Withdraw(c.t.Context(), y)
+	}
+	_, err = pipeline.Pipeline{Work: work.Work{Plan: p}, Targets: targets{means, c}, Steps: &pipeline.Steps{Redactor: secret.NewRedactor()}}.Yank(c.t.Context(), typed, "wrong")
+	return err
+}
