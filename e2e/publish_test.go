@@ -53,6 +53,7 @@ func TestPublishToEveryKindOfTarget(t *testing.T) {
 	expect.List(t, []string{imageStatus(t, name, "20261225-py3.11"), imageStatus(t, name, "20261227-py3.11")}, "promoted", "failed")
 
 	p.date = "2026-12-24"
+	p.commit() // a yank takes the other nights of its commit too
 	older := p.run(record.Passed, "run", "--publish")
 	expect.Contains(t, older.read("summary.md"), "stays on a newer build")
 	expect.Contains(t, older.Install[0], "/2026-12-24/")
@@ -64,6 +65,7 @@ func TestPublishToEveryKindOfTarget(t *testing.T) {
 		expect.Lacks(t, latest, good)
 	}
 	p.date = today
+	p.git("reset", "--hard", "HEAD~")
 	expect.Equal(t, "a yanked version is promoted again", p.run(record.Passed, "run", "--publish").Promoted, false)
 }
 
