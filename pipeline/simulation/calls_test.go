@@ -209,7 +209,7 @@ func (c *call) remember() {
 	c.reach("killed", c.killed())
 	c.reach("skipped", r.Unchanged != "")
 	c.reach("guest", c.ends && c.branch == "topic")
-	c.reach("held back by a failure", c.ends && !c.earned(base))
+	c.reach("held back by a failure", c.ends && c.commit.breaks(base))
 	c.reach("held back by a yank", c.earned(base) && c.yanked(c.night, base) && !r.Promoted)
 	if r.Promoted && !c.killed() {
 		c.reach("promoted", true)

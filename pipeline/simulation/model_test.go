@@ -35,6 +35,8 @@ type world struct {
 	own          *place // the caller's --site, if there is one
 	reproducible bool
 	unlucky      int // how many calls of a hundred meet trouble
+	// smooth is set while no call of the present step has been given trouble, been lost or been done twice.
+	smooth bool
 
 	commits map[string]*commit
 	heads   map[string]*commit
@@ -127,8 +129,9 @@ func (f *file) repeats(n night, lane string) bool {
 type yank struct {
 	version string
 	lanes   []string
-	files   []*file
-	done    []*place
+	// files were listed under the version, and others had only passed under it.
+	files, others []*file
+	done          []*place
 }
 
 func (y *yank) covers(n night, lane string) bool {
@@ -136,8 +139,11 @@ func (y *yank) covers(n night, lane string) bool {
 		slices.ContainsFunc(y.files, func(f *file) bool { return f.repeats(n, lane) })
 }
 
+// yanked reports whether a yank may cover a lane of a night.
 func (w *world) yanked(n night, lane string) bool {
-	return slices.ContainsFunc(w.yanks, func(y *yank) bool { return y.covers(n, lane) })
+	return slices.ContainsFunc(w.yanks, func(y *yank) bool {
+		return y.covers(n, lane) || slices.ContainsFunc(y.others, func(f *file) bool { return f.repeats(n, lane) })
+	})
 }
 
 type message struct {

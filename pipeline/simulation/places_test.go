@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"io/fs"
@@ -64,6 +65,23 @@ func (v view) offers(wanted func(*file) bool) bool {
 	return slices.ContainsFunc(v.listed, func(f *file) bool { return !v.yanked[f] && wanted(f) })
 }
 
+// holds reports whether a file can be downloaded.
+func (p *place) holds(f *file) bool {
+	channel := cmp.Or(words.When(f.tag != "", "release"), "nightly")
+	return p.content[path.Join(channel, "files", f.sha, f.name)] != nil || p.isIndex() && slices.Contains(p.now.listed, f)
+}
+
+// gives reports whether users can get such a file. Of one date's builds, a simple page lists only the newest.
+func (w *world) gives(p *place, wanted func(*file) bool) bool {
+	for _, f := range w.files {
+		newer := func(other *file) bool { return other.date == f.date && other.compare(f.night) > 0 }
+		if wanted(f) && p.earned[f] && p.holds(f) && p.now.offers(newer) {
+			return true
+		}
+	}
+	return p.now.offers(wanted)
+}
+
 func (w *world) look(p *place) view {
 	v := view{yanked: map[*file]bool{}, latest: map[string]*file{}, nights: map[string]bool{}}
 	for _, name := range slices.Sorted(maps.Keys(p.uploads)) {
@@ -88,10 +106,9 @@ func (w *world) look(p *place) view {
 
 // eachLink yields the files that a page links to, and that can be downloaded.
 func (w *world) eachLink(p *place, page string, yield func(f *file, yanked bool)) {
-	channel, _, _ := strings.Cut(page, "/")
 	for line := range strings.Lines(string(p.content[page])) {
 		if _, rest, isLink := strings.Cut(line, "#sha256="); isLink {
-			if f := w.files[rest[:64]]; p.content[path.Join(channel, "files", f.sha, f.name)] != nil {
+			if f := w.files[rest[:64]]; p.holds(f) {
 				yield(f, strings.Contains(line, "data-yanked"))
 			}
 		}

@@ -56,7 +56,7 @@ func nothingIsOwed(c *call) error {
 	}
 	for _, p := range c.places() {
 		for _, lane := range c.lanes {
-			has := p.now.offers(func(f *file) bool { return f.repeats(c.night, lane) })
+			has := c.gives(p, func(f *file) bool { return f.repeats(c.night, lane) })
 			if r.Unchanged != "" && c.mayPromote(p) && !has {
 				return fmt.Errorf("the night is skipped, and %s lacks its lane %s", p.name, lane)
 			}
@@ -77,7 +77,7 @@ func nothingIsOwed(c *call) error {
 }
 
 func (c *call) getsTonight(p *place) bool {
-	return p.now.offers(func(f *file) bool { return f.version == c.version && f.commit == c.commit })
+	return c.gives(p, func(f *file) bool { return f.version == c.version && f.commit == c.commit })
 }
 
 // A caller's date deletes nothing that today's date would keep. A call that writes refuses a date more than a day
@@ -89,7 +89,7 @@ func aDateDeletesNothing(c *call) error {
 	}
 	for _, p := range c.places() {
 		for _, f := range p.before.listed {
-			if !slices.Contains(p.now.listed, f) && (f.tag != "" || f.date >= day(-keepDays)) {
+			if !p.holds(f) && (f.tag != "" || f.date >= day(-keepDays)) {
 				return fmt.Errorf("%s has lost %s", p.name, f)
 			}
 		}
@@ -159,10 +159,7 @@ func aBranchIsAGuest(c *call) error {
 	if c.tag == "" && c.earned(base) && (c.calm() || c.down == "mirror") && !c.green() {
 		return errors.New("all has passed, and the night is red")
 	}
-	if c.pipFailure != nil {
-		return c.pipFailure
-	}
-	return nil
+	return c.pipFailure
 }
 
 // One version has the files of one commit, on every target. A release that is published nowhere is an error.
@@ -226,30 +223,29 @@ func reportsAreTrue(c *call) error {
 	return nil
 }
 
-// A night that has passed reaches every place that takes it, unless it is yanked or its version is taken.
+// Sound code passes, whatever came before, and reaches every place that takes it unless it is yanked or its version
+// is taken.
 func soundWorkIsPromoted(c *call) error {
-	troubled := func(other *call) bool { return other.trouble != trouble{} }
-	alone := c.yank == nil && len(c.knows) == 0 && c.ends || c.refusal != nil && len(c.knows) == 0 && c.yank == nil
-	taken := func(p *place) bool {
-		return slices.ContainsFunc(p.before.listed, func(f *file) bool {
-			return p.spelling(f.version) == p.spelling(c.version) && !f.repeats(c.night, f.lane)
-		})
-	}
-	c.reach("tag moved", c.tag != "" && c.ends && slices.ContainsFunc(c.places(), taken))
-	if c.tag != "" && (c.hasOtherRelease() || !c.publishes() && c.own == nil) {
+	moved := func(f *file) bool { return f.tag == c.tag && f.commit != c.commit && c.proven[f] }
+	if c.tag != "" && slices.ContainsFunc(slices.Collect(maps.Values(c.files)), moved) {
+		c.reach("tag moved", c.ends)
 		return nil
 	}
-	if alone && !troubled(c) && c.date <= day(1) && !c.commit.breaks(base) && c.record().Unchanged == "" && !c.earned(base) {
-		return errors.New("nothing is wrong with the night, and it has not passed")
+	if c.yank != nil || c.date > day(1) || c.tag != "" && !c.publishes() && c.own == nil || c.record().Unchanged != "" {
+		return nil
 	}
-	for _, p := range c.places() {
-		if !c.mayPromote(p) || p == c.own && c.publishes() || !c.calm() && (c.down != "mirror" || p.name == "mirror") {
-			continue
+	for _, lane := range c.lanes {
+		sound := !c.commit.breaks(base) && !c.commit.breaks(lane)
+		if sound && c.smooth && (c.ends || c.refusal != nil) && !c.earned(lane) {
+			return fmt.Errorf("nothing is wrong with lane %s, and it has not passed", lane)
 		}
-		for _, lane := range c.lanes {
-			has := slices.ContainsFunc(p.now.listed, func(f *file) bool { return f.version == c.version && f.lane == lane })
-			c.reach("version taken", c.earned(lane) && taken(p))
-			if c.earned(lane) && !has && !taken(p) && !c.yanked(c.night, lane) {
+		for _, p := range c.places() {
+			taken := slices.ContainsFunc(p.before.listed, func(f *file) bool {
+				return p.spelling(f.version) == p.spelling(c.version) && !f.repeats(c.night, f.lane)
+			})
+			due := c.earned(lane) && c.mayPromote(p) && c.reaches(p) && (p != c.own || !c.publishes())
+			has := c.gives(p, func(f *file) bool { return f.version == c.version && f.lane == lane })
+			if c.reach("version taken", due && taken); due && !has && !taken && !c.yanked(c.night, lane) {
 				return fmt.Errorf("lane %s has passed, and %s lacks it", lane, p.name)
 			}
 		}
@@ -257,12 +253,7 @@ func soundWorkIsPromoted(c *call) error {
 	return nil
 }
 
-// hasOtherRelease reports whether the tag has named another commit in a release.
-func (c *call) hasOtherRelease() bool {
-	for _, f := range c.files {
-		if f.tag == c.tag && f.commit != c.commit && c.proven[f] {
-			return true
-		}
-	}
-	return false
+// reaches reports whether nothing is down that a promotion at the place needs. The mirror is optional.
+func (c *call) reaches(p *place) bool {
+	return c.calm() || c.down == "chat" || c.down == "mirror" && p.name != "mirror"
 }

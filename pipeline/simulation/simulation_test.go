@@ -66,7 +66,7 @@ func play(t *testing.T, seed uint64, without []int) (w *world) {
 		w = newWorld(t, diceFor(seed, -1))
 		choice := w.someSteps()
 		for i := 0; i < *length && w.fault == nil; i++ {
-			if w.dice = diceFor(seed, i); !slices.Contains(without, i) {
+			if w.dice, w.smooth = diceFor(seed, i), true; !slices.Contains(without, i) {
 				pick(w.dice, choice...)(w)
 			}
 		}

@@ -11,7 +11,7 @@ import (
 	"testing/fstest"
 	"time"
 
-	"nightwheel/pipeline"
+	module "nightwheel/pipeline/call"
 	"nightwheel/pipeline/call/kinds"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
@@ -20,7 +20,6 @@ import (
 	"nightwheel/pipeline/plan/version"
 	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/sys/expect"
-	"nightwheel/pipeline/sys/secret"
 	"nightwheel/pipeline/sys/words"
 	"nightwheel/pipeline/target"
 )
@@ -38,10 +37,13 @@ func newWorld(t *testing.T, d dice) *world {
 	time.Sleep(time.Until(time.Date(2026, 1, 5, 1, 0, 0, 0, time.UTC)))
 	root := &commit{id: strings.Repeat("c00a", 10), time: time.Now().UTC()}
 	w := &world{
-		t: t, dice: d, scratch: t.TempDir(), lanes: []string{base}, reproducible: d.chance(50), unlucky: pick(d, 0, 20, 50),
-		commits: map[string]*commit{root.id: root}, heads: map[string]*commit{"main": root},
+		t: t, dice: d, scratch: t.TempDir(), lanes: []string{base}, reproducible: d.chance(50), unlucky: pick(d, 10, 25, 50),
+		commits: map[string]*commit{root.id: root}, heads: map[string]*commit{},
 		files: map[string]*file{}, proven: map[*file]bool{},
 		hookSaw: map[*commit]bool{}, chat: map[string]message{}, reached: map[string]bool{},
+	}
+	for _, branch := range strings.Fields(pick(d, "main", "main", "main develop", "main topic", "main develop topic")) {
+		w.heads[branch] = root
 	}
 	text := fmt.Sprintf(commonConfig, keepDays, pick(d, version.DefaultFormat, "{next}.dev{date}"), d.chance(50))
 	if d.chance(35) {
@@ -77,7 +79,7 @@ type step func(*world)
 func (w *world) someSteps() []step {
 	choice := []step{nightly, nightly, nightly, nightly, push, push, push}
 	for _, kind := range [][]step{
-		{rerun, rerun, rerun}, {apart}, {inParts}, {release, release}, {withdraw, withdraw}, {branchOff, merge},
+		{rerun, rerun, rerun}, {apart}, {inParts}, {release, release}, {withdraw, withdraw}, {merge, amend},
 		{movePackage}, {quietMonth}, {forget},
 	} {
 		if w.chance(45) {
@@ -91,55 +93,68 @@ func (w *world) someTrouble() (t trouble) {
 	if !w.chance(w.unlucky) {
 		return t
 	}
-	switch w.IntN(3) {
+	w.smooth = false
+	switch w.IntN(4) {
 	case 0:
 		t.flaky = [2]string{pick(w.dice, w.lanes...), pick(w.dice, "build", "install", "unit", "unit", "ring", "gemm")}
 	case 1:
-		t.down = pick(w.dice, "site", "mirror", "index", "chat", "hook")
-		t.left = pick(w.dice, -1, w.IntN(3), w.IntN(30*len(w.lanes)))
+		t.down, t.left = pick(w.dice, "chat", "hook"), w.IntN(3)
 	case 2:
+		t.down, t.left = pick(w.dice, w.places()...).name, pick(w.dice, -1, 1, 2, w.IntN(30*len(w.lanes)))
+	case 3:
 		t.down, t.left = "everything", w.IntN(30*len(w.lanes)*(1+len(w.targets)))
+	}
+	if t.down == "own" {
+		t.down, t.left = "everything", w.IntN(30) // a folder is never down
 	}
 	return t
 }
 
 func (w *world) someBranch() string { return pick(w.dice, slices.Sorted(maps.Keys(w.heads))...) }
 
-func branchOff(w *world) {
-	name := pick(w.dice, "develop", "topic")
-	w.heads[name] = w.heads["main"]
-	w.tell("%s starts from main", name)
-	w.commitOn(name)
+// merge fast-forwards a branch to another, or else starts it anew from main.
+func merge(w *world) {
+	to, from := w.someBranch(), w.someBranch()
+	if !w.heads[from].contains(w.heads[to]) {
+		to, from = pick(w.dice, "develop", "topic"), "main"
+	}
+	w.heads[to] = w.heads[from]
+	w.tell("%s is set to %s", to, from)
 }
 
-func merge(w *world) {
-	if develop := w.heads["develop"]; develop.contains(w.heads["main"]) {
-		w.heads["main"] = develop
-		w.tell("main is fast-forwarded to develop")
+// amend forces a push that replaces a branch's last commit with one that does nothing.
+func amend(w *world) {
+	if branch := w.someBranch(); w.heads[branch].parent != nil {
+		old := w.heads[branch]
+		c := w.commitOn(branch, old.parent)
+		w.tell("%s on %s replaces %s, and does nothing", c, branch, old)
 	}
 }
 
-func push(w *world) { w.commitOn(w.someBranch()) }
+// push breaks a test by a change to its file, or mends all by a change elsewhere, or does neither.
+func push(w *world) {
+	branch, effect := w.someBranch(), "changes no result"
+	c := w.commitOn(branch, w.heads[branch])
+	switch test, lanes := pick(w.dice, tests...), w.lanes[w.IntN(len(w.lanes)):]; {
+	case len(c.broken) > 0 && w.chance(75):
+		c.broken, effect = nil, "mends all"
+	case w.chance(35):
+		c.edited[test], c.broken, effect = c, map[string][]string{test: lanes}, fmt.Sprint("breaks ", test, " in ", lanes)
+	default:
+		c.edited[test] = c
+	}
+	w.tell("%s on %s %s", c, branch, effect)
+}
 
-// commitOn breaks a test by a change to its file, or mends all by a change elsewhere, or does neither.
-func (w *world) commitOn(branch string) {
+func (w *world) commitOn(branch string, parent *commit) *commit {
 	time.Sleep(time.Minute)
-	parent, effect := w.heads[branch], "changes no result"
 	c := &commit{
 		id: strings.Repeat(fmt.Sprintf("c%02da", len(w.commits)), 10), parent: parent, time: time.Now().UTC(),
-		edited: map[string]*commit{}, broken: map[string][]string{},
+		edited: map[string]*commit{}, broken: parent.broken,
 	}
 	maps.Copy(c.edited, parent.edited)
-	switch test, lanes := pick(w.dice, tests...), w.lanes[w.IntN(len(w.lanes)):]; {
-	case len(parent.broken) > 0 && w.chance(75):
-		effect = "mends all"
-	case w.chance(40):
-		c.edited[test], c.broken[test], effect = c, lanes, fmt.Sprint("breaks ", test, " in ", lanes)
-	default:
-		c.edited[test], c.broken = c, parent.broken
-	}
 	w.commits[c.id], w.heads[branch] = c, c
-	w.tell("%s on %s %s", c, branch, effect)
+	return c
 }
 
 func movePackage(w *world) {
@@ -242,8 +257,13 @@ func inParts(w *world) {
 		earlier := done
 		for _, part := range first.result.Parts[kind] {
 			given := earlier
-			for range pick(w.dice, 1, 1, 1, 1, 1, 2, 2, 0) {
+			attempts := pick(w.dice, 1, 1, 1, 1, 1, 2, 2, 0)
+			w.smooth = w.smooth && attempts == 1
+			for range attempts {
 				c := w.newCall(n, given...).withoutSite()
+				if attempts > 1 && w.chance(50) {
+					c.flaky = [2]string{base, "unit"}
+				}
 				c.run("  "+part.Name+words.When(len(given) > len(earlier), " again"), work.Part, part, c.gather(part, given))
 				if c.hasArtifacts() {
 					if done = append(slices.Clip(done), c); kind == spread.Publish || w.chance(50) {
@@ -284,13 +304,18 @@ func withdraw(w *world) {
 	y := &yank{version: chosen.version, lanes: w.lanes[slices.Index(w.lanes, chosen.lane):]}
 	y.files = slices.DeleteFunc(listed, func(f *file) bool { return f.version != y.version || !slices.Contains(y.lanes, f.lane) })
 	w.yanks = append(w.yanks, y)
+	for _, f := range w.files {
+		if f.version == y.version && slices.Contains(y.lanes, f.lane) && w.proven[f] {
+			y.others = append(y.others, f)
+		}
+	}
 
 	typed := strings.TrimSuffix(strings.Split(chosen.name, "-")[1], ".tar.gz")
 	typed = pick(w.dice, typed, "v"+typed, strings.ToUpper(typed), strings.Replace(typed, ".dev", ".0-dev", 1), "0"+typed)
 	for _, sites := range [][]*place{slices.DeleteFunc(slices.Clone(w.targets), (*place).isIndex), w.places()[len(w.targets):]} {
 		has := func(p *place) bool { return slices.Contains(p.now.listed, chosen) }
 		for again := slices.ContainsFunc(sites, has); again; {
-			c := w.newCall(night{commit: w.heads["main"], tag: chosen.tag, version: chosen.version, date: day(0)})
+			c := w.newCall(night{commit: w.heads["main"], version: chosen.version, tag: words.When(sites[0] == w.own, chosen.tag)})
 			c.yank = y
 			c.do(words.Join(" ", "yank", typed, words.When(sites[0] == w.own, "on the own site")), func() error {
 				err := c.withdraw(typed, sites[0] == w.own)
@@ -304,17 +329,13 @@ func withdraw(w *world) {
 	}
 }
 
-func (c *call) withdraw(typed string, own bool) error {
-	p, err := plan.New(c.ownConfig(), config.Options{}, c.facts())
-	expect.NoError(c.t, err)
-	means := target.Means{Identity: "kern", Plan: p}
-	if own {
-		y, err := c.ownSite(means).Find(c.t.Context(), typed)
-		if y.Reason = "wrong"; err != nil {
-			return err
-		}
-		return c.ownSite(means).Withdraw(c.t.Context(), y)
+func (c *call) withdraw(typed string, own bool) (err error) {
+	p := &plan.Plan{Config: c.ownConfig(), Facts: c.facts()}
+	if !own {
+		_, err = (&module.Call{Plan: p}).Yank(c.t.Context(), typed, "wrong")
+		return err
 	}
-	_, err = pipeline.Pipeline{Work: work.Work{Plan: p}, Targets: targets{means, c}, Steps: &pipeline.Steps{Redactor: secret.NewRedactor()}}.Yank(c.t.Context(), typed, "wrong")
+	site := c.ownSite(target.Means{Identity: "kern", Plan: p})
+	_, err = target.Yank(c.t.Context(), []target.Channel{{Takes: true, Site: site}}, typed, "wrong")
 	return err
 }

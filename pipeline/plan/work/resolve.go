@@ -93,7 +93,9 @@ func (c Call) lane(planned plan.Lane, r rules, open func(lane string) files) Lan
 		Recorded: plan.Includes(r.only, planned.Name),
 	}
 	travels := planned.Wheel || build.Pushed.Address != ""
-	if build.Status == record.Passed && travels {
+	// A publish that was refused only reports its builds, and has none of their wheels.
+	built := build.Status == record.Passed && (len(build.Wheels) > 0 || !planned.Wheel)
+	if built && travels {
 		lane.Action = Reuse
 	}
 	lane.NeedsImage = !planned.IsCompanion || lane.Action == Do
@@ -113,7 +115,7 @@ func (c Call) lane(planned plan.Lane, r rules, open func(lane string) files) Lan
 	case lane.Action == Report:
 	case !travels:
 		lane.Fault = errors.New("the lane has no wheel, and its image does not travel between calls: give it a registry, or use run or nightly")
-	case build.Status != record.Passed:
+	case !built:
 		lane.Fault = errors.New("the wheels hold no build of this lane: build it, or leave it out with --lanes")
 	case !build.IsOf(planned):
 		lane.Fault = errors.New("the wheels were built for another Python, processor, variant or set of packages " +

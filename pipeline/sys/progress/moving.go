@@ -57,9 +57,14 @@ func FollowUpload(ctx context.Context) (stop func()) {
 	})
 }
 
-func bytesSent() (sum int64) {
+// sentCounters are looked for once, since a container keeps its interfaces.
+var sentCounters = sync.OnceValue(func() []string {
 	counters, _ := filepath.Glob("/sys/class/net/eth*/statistics/tx_bytes") // with none, nothing is shown
-	for _, counter := range counters {
+	return counters
+})
+
+func bytesSent() (sum int64) {
+	for _, counter := range sentCounters() {
 		text, _ := os.ReadFile(counter)
 		n, _ := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
 		sum += n
