@@ -101,3 +101,15 @@ func TestARunFromBeforeDefinitionsOpensAndIsTestedAgain(t *testing.T) {
 	expect.List(t, slices.Concat(w.called("build"), w.called("test")), "test py311/local/unit")
 	expect.Same(t, []bool{run.Promoted, run.Jobs[0].Flaky}, []bool{true, false})
 }
+
+func TestTheRerunOfARefusedPublishBuildsAgain(t *testing.T) {
+	red := newWorld(t, publishing).failing(errProject, "test a/local/unit").test(wheels(t))
+	refused := newWorld(t, publishing)
+	var err error
+	refused.stored, err = stored.ReadRuns([]string{red})
+	expect.NoError(t, err)
+
+	w := newWorld(t, publishing)
+	run, _ := w.rerun(refused.save(refused.pipeline(work.Publish).Run(t.Context())))
+	expect.Same(t, []any{run.Promoted, len(w.called("build"))}, []any{true, 2})
+}

@@ -223,7 +223,7 @@ func nightsOf(lanes inventory.Lanes) (nights history.Nights) {
 	return nights
 }
 
-func (*world) Precedes(context.Context, string) bool { return false }
+func (*world) Lacks(context.Context, string) bool { return false }
 
 func (*world) SaveAnswers(context.Context, build.Lane) []string { return nil }
 

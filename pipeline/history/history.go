@@ -67,17 +67,17 @@ func (h History) Baselines(lane string, brought metric.Baselines) metric.Baselin
 type Git interface {
 	// Since gives the commits that it has beyond that one, and a link to them.
 	Since(ctx context.Context, commit string) (commits []string, link string)
-	// Precedes reports whether that commit is known to descend from the checkout's.
-	Precedes(ctx context.Context, commit string) bool
+	// Lacks reports whether that commit is known not to be among the checkout's.
+	Lacks(ctx context.Context, commit string) bool
 }
 
 // Previous gives the commit at which a site last promoted the lane, or "". A list picks its tests by what has changed
-// since, so it is the lane's own, and never later code than tonight's: either would hide a test that still fails.
+// since, so it is the lane's own, and an ancestor of tonight's code: any other could hide a test that still fails.
 func (h History) Previous(ctx context.Context, lane string, git Git) string {
 	lanes := h.OnSites().Lanes()
 	for {
 		last, known := lanes.LastPromoted(lane, h.tonight)
-		if !known || !git.Precedes(ctx, last.Commit) {
+		if !known || !git.Lacks(ctx, last.Commit) {
 			return last.Commit
 		}
 		lanes = slices.DeleteFunc(lanes, func(l inventory.Lane) bool { return l.Commit == last.Commit })

@@ -58,7 +58,7 @@ func takeTurn(lane string) {
 	time.Sleep(map[string]time.Duration{base: time.Second, next: 701 * time.Millisecond}[lane])
 }
 
-// Since and Precedes answer for the checkout.
+// Since and Lacks answer for the checkout.
 func (c *call) Since(_ context.Context, id string) (commits []string, link string) {
 	for at := c.commit; c.commits[id] != nil && !c.commits[id].contains(at); at = at.parent {
 		commits = append(commits, at.id[:7]+" A commit")
@@ -66,9 +66,7 @@ func (c *call) Since(_ context.Context, id string) (commits []string, link strin
 	return commits, ""
 }
 
-func (c *call) Precedes(_ context.Context, id string) bool {
-	return id != c.commit.id && c.commits[id].contains(c.commit)
-}
+func (c *call) Lacks(_ context.Context, id string) bool { return !c.commit.contains(c.commits[id]) }
 
 // environments are the install's and the unit tests'. From one version of dep to the next, a package changes sides.
 func (c *call) environments() []inventory.Environment {

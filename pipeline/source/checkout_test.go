@@ -56,6 +56,16 @@ func TestShallowCloneHasNoDistance(t *testing.T) {
 	expect.Error(t, err, "fetch-depth: 0")
 }
 
+func TestACheckoutLacksWhatAForcedPushHasReplaced(t *testing.T) {
+	p := newProject(t)
+	older, replaced := p.commit("older"), p.commit("replaced")
+	p.git("commit", "--amend", "--allow-empty", "--message", "amended")
+	lacks := func(c *Checkout) []bool { return []bool{c.Lacks(t.Context(), older), c.Lacks(t.Context(), replaced)} }
+	expect.Same(t, lacks(p.open(nil)), []bool{false, true})
+	expect.Same(t, lacks(p.clone().open(nil)), []bool{false, true})
+	expect.Same(t, lacks(p.clone("--depth=1").open(nil)), []bool{false, false})
+}
+
 func TestEditsMakeItDirty(t *testing.T) {
 	for name, edit := range map[string]func(project){
 		"edited":           func(p project) { p.write("lib.py", "TWO") },

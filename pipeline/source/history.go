@@ -27,11 +27,17 @@ func (c *Checkout) Since(ctx context.Context, earlier string) (commits []string,
 	return commits, link
 }
 
-// Precedes reports whether a commit is known to descend from HEAD.
-func (c *Checkout) Precedes(ctx context.Context, later string) bool {
-	if later == c.Commit || !commitHash.MatchString(later) {
+// Lacks reports whether a commit is known not to be among HEAD's. A shallow clone knows that only of a descendant.
+func (c *Checkout) Lacks(ctx context.Context, other string) bool {
+	if other == c.Commit || !commitHash.MatchString(other) {
 		return false
 	}
-	_, err := c.trees[0].git.Run(ctx, "merge-base", "--is-ancestor", c.Commit, later)
-	return err == nil
+	isAncestor := func(older, newer string) bool {
+		_, err := c.trees[0].git.Run(ctx, "merge-base", "--is-ancestor", older, newer)
+		return err == nil
+	}
+	if c.Shallow(ctx) {
+		return isAncestor(c.Commit, other)
+	}
+	return !isAncestor(other, c.Commit)
 }
