@@ -83,7 +83,7 @@ func (c *call) run(title string, function work.Function, part spread.Part, read 
 		if in.Stored, err = read(); err != nil {
 			return err
 		}
-		options := config.Options{SkipUnchanged: c.skipUnchanged, Release: c.tag != ""}
+		options := config.Options{SkipUnchanged: c.skipUnchanged, Release: c.isRelease()}
 		if in.Plan, err = plan.New(c.ownConfig(), options, facts); err != nil {
 			return err
 		}
@@ -213,7 +213,7 @@ func (c *call) remember() {
 	c.reach("held back by a yank", c.earned(base) && c.yanked(c.night, base) && !r.Promoted)
 	if r.Promoted && !c.killed() {
 		c.reach("promoted", true)
-		c.reach("released", c.tag != "")
+		c.reach("released", c.isRelease())
 		c.reach("promoted by a rerun", len(r.RerunOf) > 0)
 		c.reach("promoted in parts", r.Part != "")
 		c.reach("promoted apart", r.Part == "" && len(r.RerunOf) == 0 && len(c.knows) > 0)

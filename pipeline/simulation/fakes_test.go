@@ -169,7 +169,8 @@ func (t tester) try(built build.Result, name string, result *record.Job) (err er
 		t.reach("held back by a listed test", slices.Index(tests, name) > 0)
 	}
 	t.passed[check{t.files[built.Wheels[0].SHA256], name}] = err == nil
-	result.Commands = append(result.Commands, record.Command{Name: name, Run: name, Outcome: job.Outcome(time.Now(), err)})
+	command := record.Command{Name: name, Run: name, Outcome: job.Outcome(time.Now(), err)}
+	result.Commands = append(result.Commands, command)
 	return err
 }
 
@@ -254,8 +255,9 @@ func (index) Stage(_ context.Context, built build.Result) (target.Staged, error)
 	var copies []wheel.Dist
 	for _, d := range append(wheel.Dists(built.Wheels), built.Sdists...) {
 		name, public := words.Join("_", "kern", built.Variant), version.Public(d.Version)
-		renamed := strings.Replace(d.File, "kern-"+d.Version, name+"-"+public, 1)
-		copies = append(copies, wheel.Dist{File: renamed, Name: name, Version: public, SHA256: d.SHA256, Path: d.SHA256})
+		d.File = strings.Replace(d.File, "kern-"+d.Version, name+"-"+public, 1)
+		d.Name, d.Version, d.Path = name, public, d.SHA256
+		copies = append(copies, d)
 	}
 	return target.Staged{Result: built, Receipt: copies}, nil
 }

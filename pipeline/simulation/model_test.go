@@ -108,6 +108,9 @@ type night struct {
 	publish, skipUnchanged     bool
 }
 
+func (n night) isRelease() bool { return n.tag != "" }
+
+// compare orders nights by their dates, and then by their commits.
 func (n night) compare(other night) int {
 	return cmp.Or(cmp.Compare(n.date, other.date), n.commit.time.Compare(other.commit.time))
 }
@@ -146,13 +149,14 @@ func (w *world) yanked(n night, lane string) bool {
 	})
 }
 
+// message is one that the webhook has got.
 type message struct {
 	history.News
 	// kept is set if nothing has stopped the night from remembering it.
 	kept bool
 }
 
-// check is a test, or the install, on a wheel.
+// check is a test, the install or the making of the list, on a wheel.
 type check struct {
 	wheel *file
 	name  string
@@ -208,9 +212,10 @@ func (c *call) earned(lane string) bool {
 	}
 	all, wheel := append(slices.Clip(c.knows), c), c.installed[lane][0]
 	for _, name := range append([]string{"install", "list"}, tests...) {
+		same := check{wheel, name}
 		for _, try := range all {
-			mends := func(later *call) bool { return later.passed[check{wheel, name}] && slices.Contains(later.knows, try) }
-			if passed, ran := try.passed[check{wheel, name}]; ran && !passed && !slices.ContainsFunc(all, mends) {
+			mends := func(later *call) bool { return later.passed[same] && slices.Contains(later.knows, try) }
+			if passed, ran := try.passed[same]; ran && !passed && !slices.ContainsFunc(all, mends) {
 				return false
 			}
 		}
@@ -223,7 +228,7 @@ func (c *call) earned(lane string) bool {
 
 // publishes reports whether the call has a target to write to.
 func (c *call) publishes() bool {
-	return c.publish && slices.ContainsFunc(c.targets, func(p *place) bool { return c.tag == "" || p.releases })
+	return c.publish && slices.ContainsFunc(c.targets, func(p *place) bool { return !c.isRelease() || p.releases })
 }
 
 // mayPromote reports whether the config lets the call promote at a place.
@@ -232,11 +237,11 @@ func (c *call) mayPromote(p *place) bool {
 	case p == c.site && c.publishes():
 		return slices.ContainsFunc(c.targets, c.mayPromote)
 	case p == c.site:
-		return p != c.own || c.tag != "" || c.branch == "main"
+		return p != c.own || c.isRelease() || c.branch == "main"
 	case p == c.own || !c.publish:
 		return false
 	}
-	return c.tag != "" && p.releases || slices.Contains(p.branches, c.branch)
+	return c.isRelease() && p.releases || slices.Contains(p.branches, c.branch)
 }
 
 // calm reports whether the call could reach all that it needs.

@@ -67,8 +67,11 @@ func (v view) offers(wanted func(*file) bool) bool {
 
 // holds reports whether a file can be downloaded.
 func (p *place) holds(f *file) bool {
-	channel := cmp.Or(words.When(f.tag != "", "release"), "nightly")
-	return p.content[path.Join(channel, "files", f.sha, f.name)] != nil || p.isIndex() && slices.Contains(p.now.listed, f)
+	if p.isIndex() {
+		return slices.Contains(p.now.listed, f)
+	}
+	channel := cmp.Or(words.When(f.isRelease(), "release"), "nightly")
+	return p.content[path.Join(channel, "files", f.sha, f.name)] != nil
 }
 
 // gives reports whether users can get such a file. Of one date's builds, a simple page lists only the newest.

@@ -89,7 +89,7 @@ func aDateDeletesNothing(c *call) error {
 	}
 	for _, p := range c.places() {
 		for _, f := range p.before.listed {
-			if !p.holds(f) && (f.tag != "" || f.date >= day(-keepDays)) {
+			if !p.holds(f) && (f.isRelease() || f.date >= day(-keepDays)) {
 				return fmt.Errorf("%s has lost %s", p.name, f)
 			}
 		}
@@ -110,15 +110,15 @@ func yankedStaysYanked(c *call) error {
 	}
 	for _, p := range c.places() {
 		for _, y := range c.yanks {
-			covered := func(f *file) bool { return y.covers(f.night, f.lane) && (f.tag == "") == (y.files[0].tag == "") }
+			covered := func(f *file) bool { return f.isRelease() == y.files[0].isRelease() && y.covers(f.night, f.lane) }
 			inLatest := slices.ContainsFunc(slices.Collect(maps.Values(p.now.latest)), covered)
 			if slices.Contains(y.done, p) && (inLatest || p.now.offers(covered)) {
 				return fmt.Errorf("%s offers the yanked %s, or a repeat of it", p.name, y.version)
 			}
 			// An index cannot take a file back, and knows of a yank only from a site that the call can read.
-			known := slices.ContainsFunc(y.done, func(site *place) bool { return c.mayPromote(site) && !c.lost(site.name) })
+			readable := func(site *place) bool { return c.mayPromote(site) && !c.lost(site.name) }
 			uploaded := func(f *file) bool { return covered(f) && !slices.Contains(p.before.listed, f) }
-			if p.isIndex() && known && p.now.offers(uploaded) {
+			if p.isIndex() && slices.ContainsFunc(y.done, readable) && p.now.offers(uploaded) {
 				return fmt.Errorf("the index got the yanked %s, or a repeat of it", y.version)
 			}
 		}
@@ -156,7 +156,7 @@ func aBranchIsAGuest(c *call) error {
 			return fmt.Errorf("%s has a guest among its nights", p.name)
 		}
 	}
-	if c.tag == "" && c.earned(base) && (c.calm() || c.down == "mirror") && !c.green() {
+	if !c.isRelease() && c.earned(base) && (c.calm() || c.down == "mirror") && !c.green() {
 		return errors.New("all has passed, and the night is red")
 	}
 	return c.pipFailure
@@ -173,7 +173,7 @@ func aVersionHasOneCommit(c *call) error {
 			first[p.spelling(f.version)] = f
 		}
 	}
-	if c.ends && c.tag != "" && c.green() && !slices.ContainsFunc(c.places(), c.getsTonight) && len(c.targets) > 0 {
+	if c.ends && c.isRelease() && c.green() && !slices.ContainsFunc(c.places(), c.getsTonight) && len(c.targets) > 0 {
 		return errors.New("the release is green, and published nowhere")
 	}
 	return nil
@@ -197,27 +197,39 @@ func reportsAreTrue(c *call) error {
 		return fmt.Errorf("a package is both new and gone: %q", r.Moved)
 	}
 	for _, p := range c.places() {
-		if len(p.reports) == 0 || p.reports[len(p.reports)-1].call != c || !c.calm() {
-			continue
+		if recorded := len(p.reports) > 0 && p.reports[len(p.reports)-1].call == c; recorded && c.calm() {
+			if err := errors.Join(c.checkBadge(p), c.checkMessages(p)); err != nil {
+				return err
+			}
 		}
-		later := func(other report) bool { return other.compare(c.night) > 0 }
-		laterOfBranch := func(other report) bool { return later(other) && other.branch == c.branch }
-		if len(c.messages) > 0 && slices.ContainsFunc(p.reports, laterOfBranch) {
-			return fmt.Errorf("the webhook hears %q of a night that is not the newest", c.messages[0].Event())
+	}
+	return nil
+}
+
+// checkBadge lets the tries of one date and commit come in any order, unless the call's is a new night.
+func (c *call) checkBadge(p *place) error {
+	red := bytes.Contains(p.content["nightly/health/kern/badge.svg"], []byte("failed"))
+	newest := slices.MaxFunc(p.reports, func(a, b report) int { return a.compare(b.night) })
+	for _, r := range p.reports {
+		mayBeLast := r.call == c || len(c.knows) > 0 || newest.compare(c.night) > 0
+		if r.compare(newest.night) == 0 && mayBeLast && r.red == red {
+			return nil
 		}
-		red := bytes.Contains(p.content["nightly/health/kern/badge.svg"], []byte("failed"))
-		newest := slices.MaxFunc(p.reports, func(a, b report) int { return a.compare(b.night) })
-		// The tries of one date and commit may come in any order, but a new night is the last.
-		agrees := func(other report) bool {
-			isLast := other.call == c || len(c.knows) > 0 || later(newest)
-			return other.compare(newest.night) == 0 && other.red == red && isLast
-		}
-		if !slices.ContainsFunc(p.reports, agrees) {
-			return fmt.Errorf("the badge on %s is not that of the newest night", p.name)
-		}
-		last := c.chat[c.branch]
-		if len(c.messages) > 0 && last.kept && last.Red() != c.messages[0].WasRed && p != c.own {
-			return fmt.Errorf("the webhook hears %q after %q", c.messages[0].Event(), last.Event())
+	}
+	return fmt.Errorf("the badge on %s is not that of the newest night", p.name)
+}
+
+// checkMessages holds the webhook's against the nights that the call could read on a site.
+func (c *call) checkMessages(p *place) error {
+	later := func(r report) bool { return r.branch == c.branch && r.compare(c.night) > 0 }
+	for _, news := range c.messages {
+		switch last := c.chat[c.branch]; {
+		case slices.ContainsFunc(p.reports, later):
+			return fmt.Errorf("the webhook hears %q of a night that is not the newest", news.Event())
+		case news.Red() == c.green():
+			return fmt.Errorf("the webhook hears %q of a night that has %s", news.Event(), c.record().Status)
+		case last.kept && last.Red() != news.WasRed && p != c.own:
+			return fmt.Errorf("the webhook hears %q after %q", news.Event(), last.Event())
 		}
 	}
 	return nil
@@ -227,11 +239,11 @@ func reportsAreTrue(c *call) error {
 // is taken.
 func soundWorkIsPromoted(c *call) error {
 	moved := func(f *file) bool { return f.tag == c.tag && f.commit != c.commit && c.proven[f] }
-	if c.tag != "" && slices.ContainsFunc(slices.Collect(maps.Values(c.files)), moved) {
+	if c.isRelease() && slices.ContainsFunc(slices.Collect(maps.Values(c.files)), moved) {
 		c.reach("tag moved", c.ends)
 		return nil
 	}
-	if c.yank != nil || c.date > day(1) || c.tag != "" && !c.publishes() && c.own == nil || c.record().Unchanged != "" {
+	if c.yank != nil || c.date > day(1) || c.isRelease() && !c.publishes() && c.own == nil || c.record().Unchanged != "" {
 		return nil
 	}
 	for _, lane := range c.lanes {

@@ -18,7 +18,7 @@ import (
 var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first sequence; the others count up from it")
 	sequences = flag.Uint64("sequences", 1000, "how many sequences to run")
-	length    = flag.Int("steps", 12, "how many steps a sequence has")
+	length    = flag.Int("steps", 14, "how many steps a sequence has")
 )
 
 // cases must each come up in one of a hundred sequences, or the rules would hold for want of a trial.
@@ -40,7 +40,7 @@ func TestTheRulesHoldOverAnySequence(t *testing.T) {
 					seed := *firstSeed + n - 1
 					w := play(t, seed, nil)
 					if w.fault != nil {
-						t.Fatalf("with -seed=%d -sequences=1 -steps=%d, in short:\n%s", seed, *length, shrink(t, seed, w))
+						t.Fatalf("-seed=%d -sequences=1 -steps=%d, in short:%s", seed, *length, shrink(t, seed, w))
 					}
 					mu.Lock()
 					for name := range w.reached {

@@ -37,7 +37,8 @@ func newWorld(t *testing.T, d dice) *world {
 	time.Sleep(time.Until(time.Date(2026, 1, 5, 1, 0, 0, 0, time.UTC)))
 	root := &commit{id: strings.Repeat("c00a", 10), time: time.Now().UTC()}
 	w := &world{
-		t: t, dice: d, scratch: t.TempDir(), lanes: []string{base}, reproducible: d.chance(50), unlucky: pick(d, 10, 25, 50),
+		t: t, dice: d, scratch: t.TempDir(), lanes: []string{base},
+		reproducible: d.chance(50), unlucky: pick(d, 10, 25, 50),
 		commits: map[string]*commit{root.id: root}, heads: map[string]*commit{},
 		files: map[string]*file{}, proven: map[*file]bool{},
 		hookSaw: map[*commit]bool{}, chat: map[string]message{}, reached: map[string]bool{},
@@ -66,10 +67,10 @@ func newWorld(t *testing.T, d dice) *world {
 	}
 	text += words.When(d.chance(70), `publish.chat = { type = "webhook" }`+"\n")
 
-	var err error
-	w.config, err = kinds.All.Load(fstest.MapFS{}, &config.File{Name: "nightwheel.toml", Text: []byte(text)}, config.Options{})
+	cfg, err := kinds.All.Load(fstest.MapFS{}, &config.File{Text: []byte(text)}, config.Options{})
 	expect.NoError(t, err)
-	w.story = []string{text + fmt.Sprintf("Builds are reproducible: %t. Calls bring a --site: %t.", w.reproducible, w.own != nil)}
+	habits := fmt.Sprintf("Builds are reproducible: %t. Calls bring a --site: %t.", w.reproducible, w.own != nil)
+	w.config, w.story = cfg, []string{text + habits}
 	return w
 }
 
@@ -77,9 +78,9 @@ type step func(*world)
 
 // someSteps gives those that a sequence draws from. Each sequence lacks some kinds, so that the others meet more often.
 func (w *world) someSteps() []step {
-	choice := []step{nightly, nightly, nightly, nightly, push, push, push}
+	choice := []step{nightly, nightly, nightly, nightly, push, push, push, push}
 	for _, kind := range [][]step{
-		{rerun, rerun, rerun}, {apart}, {inParts}, {release, release}, {withdraw, withdraw}, {merge, amend},
+		{rerun, rerun, rerun}, {apart}, {inParts}, {release, release}, {withdraw, withdraw, withdraw}, {merge, amend},
 		{movePackage}, {quietMonth}, {forget},
 	} {
 		if w.chance(45) {
@@ -100,7 +101,7 @@ func (w *world) someTrouble() (t trouble) {
 	case 1:
 		t.down, t.left = pick(w.dice, "chat", "hook"), w.IntN(3)
 	case 2:
-		t.down, t.left = pick(w.dice, w.places()...).name, pick(w.dice, -1, 1, 2, w.IntN(30*len(w.lanes)))
+		t.down, t.left = pick(w.dice, w.places()...).name, pick(w.dice, -1, w.IntN(6), w.IntN(30*len(w.lanes)))
 	case 3:
 		t.down, t.left = "everything", w.IntN(30*len(w.lanes)*(1+len(w.targets)))
 	}
@@ -139,7 +140,8 @@ func push(w *world) {
 	case len(c.broken) > 0 && w.chance(75):
 		c.broken, effect = nil, "mends all"
 	case w.chance(35):
-		c.edited[test], c.broken, effect = c, map[string][]string{test: lanes}, fmt.Sprint("breaks ", test, " in ", lanes)
+		c.edited[test], c.broken = c, map[string][]string{test: lanes}
+		effect = fmt.Sprint("breaks ", test, " in ", lanes)
 	default:
 		c.edited[test] = c
 	}
@@ -175,15 +177,14 @@ func forget(w *world) {
 // someNight is mostly that of the next day, and sometimes has an odd date.
 func (w *world) someNight() night {
 	time.Sleep(pick[time.Duration](w.dice, 0, 1, 1, 1, 2) * 24 * time.Hour)
-	n := night{branch: w.someBranch(), packages: w.dep, date: day(0), publish: w.chance(92), skipUnchanged: w.chance(50)}
+	n := night{branch: w.someBranch(), packages: w.dep, date: day(0)}
+	n.commit, n.publish, n.skipUnchanged = w.heads[n.branch], w.chance(92), w.chance(50)
 	if w.chance(12) {
 		n.date = day(pick(w.dice, -40, -2, -1, 1, 1, 2, 46*365))
 	}
-	n.commit = w.heads[n.branch]
 	date, _ := time.Parse(time.DateOnly, n.date)
-	var err error
-	n.version, err = version.Nightly(version.Inputs{Format: w.config.Version.Format, Base: "1.0", Date: date, Commit: n.commit.id})
-	expect.NoError(w.t, err)
+	inputs := version.Inputs{Format: w.config.Version.Format, Base: "1.0", Date: date, Commit: n.commit.id}
+	n.version, _ = version.Nightly(inputs) // the config has checked the format
 	return n
 }
 
@@ -202,8 +203,8 @@ func release(w *world) {
 	if w.tags == 0 || w.chance(40) {
 		w.tags++
 	}
-	number := fmt.Sprint("2.", w.tags)
-	n := night{commit: w.heads["main"], packages: w.dep, tag: "v" + number, version: number, date: day(0), publish: true}
+	n := night{commit: w.heads["main"], packages: w.dep, version: fmt.Sprint("2.", w.tags), date: day(0), publish: true}
+	n.tag = "v" + n.version
 	w.newCall(n).run("release of "+n.String(), work.Nightly, spread.Part{}, nothingStored)
 }
 
@@ -248,7 +249,8 @@ func apart(w *world) {
 // inParts spreads a night. A part may be lost, or be done twice, with or without the artifacts of its first attempt.
 func inParts(w *world) {
 	n := w.someNight()
-	first := w.newCall(n).withoutSite().run("plan of "+n.String(), work.Part, spread.Part{Name: spread.Plan}, nothingStored)
+	first := w.newCall(n).withoutSite()
+	first.run("plan of "+n.String(), work.Part, spread.Part{Name: spread.Plan}, nothingStored)
 	if !first.hasArtifacts() {
 		return
 	}
@@ -264,7 +266,8 @@ func inParts(w *world) {
 				if attempts > 1 && w.chance(50) {
 					c.flaky = [2]string{base, "unit"}
 				}
-				c.run("  "+part.Name+words.When(len(given) > len(earlier), " again"), work.Part, part, c.gather(part, given))
+				title := "  " + part.Name + words.When(len(given) > len(earlier), " after its first attempt")
+				c.run(title, work.Part, part, c.gather(part, given))
 				if c.hasArtifacts() {
 					if done = append(slices.Clip(done), c); kind == spread.Publish || w.chance(50) {
 						given = append(slices.Clip(given), c)
@@ -286,15 +289,15 @@ func (c *call) gather(part spread.Part, given []*call) func() (stored.Runs, erro
 	}
 }
 
-// withdraw yanks a version that a site lists, or one variant of it. The user calls again if trouble stops that.
+// withdraw yanks a version that a site lists, or one variant of it. It is often the latest.
 func withdraw(w *world) {
 	var listed []*file
 	for _, p := range w.places() {
 		if !p.isIndex() {
 			listed = append(listed, p.now.listed...)
-			if f := p.now.latest[base]; f != nil {
-				listed = append(listed, f, f)
-			}
+		}
+		if f := p.now.latest[base]; f != nil {
+			listed = append(listed, f, f)
 		}
 	}
 	if len(listed) == 0 {
@@ -302,30 +305,35 @@ func withdraw(w *world) {
 	}
 	chosen := pick(w.dice, listed...)
 	y := &yank{version: chosen.version, lanes: w.lanes[slices.Index(w.lanes, chosen.lane):]}
-	y.files = slices.DeleteFunc(listed, func(f *file) bool { return f.version != y.version || !slices.Contains(y.lanes, f.lane) })
-	w.yanks = append(w.yanks, y)
 	for _, f := range w.files {
-		if f.version == y.version && slices.Contains(y.lanes, f.lane) && w.proven[f] {
+		if named := f.version == y.version && slices.Contains(y.lanes, f.lane); named && slices.Contains(listed, f) {
+			y.files = append(y.files, f)
+		} else if named && w.proven[f] {
 			y.others = append(y.others, f)
 		}
 	}
+	w.yanks = append(w.yanks, y)
 
-	typed := strings.TrimSuffix(strings.Split(chosen.name, "-")[1], ".tar.gz")
-	typed = pick(w.dice, typed, "v"+typed, strings.ToUpper(typed), strings.Replace(typed, ".dev", ".0-dev", 1), "0"+typed)
-	for _, sites := range [][]*place{slices.DeleteFunc(slices.Clone(w.targets), (*place).isIndex), w.places()[len(w.targets):]} {
-		has := func(p *place) bool { return slices.Contains(p.now.listed, chosen) }
-		for again := slices.ContainsFunc(sites, has); again; {
-			c := w.newCall(night{commit: w.heads["main"], version: chosen.version, tag: words.When(sites[0] == w.own, chosen.tag)})
-			c.yank = y
-			c.do(words.Join(" ", "yank", typed, words.When(sites[0] == w.own, "on the own site")), func() error {
-				err := c.withdraw(typed, sites[0] == w.own)
-				if err == nil && c.left >= 0 {
-					y.done = append(y.done, sites...)
-				}
-				return err
-			})
-			again = c.left < 0 && w.fault == nil
-		}
+	v := strings.TrimSuffix(strings.Split(chosen.name, "-")[1], ".tar.gz")
+	typed := pick(w.dice, v, "v"+v, "0"+v, strings.ToUpper(v), strings.Replace(v, ".dev", ".0-dev", 1))
+	w.yankOn(slices.DeleteFunc(slices.Clone(w.targets), (*place).isIndex), y, chosen, typed)
+	w.yankOn(w.places()[len(w.targets):], y, chosen, typed)
+}
+
+// yankOn is for the targets or for the caller's site. The user calls again for as long as trouble stops it.
+func (w *world) yankOn(sites []*place, y *yank, chosen *file, typed string) {
+	again := slices.ContainsFunc(sites, func(p *place) bool { return slices.Contains(p.now.listed, chosen) })
+	for again && w.fault == nil {
+		own := sites[0] == w.own
+		c := w.newCall(night{commit: w.heads["main"], version: chosen.version, tag: words.When(own, chosen.tag)})
+		c.yank = y
+		c.do("yank"+words.When(own, "-site")+" "+typed, func() error {
+			err := c.withdraw(typed, own)
+			if again = !c.calm(); !again {
+				y.done = append(y.done, sites...)
+			}
+			return err
+		})
 	}
 }
 
