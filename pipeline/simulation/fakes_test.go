@@ -118,6 +118,8 @@ func (b builder) Foresee(context.Context, build.Lane, inventory.Lane, []plan.Job
 	return b.environments(), nil
 }
 
+func (builder) Audit(_ context.Context, built build.Result) (build.Result, error) { return built, nil }
+
 func (builder) Stash(context.Context, build.Lane) []string       { return nil }
 func (builder) SaveAnswers(context.Context, build.Lane) []string { return nil }
 

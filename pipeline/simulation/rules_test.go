@@ -110,7 +110,8 @@ func yankedStaysYanked(c *call) error {
 	}
 	for _, p := range c.places() {
 		for _, y := range c.yanks {
-			covered := func(f *file) bool { return f.isRelease() == y.files[0].isRelease() && y.covers(f.night, f.lane) }
+			release := y.files[0].isRelease()
+			covered := func(f *file) bool { return f.isRelease() == release && y.covers(f.night, f.lane) }
 			inLatest := slices.ContainsFunc(slices.Collect(maps.Values(p.now.latest)), covered)
 			if slices.Contains(y.done, p) && (inLatest || p.now.offers(covered)) {
 				return fmt.Errorf("%s offers the yanked %s, or a repeat of it", p.name, y.version)
@@ -243,7 +244,8 @@ func soundWorkIsPromoted(c *call) error {
 		c.reach("tag moved", c.ends)
 		return nil
 	}
-	if c.yank != nil || c.date > day(1) || c.isRelease() && !c.publishes() && c.own == nil || c.record().Unchanged != "" {
+	nowhere := c.isRelease() && !c.publishes() && c.own == nil
+	if c.yank != nil || c.date > day(1) || nowhere || c.record().Unchanged != "" {
 		return nil
 	}
 	for _, lane := range c.lanes {
