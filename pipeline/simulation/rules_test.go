@@ -62,7 +62,7 @@ func nothingIsOwed(c *call) error {
 			}
 		}
 	}
-	if r.Unchanged != "" && c.publish && !c.hookSaw[c.commit] {
+	if r.Unchanged != "" && c.publish && len(c.config.Hooks) > 0 && !c.hookSaw[c.commit] {
 		return errors.New("the night is skipped, and the hook has not heard of it")
 	}
 	for _, t := range r.Publishes {

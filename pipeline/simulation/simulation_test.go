@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -29,6 +30,7 @@ var cases = []string{
 }
 
 func TestTheRulesHoldOverAnySequence(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // a world is small, and soon garbage
 	var started atomic.Uint64
 	var mu sync.Mutex
 	reached := map[string]uint64{}

@@ -28,7 +28,6 @@ const commonConfig = `
 site = { keep-days = %d, tries = 1 }
 version.format = %q
 suites = { unit = { run = ["unit"] }, delta = { run = [{ list = "pick" }] } }
-hooks.hook = { run = "true", after = ["job", "run"], required = %t }
 lanes.base.python = "3.12"
 `
 
@@ -46,7 +45,7 @@ func newWorld(t *testing.T, d dice) *world {
 	for _, branch := range strings.Fields(pick(d, "main", "main", "main develop", "main topic", "main develop topic")) {
 		w.heads[branch] = root
 	}
-	text := fmt.Sprintf(commonConfig, keepDays, pick(d, version.DefaultFormat, "{next}.dev{date}"), d.chance(50))
+	text := fmt.Sprintf(commonConfig, keepDays, pick(d, version.DefaultFormat, "{next}.dev{date}"))
 	if d.chance(35) {
 		w.lanes = append(w.lanes, next)
 		text += `lanes.next = { python = "3.12", variant = "next", required = false }` + "\n"
@@ -65,6 +64,8 @@ func newWorld(t *testing.T, d dice) *world {
 	if len(w.targets) == 0 || d.chance(15) {
 		w.own = newPlace("own")
 	}
+	const hook = `hooks.hook = { run = "true", after = ["job", "run"], required = %t }` + "\n"
+	text += words.When(d.chance(60), fmt.Sprintf(hook, d.chance(50)))
 	text += words.When(d.chance(70), `publish.chat = { type = "webhook" }`+"\n")
 
 	cfg, err := kinds.All.Load(fstest.MapFS{}, &config.File{Text: []byte(text)}, config.Options{})

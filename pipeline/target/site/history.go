@@ -12,6 +12,7 @@ import (
 
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/words"
 )
 
 // own gives the records of the caller's project, newest first. One that has no identity goes by its name.
@@ -46,6 +47,8 @@ func (s Site) Runs(ctx context.Context) (runs []Run, _ error) {
 		for _, lane := range r.Inventory {
 			lane.Date, lane.Commit, lane.Branch = r.Build.Date, r.Build.Commit, r.Build.Branch
 			lane.Promoted = run.Promoted && st.yanked(r.Build, lane.Variant) == "" && !(Verdict{Gaps: r.Gaps}).LeavesOut(lane.Name)
+			// The cache is saved after the pages. Without it users may lack this night, so no other is skipped for it.
+			lane.Settings = words.When(st.cache.Records[r.path] != nil, lane.Settings)
 			run.Lanes = append(run.Lanes, lane)
 		}
 		runs = append(runs, run)

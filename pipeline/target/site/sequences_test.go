@@ -7,6 +7,7 @@ import (
 
 	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target/site"
 	"nightwheel/pipeline/target/site/sitetest"
 )
@@ -217,4 +218,23 @@ func TestARebuildIsPromotedOnlyIfUsersGetItsPackages(t *testing.T) {
 		promoted, _ := conclude(t, s, newRun(t, "2026-12-25", "aaaaaaa", "other bytes"), withNumpy(numpy))
 		expect.Equal(t, "promoted with numpy "+numpy, promoted, want)
 	}
+}
+
+func TestAPromotionThatThePagesMayLackStandsInForNoLaterNight(t *testing.T) {
+	s := site.Site{Store: store.Folder(t.TempDir()), Channel: "nightly", Identity: "Demo.Lib"}
+	verdict := sitetest.Promote
+	verdict.Inventory = inventory.Lanes{{Name: "py312", Settings: "digest"}}
+	settings := func() string {
+		runs, err := s.Runs(t.Context())
+		expect.NoError(t, err)
+		return runs[0].Lanes[0].Settings
+	}
+	r := sitetest.NewRun(t, "2026-12-25", "aaaaaaa", "")
+	r.Identity = s.Identity
+	expect.NoError(t, r.Publish(t, s, verdict))
+	expect.Same(t, settings(), "digest")
+
+	// A writer that is stopped among the pages has not saved the cache.
+	expect.NoError(t, s.Store.Delete(t.Context(), "nightly/cache.json"))
+	expect.Same(t, settings(), "")
 }
