@@ -8,8 +8,8 @@ import (
 
 	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/job"
-	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/lists"
 )
 
 // audit has the gate judge what was read from a lane's wheels. Those that it holds back stay among the artifacts.
@@ -45,7 +45,7 @@ func (p Pipeline) judgeAudit(ctx context.Context, s state, l lane) (gate.AuditVe
 	}
 	for _, w := range l.WheelAudits() {
 		if w.Companion == l.IsCompanion {
-			a.Wheels, a.Native = append(a.Wheels, w), record.AppendNew(a.Native, w.Native)
+			a.Wheels, a.Native = append(a.Wheels, w), lists.AppendNew(a.Native, w.Native...)
 		} else {
 			a.Companions = append(a.Companions, w)
 		}

@@ -12,6 +12,7 @@ import (
 	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/runner"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/target"
 )
 
@@ -28,7 +29,9 @@ func (p Pipeline) checkInputs(ctx context.Context, s state) state {
 		if !slices.ContainsFunc(p.Lanes, func(l work.Lane) bool { return l.NeedsImage }) {
 			break
 		}
-		planned.Ref = cmp.Or(p.Swapped[planned.Name], planned.Ref) // the ref may have moved since the build
+		if p.Part.Name != "" {
+			planned.Ref = cmp.Or(p.Swapped[planned.Name], planned.Ref) // the ref may have moved since the build
+		}
 		if swap, err := p.Builder.Fetch(ctx, planned); err != nil {
 			s = s.withErrors(err)
 		} else {
@@ -50,7 +53,7 @@ func (p Pipeline) missingFiles() error {
 	return errors.Join(problems...)
 }
 
-// openTarget is one of the plan's. It is opened once, as it remembers what it has fetched and whether its remote has stalled.
+// openTarget is one of the plan's. A site is opened once, as it remembers what it has fetched and whether it stalls.
 type openTarget struct {
 	planned plan.Target
 	target.Target
@@ -66,11 +69,13 @@ func (t openTarget) site() (target.Site, bool) {
 
 // openTargets connects to none of them.
 func (p Pipeline) openTargets(_ context.Context, s state) state {
-	s.targets = each(p.Plan.Targets, func(planned plan.Target) openTarget {
-		t, err := p.Targets.Open(planned, s.images())
-		return openTarget{planned: planned, Target: t, fault: err}
-	})
+	s.targets = each(p.Plan.Targets, func(planned plan.Target) openTarget { return p.open(planned, s) })
 	return s
+}
+
+func (p Pipeline) open(planned plan.Target, s state) openTarget {
+	t, err := p.Targets.Open(planned, s.images())
+	return openTarget{planned: planned, Target: t, fault: err}
 }
 
 // checkTargets checks the run's own site and the targets that it writes to. A required one that fails stops the run.
@@ -86,8 +91,13 @@ func (p Pipeline) checkTargets(ctx context.Context, s state) state {
 			s = s.withVisits(p.leftAlone(t.planned, t.planned.Reason)...)
 			continue
 		}
+		if !t.planned.IsSite() {
+			t = p.open(t.planned, s) // an index looks at the sdists, which have been made since
+		}
 		v := p.checkTarget(ctx, t)
-		if s.targets[i].failedCheck = v.Status != record.Passed; v.Status != record.Passed && t.planned.Required {
+		t.failedCheck = v.Status != record.Passed
+		s.targets[i] = t
+		if t.failedCheck && t.planned.Required {
 			s = s.withErrors(fmt.Errorf("target %s: %s", t.planned.Name, v.Reason))
 		} else {
 			s = s.withVisits(v)
@@ -155,14 +165,14 @@ func (p Pipeline) examinePlatforms(ctx context.Context, s state) []platformCheck
 	jobs := map[string][]plan.Job{}
 	for _, job := range p.Jobs {
 		if job.Action == work.Do {
-			names = record.AppendNew(names, []string{job.ID.Platform})
+			names = lists.AppendNew(names, job.ID.Platform)
 			jobs[job.ID.Platform] = append(jobs[job.ID.Platform], job.Job)
 		}
 	}
 	return each(names, func(name string) platformCheck {
 		check := platformCheck{name: name, required: slices.ContainsFunc(jobs[name], plan.Job.Decisive)}
-		tested := slices.DeleteFunc(s.images(), func(lane build.Lane) bool {
-			return !slices.ContainsFunc(jobs[name], func(j plan.Job) bool { return j.ID.Lane == lane.Name })
+		tested := lists.Filter(s.images(), func(lane build.Lane) bool {
+			return slices.ContainsFunc(jobs[name], func(j plan.Job) bool { return j.ID.Lane == lane.Name })
 		})
 		p.Steps.do(ctx, "check", "platform "+name, func(ctx context.Context) error {
 			check.findings = p.Tester.CheckPlatform(ctx, jobs[name], tested)

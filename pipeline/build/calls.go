@@ -12,6 +12,7 @@ import (
 
 	"nightwheel/pipeline/build/audit"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -101,7 +102,7 @@ func (all calls) missed(lane string, wheels []record.Audit) []string {
 // native gives the compilers' arguments that tie the code to this machine.
 func (all calls) native() (found []string) {
 	for _, c := range all {
-		found = record.AppendNew(found, audit.NativeArguments(c.Args))
+		found = lists.AppendNew(found, audit.NativeArguments(c.Args)...)
 	}
 	return found
 }

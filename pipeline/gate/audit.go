@@ -9,6 +9,7 @@ import (
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/gpucode"
 	"nightwheel/pipeline/record/inventory"
+	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/sys/words"
 )
 
@@ -165,7 +166,7 @@ func configDrops(old gpucode.Arch, before, now gpucode.Set) bool {
 }
 
 func (a Audited) judgeNative(v *AuditVerdict) {
-	unasked := filter(a.Native, func(argument string) bool {
+	unasked := lists.Filter(a.Native, func(argument string) bool {
 		if forGPU := strings.Contains(argument, "-arch"); forGPU {
 			return !a.Asked.NativeGPU
 		}
