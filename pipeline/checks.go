@@ -14,6 +14,7 @@ import (
 	"nightwheel/pipeline/runner"
 	"nightwheel/pipeline/sys/lists"
 	"nightwheel/pipeline/target"
+	"nightwheel/pipeline/target/site"
 )
 
 // checkInputs refuses what needs no image to tell, and fetches the dependencies that are swapped.
@@ -97,7 +98,8 @@ func (p Pipeline) checkTargets(ctx context.Context, s state) state {
 		v := p.checkTarget(ctx, t)
 		t.failedCheck = v.Status != record.Passed
 		s.targets[i] = t
-		if t.failedCheck && t.planned.Required {
+		// Were the others to go on, one version would be two commits.
+		if t.failedCheck && t.planned.Required || v.released {
 			s = s.withErrors(fmt.Errorf("target %s: %s", t.planned.Name, v.Reason))
 		} else {
 			s = s.withVisits(v)
@@ -124,6 +126,7 @@ func (p Pipeline) checkTarget(ctx context.Context, t openTarget) visit {
 	v.Outcome = p.Steps.do(ctx, "check", "target "+v.target, func(ctx context.Context) (err error) {
 		if err = errors.Join(p.Plan.Opens(t.planned), t.fault); err == nil {
 			v.notes, err = t.Check(ctx)
+			v.released = errors.Is(err, site.ErrReleased)
 		}
 		return err
 	})

@@ -254,3 +254,10 @@ func TestAnInstallThatFailedInTheLastPartIsAFlakeOnceItPasses(t *testing.T) {
 	night := c.attempt()
 	expect.Same(t, []bool{night.Promoted, night.Installs[0].Flaky, night.Installs[1].Flaky}, []bool{true, true, false})
 }
+
+func TestATagThatHasMovedSinceAnOptionalTargetsReleaseReachesNoOther(t *testing.T) {
+	w := release(t).failing(site.ErrReleased, "check mirror")
+	w.Config = strings.Replace(w.Config, `bucket = "b"`, `bucket = "b", takes = "releases"`, 1)
+	expect.Contains(t, w.run().Errors[0], "target mirror", "tag a new version")
+	expect.List(t, w.called("build"))
+}

@@ -113,6 +113,8 @@ type visit struct {
 	staged []target.Staged
 	// served is set if pip has installed from there, and incomplete if it went without an optional lane.
 	served, incomplete, promoted bool
+	// released is set if it has this release from another commit.
+	released bool
 }
 
 // on sums up the visits to a target. Its status is empty if there was none.

@@ -11,6 +11,7 @@ import (
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/plan/version"
 	"nightwheel/pipeline/sys/lists"
+	"nightwheel/pipeline/target/site"
 )
 
 // holdings are an index's files of the run's version.
@@ -99,8 +100,8 @@ func (h holdings) obstacle() string {
 }
 
 func (x index) releaseRefusal(h holdings) error {
-	return fmt.Errorf("the index already holds %s, and the tag %s names %.7s: a version has the files of one commit, "+
-		"so tag a new version", h.obstacle(), x.Plan.Facts.Tag, x.Plan.Facts.Commit)
+	return fmt.Errorf("the index already holds %s, and the tag %s names %.7s: a version has the files of one commit, and %w",
+		h.obstacle(), x.Plan.Facts.Tag, x.Plan.Facts.Commit, site.ErrReleased)
 }
 
 // checkRelease refuses a moved tag before the compile. A wheel that names no commit has to wait for the run's own.

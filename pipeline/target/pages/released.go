@@ -41,8 +41,8 @@ func (a assets) published(ctx context.Context) (p published, _ error) {
 	})
 	for _, link := range p.links {
 		if _, ours := p.from(a.facts.Commit, link.Name); !ours {
-			return p, fmt.Errorf("the release %s has %s from commit %.7s, and its tag now names %.7s: "+
-				"a release is never replaced, so tag a new version", a.facts.Tag, link.Name, link.Commit, a.facts.Commit)
+			return p, fmt.Errorf("the release %s has %s from commit %.7s, and its tag now names %.7s: %w",
+				a.facts.Tag, link.Name, link.Commit, a.facts.Commit, site.ErrReleased)
 		}
 	}
 	return p, err

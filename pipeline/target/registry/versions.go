@@ -36,8 +36,8 @@ func (r registry) versionTaken(ctx context.Context) (note string, _ error) {
 				continue
 			}
 			if r.facts.IsRelease() {
-				return "", fmt.Errorf("%s was released from commit %.7s, and its tag now names %.7s: "+
-					"a release is never replaced, so tag a new version", address, held.commit, r.facts.Commit)
+				return "", fmt.Errorf("%s was released from commit %.7s, and its tag now names %.7s: %w",
+					address, held.commit, r.facts.Commit, site.ErrReleased)
 			}
 			const kept = "users keep getting %s from commit %.7s, which was promoted first as %s: %s"
 			return fmt.Sprintf(kept, held.version, held.commit, address, site.VersionRemedy), nil

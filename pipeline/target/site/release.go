@@ -2,11 +2,15 @@ package site
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"nightwheel/pipeline/plan/version"
 	"nightwheel/pipeline/sys/words"
 )
+
+// ErrReleased marks the refusal of a release whose version has the files of another commit, on any kind of target.
+var ErrReleased = errors.New("a release is never replaced, so tag a new version")
 
 // Admits returns an error unless the site can be read, and could take a build.
 func (s Site) Admits(ctx context.Context, b Build) error {
@@ -21,7 +25,8 @@ func (s Site) Admits(ctx context.Context, b Build) error {
 func (st *state) admits(b Build) error {
 	for _, r := range st.own() {
 		if r.isRelease() && sameVersion(r.Build.Version, b.Version) && r.Build.Commit != b.Commit {
-			return fmt.Errorf("%s was released from commit %.7s, and its tag now names %.7s: a release is never replaced, so tag a new version", b.Version, r.Build.Commit, b.Commit)
+			return fmt.Errorf("%s was released from commit %.7s, and its tag now names %.7s: %w",
+				b.Version, r.Build.Commit, b.Commit, ErrReleased)
 		}
 	}
 	return nil
