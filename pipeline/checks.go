@@ -125,10 +125,13 @@ func (p Pipeline) checkPlatforms(ctx context.Context, s state) state {
 	if !s.checking {
 		return s
 	}
-	s.broken = map[string]error{}
+	s.broken, s.gpuHosts = map[string]error{}, map[string][]runner.HostGPUs{}
 	for _, platform := range p.examinePlatforms(ctx, s) {
 		var problems []error
 		for _, finding := range platform.findings {
+			if finding.GPUs != nil {
+				s.gpuHosts[platform.name] = append(s.gpuHosts[platform.name], *finding.GPUs)
+			}
 			switch text := "platform " + platform.name + ": " + finding.Text; finding.Level {
 			case runner.Problem:
 				problems = append(problems, errors.New(text))

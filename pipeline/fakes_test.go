@@ -42,6 +42,8 @@ import (
 
 // world stands in for every stage. It notes each call by a name such as "build a", and answers as on says.
 type world struct {
+	gpuHosts    []runner.HostGPUs
+	gpuSettings []string
 	// unserved names a target that warns at its promotion.
 	unserved string
 
@@ -187,7 +189,15 @@ func (w *world) CheckPlatform(_ context.Context, jobs []plan.Job, _ []build.Lane
 	if err := w.call("check platform", jobs[0].ID.Platform); err != nil {
 		return []runner.Finding{runner.Problem.Says("%v", err)}
 	}
-	return []runner.Finding{runner.OK.Says("fine")}
+	findings := []runner.Finding{runner.OK.Says("fine")}
+	for _, host := range w.gpuHosts {
+		findings = append(findings, runner.Finding{Level: runner.OK, GPUs: &host})
+	}
+	return findings
+}
+
+func (w *world) GPUSettings(_ context.Context, _ plan.Job, built build.Result) ([]string, error) {
+	return w.gpuSettings, w.call("look into", built.Name)
 }
 
 func (w *world) Install(_ context.Context, built build.Result, _ string, _ []config.Suite) (record.Job, error) {

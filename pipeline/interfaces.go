@@ -40,6 +40,7 @@ type Builder interface {
 type Tester interface {
 	CheckFiles(config.Suite) error
 	CheckPlatform(context.Context, []plan.Job, []build.Lane) []runner.Finding
+	GPUSettings(context.Context, plan.Job, build.Result) ([]string, error)
 	Install(ctx context.Context, built build.Result, command string, suites []config.Suite) (record.Job, error)
 	Warm(context.Context, plan.Job, build.Result)
 	Test(context.Context, plan.Job, build.Result) (record.Job, error)

@@ -39,8 +39,9 @@ func (p Pipeline) test(ctx context.Context, s state, l lane) lane {
 	}
 	for i, job := range jobs {
 		ends[i] = sync.OnceValue(func() ended {
+			_, unfit := l.unfit[job.ID]
 			for k, earlier := range jobs[:i] {
-				if earlier.ID.Platform == job.ID.Platform && !job.Beside(earlier.Job) {
+				if earlier.ID.Platform == job.ID.Platform && !job.Beside(earlier.Job) && !unfit {
 					ends[k]()
 				}
 			}
@@ -68,6 +69,8 @@ func (p Pipeline) try(ctx context.Context, s state, l lane, job plan.Job) (resul
 		result.Outcome = outcomeOf(fmt.Errorf("lane %s on %s: %s", l.Name, job.ID.Platform, l.outcome.Reason))
 	case !l.ok():
 		result.Outcome = record.Outcome{Status: record.Skipped, Reason: "the lane was not built"}
+	case l.unfit[job.ID].Status != "":
+		result.Outcome = l.unfit[job.ID]
 	case job.Skip != "":
 		result.Outcome = record.Outcome{Status: record.Skipped, Reason: job.Skip}
 	default:

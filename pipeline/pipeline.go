@@ -50,6 +50,7 @@ func (p Pipeline) Run(ctx context.Context) Result {
 			p.compile,
 			// What can be read from the wheels is known before a GPU is taken.
 			p.audit,
+			p.matchGPUs,
 			p.warmUp,
 			// The wheels go onto every site, and are installed from there as a user would.
 			p.stageOnTargets,

@@ -56,6 +56,8 @@ func (p Pipeline) record(s state) record.Run {
 		run.Withheld = p.Withheld
 	}
 
+	run.Builds = run.TestedBuilds()
+
 	run.Swapped = map[string]string{}
 	maps.Copy(run.Swapped, p.Swapped)
 	for _, swap := range s.swaps {

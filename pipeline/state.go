@@ -8,8 +8,10 @@ import (
 
 	"nightwheel/pipeline/build"
 	"nightwheel/pipeline/history"
+	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/runner"
 	"nightwheel/pipeline/target"
 )
 
@@ -26,6 +28,8 @@ type state struct {
 	targets  []openTarget
 	// broken holds the problems of platforms that only optional jobs use.
 	broken map[string]error
+	// gpuHosts are those that the check of each platform has visited.
+	gpuHosts map[string][]runner.HostGPUs
 	// history waits for the one reading of earlier nights, and compiled for a lane's build, which it starts if need be.
 	history  func() history.History
 	compiled map[string]func() lane
@@ -81,6 +85,8 @@ type lane struct {
 
 	// accepted is that of the audit's verdict.
 	accepted string
+	// unfit has the outcome of each job whose hosts cannot run its GPU code.
+	unfit map[plan.JobID]record.Outcome
 	// warmedUp waits for the environment of its first job.
 	warmedUp  func()
 	visits    []visit

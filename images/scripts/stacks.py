@@ -1,4 +1,4 @@
-"""Prints where processes are waiting, as JSON: stacks.py PY_SPY DUMP_FILE GPU_VENDOR PID...
+"""Prints where processes are waiting, as JSON: stacks.py PY_SPY DEBUG_FOLDER DUMP_FILE GPU_VENDOR PID...
 
 py-spy and gdb see native frames too, but need ptrace, which a container may forbid. So each Python of a job
 also writes its own stacks to DUMP_FILE at a signal: see nightwheel_site.py.
@@ -7,6 +7,7 @@ also writes its own stacks to DUMP_FILE at a signal: see nightwheel_site.py.
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -55,6 +56,11 @@ def frame(function: str, file: str, line: int) -> str:
     return f"{function} ({file.replace(os.getcwd() + '/', '', 1)}{f':{line}' if line else ''})"
 
 
+def catches_signal(pid: int) -> bool:
+    caught = re.search(r"SigCgt:\s*(\w+)", read(pid, "status"))
+    return bool(caught and int(caught[1], 16) >> (DUMP_SIGNAL - 1) & 1)
+
+
 # Each of these three gives the threads, the main one first, as frames with the innermost first.
 
 
@@ -68,9 +74,7 @@ def by_py_spy(spy: str, pid: int) -> list[list[str]]:
 
 
 def by_signal(dump: Path, pid: int) -> list[list[str]]:
-    """The signal would end a process that does not catch it."""
-    caught = re.search(r"SigCgt:\s*(\w+)", read(pid, "status"))
-    if not caught or not int(caught[1], 16) >> (DUMP_SIGNAL - 1) & 1:
+    if not catches_signal(pid):  # or it would end the process
         return []
     with contextlib.suppress(OSError):
         dump.write_bytes(b"")
@@ -86,9 +90,23 @@ def by_signal(dump: Path, pid: int) -> list[list[str]]:
     return []
 
 
-def by_gdb(pid: int) -> list[list[str]]:
-    text = ask("gdb", "-nx", "-batch", "-p", str(pid), "-ex", "thread apply all -ascending bt -frame-arguments none")
+def by_gdb(symbols: str, pid: int) -> list[list[str]]:
+    options = ["-iex", f"set debug-file-directory {os.path.abspath(symbols)}:/usr/lib/debug"] if symbols else []
+    options += ["-p", str(pid), "-ex", "thread apply all -ascending bt -frame-arguments none"]
+    text = ask("gdb", "-nx", "-batch", *options)
     return [re.findall(r"(?m)^#\d+ +(?:0x\w+ in )?(.*)", part) for part in re.split(r"(?m)^Thread ", text or "")[1:]]
+
+
+def with_lines(python: list[str], native: list[str]) -> list[str]:
+    """Takes the frames inside the innermost Python call from gdb, since py-spy reads no separate debug files."""
+    inner = list(itertools.takewhile(lambda f: not f.startswith("_PyEval_EvalFrame"), native))
+    if not any(re.search(r" at \S+:\d+$", f) for f in inner):
+        return python
+    return inner + list(itertools.dropwhile(lambda f: not PYTHON_FRAME.search(f), python))
+
+
+def listing(threads: list[list[str]]) -> str:
+    return "\n".join("".join(f"  {f}\n" for f in thread) for thread in threads)
 
 
 def where(frames: list[str]) -> tuple[str, bool]:
@@ -104,7 +122,7 @@ def title(pid: int) -> str:
     return " ".join(filter(None, [str(pid), rank and rank[1], *read(pid, "cmdline").split("\0")]))
 
 
-def main(spy: str, dump: Path, vendor: str, pids: list[int]) -> None:
+def main(spy: str, symbols: str, dump: Path, vendor: str, pids: list[int]) -> None:
     gpus = next(filter(None, (ask(*query) for query in GPU_QUERIES.get(vendor, []))), "")
     parents = {int(found[1]) for pid in pids for found in re.finditer(r"PPid:\s*(\d+)", read(pid, "status"))}
     alike: dict[tuple[str, ...], dict[str, Any]] = {}
@@ -112,11 +130,18 @@ def main(spy: str, dump: Path, vendor: str, pids: list[int]) -> None:
     # Named first, as the signal may wake a process, and it may then end.
     for pid, name in [(pid, title(pid)) for pid in sorted(pids)[:MOST_PROCESSES]]:
         in_time = time.monotonic() < DEADLINE
-        threads = (by_py_spy(spy, pid) if spy and in_time else []) or by_signal(dump, pid)
+        threads = by_py_spy(spy, pid) if spy and in_time else []
+        # Before the signal, which disturbs the native frames.
+        native = by_gdb(symbols, pid) if symbols and in_time and (threads or catches_signal(pid)) else []
+        threads = threads or by_signal(dump, pid)
         if not threads and pid in parents:
             continue  # a shell or a launcher, which waits for the others
-        threads = threads or (by_gdb(pid) if in_time else []) or [[f"the kernel's {read(pid, 'wchan') or 'wait'}"]]
-        whole.append(f"Process {name}\n" + "\n".join("".join(f"  {f}\n" for f in t) for t in threads))
+        threads = threads or (by_gdb(symbols, pid) if in_time else [])
+        threads = threads or [[f"the kernel's {read(pid, 'wchan') or 'wait'}"]]
+        whole.append(f"Process {name}\n{listing(threads)}")
+        if native:
+            whole.append(f"The same, as gdb sees it\n{listing(native)}")
+            threads[0] = with_lines(threads[0], native[0])
         stack = alike.setdefault(tuple(threads[0]), {"processes": [], "where": where(threads[0])[0]})
         stack["processes"].append(name)
     stacks = [dict(alike[frames], frames=frames) for frames in sorted(alike, key=lambda f: not where(list(f))[1])]
@@ -124,4 +149,4 @@ def main(spy: str, dump: Path, vendor: str, pids: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), sys.argv[3], [int(pid) for pid in sys.argv[4:]])
+    main(sys.argv[1], sys.argv[2], Path(sys.argv[3]), sys.argv[4], [int(pid) for pid in sys.argv[5:]])

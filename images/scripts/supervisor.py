@@ -18,6 +18,7 @@ import os
 import queue
 import resource
 import select
+import shutil
 import signal
 import socket
 import subprocess
@@ -206,6 +207,11 @@ class Supervisor:
         if "mode" in order:
             os.chmod(path, order["mode"])
 
+    def evidence_file(self, order: Message) -> None:
+        """A file that only serves to examine a hang must not cost the rank, even if the disk is full."""
+        with contextlib.suppress(OSError):
+            self.file(order)
+
     def flush(self, _: Message) -> None:
         self.link.send("done")
 
@@ -269,7 +275,8 @@ class Supervisor:
             return
         interruption = self.watch(self.running.process, time.monotonic() + order["timeout"])
         if "timed_out" in interruption and order.get("overdue"):
-            self.link.send("done", overdue=True)  # it runs on until the order to finish
+            # It runs on until the order to finish.
+            self.link.send("done", overdue=True, has_gdb=bool(shutil.which("gdb")))
         else:
             self.finish(interruption)
 
@@ -298,7 +305,8 @@ class Supervisor:
         pids = [str(p.pid) for family in self.families for p in family.members()]
         dump = self.witness.dump if self.witness else os.devnull
         script = os.path.join(os.path.dirname(__file__), "stacks.py")
-        command = [sys.executable, script, order.get("path", ""), str(dump), order.get("text", ""), *pids]
+        spy, symbols, vendor = (order.get(key, "") for key in ("path", "symbols", "text"))
+        command = [sys.executable, script, spy, symbols, str(dump), vendor, *pids]
         with contextlib.suppress(OSError, subprocess.TimeoutExpired):
             found = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=180).stdout
             for start in range(0, len(found), CHUNK):

@@ -84,7 +84,7 @@ func (b Builder) auditBuilt(ctx context.Context, lane Lane, w *wheel.Wheel, c Co
 
 // builtTorch is the version of torch that the build had, or "".
 func (l Lane) builtTorch(ctx context.Context, c Compile) string {
-	known := cmp.Or(c.environment.Packages["torch"], l.Builder.Torch)
+	known, _, _ := strings.Cut(cmp.Or(c.environment.Packages["torch"], l.Builder.Torch), " @ ")
 	if known != "" && (l.Isolation && l.Command == "" || l.Command == "" && len(l.Before) == 0) {
 		return known
 	}

@@ -113,7 +113,7 @@ func (b Builder) buildEnvironment(ctx context.Context, lane Lane) (Environment, 
 	}
 	want := layer{name: "build", python: images.BuildPython, lines: lane.Project.BuildRequires, env: lane.Env}
 	// An extension must be compiled against the torch that will load it.
-	image = image.WithBuildEnv(image.Torch != "" && slices.ContainsFunc(want.lines, namesTorch.MatchString))
+	image = image.WithBuildEnv(image.Torch != "" && slices.ContainsFunc(want.lines, record.NamesTorch.MatchString))
 	e, err := lane.add(ctx, image, want)
 	if _, own := lane.Env["PIP_CONSTRAINT"]; err == nil || own || image.Inherited(ctx)("PIP_CONSTRAINT") == "" {
 		return e, err

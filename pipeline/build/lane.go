@@ -191,7 +191,7 @@ func (b Builder) image(ctx context.Context, lane Lane, prefix string, recipe ima
 		}
 	}
 
-	if !slices.ContainsFunc(lane.Pip, namesTorch.MatchString) {
+	if !slices.ContainsFunc(lane.Pip, record.NamesTorch.MatchString) {
 		image.Torch = image.Packages["torch"]
 	}
 	e, err := lane.add(ctx, image, layer{name: prefix + "pip", lines: lane.Pip, env: lane.Env})

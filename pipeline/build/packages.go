@@ -15,6 +15,7 @@ import (
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/sys/progress"
 	"nightwheel/pipeline/sys/words"
@@ -59,7 +60,7 @@ func (l Lane) add(ctx context.Context, image images.Image, want layer) (e Enviro
 	wanted.Lines = l.byName(wanted.Lines, want.wheels)
 	// A vendor's torch is built for its image. One from an index would be tested in its place, or not see the GPUs.
 	torch, _, _ := strings.Cut(image.Torch, " @ ")
-	if torch != "" && (want.python == "" || slices.ContainsFunc(want.lines, namesTorch.MatchString)) {
+	if torch != "" && (want.python == "" || slices.ContainsFunc(want.lines, record.NamesTorch.MatchString)) {
 		wanted.Constraints = append(wanted.Constraints, "torch=="+torch)
 	}
 	withSettings := image.WithPipSettings(pip)
@@ -106,8 +107,6 @@ func (l Lane) namesIndex(silent string, pip images.Pip) bool {
 		return err == nil && strings.EqualFold(silent, address.Hostname())
 	})
 }
-
-var namesTorch = regexp.MustCompile(`(?i)^\s*torch\s*($|[^\w.\s-])`)
 
 // pipSettings picks pip's own among variables and secrets. An image has no checkout, so a
 // PIP_CONSTRAINT that names one of its files becomes a line.

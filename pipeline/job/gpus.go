@@ -5,11 +5,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
+	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/job/supervisor"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/gpucode"
 	"nightwheel/pipeline/runner/gpu"
 	"nightwheel/pipeline/sys/progress"
 )
@@ -29,18 +33,21 @@ func (j *job) awaitGPUs(ctx context.Context) (err error) {
 	defer done(&err)
 
 	wait := cmp.Or(j.Platform.GPUWait, oneAnswer)
-	found := make([][]gpu.Device, len(j.ranks))
+	found, kinds := make([][]gpu.Device, len(j.ranks)), make([][]gpucode.GPU, len(j.ranks))
 	err = j.eachRank(func(r *rank) (err error) {
+		env := j.environment(r, plan.Step{}, 0)
 		ask := func(ctx context.Context, args []string) ([]byte, int, error) {
 			var out bytes.Buffer
-			exit, err := r.Run(ctx, supervisor.Command{
-				Args: args, Env: j.environment(r, plan.Step{}, 0), Timeout: wait,
-			}, &out)
+			exit, err := r.Run(ctx, supervisor.Command{Args: args, Env: env, Timeout: wait}, &out)
 			return out.Bytes(), exit.Code, err
 		}
-		if found[r.index], err = gpu.Wait(ctx, j.GPU, ask, wait, driverPause); err == nil && len(j.Suite.Metrics) > 0 {
+		seen, err := gpu.Wait(ctx, j.GPU, ask, wait, driverPause)
+		if err == nil && len(j.Suite.Metrics) > 0 {
 			r.models, err = gpu.Models(ctx, j.GPU, ask)
 		}
+		whole := maps.Collect(maps.All(r.Env))
+		maps.Copy(whole, env)
+		found[r.index], kinds[r.index] = seen.Devices, gpu.Doubt(seen.Kinds(j.GPU, whole), CommandSettings(j.Job)...)
 		if 0 < r.allotted && r.allotted < len(found[r.index]) {
 			// AMD's tools list the GPUs of other jobs too, and not which are whose.
 			found[r.index] = make([]gpu.Device, r.allotted)
@@ -63,5 +70,38 @@ func (j *job) awaitGPUs(ctx context.Context) (err error) {
 			err = Halt{Status: record.Skipped, Reason: fmt.Sprintf("%s has %d of the %d GPUs that the suite needs", r.host, len(found[i]), j.GPUs)}
 		}
 	}
+	return cmp.Or(err, j.matchGPUs(kinds))
+}
+
+// matchGPUs records each rank's kinds of GPU, and holds them against the wheels' code. A visitor gets the shell anyway.
+func (j *job) matchGPUs(kinds [][]gpucode.GPU) (err error) {
+	for i, r := range j.ranks {
+		if !slices.ContainsFunc(kinds[i], func(kind gpucode.GPU) bool { return kind.Arch == "" }) {
+			j.result.Ranks[i].GPUKinds = kinds[i]
+		}
+		switch reason, fails := gate.JudgeGPUs(j.Job, j.Audits, kinds[i]); {
+		case fails && j.Visit == nil:
+			err = cmp.Or(err, Failed("%s: %s", r.host, reason))
+		case reason != "":
+			warning := r.host + ": the job goes on without the wheels' GPU code, since " + reason
+			j.result.Warnings = record.AppendNew(j.result.Warnings, []string{warning})
+		}
+	}
 	return err
+}
+
+// CommandSettings gives a job's commands and their own variables, which a probe before them cannot see at work.
+func CommandSettings(j plan.Job) (settings []string) {
+	for _, step := range slices.Concat(j.Before, j.Steps) {
+		settings = append(append(settings, step.Run), slices.Concat(Assignments(step.Env), Assignments(step.Sweep))...)
+	}
+	return settings
+}
+
+// Assignments writes variables as NAME=VALUE.
+func Assignments(env map[string]string) (all []string) {
+	for name, value := range env {
+		all = append(all, name+"="+value)
+	}
+	return all
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/gpucode"
+	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/sys/expect"
 )
 
@@ -102,4 +104,45 @@ func TestVRAMInUseIsAWarning(t *testing.T) {
 	tr.run()
 	tr.ends(record.Passed, "", record.Passed)
 	expect.Contains(t, strings.Join(tr.result.Warnings, "\n"), "node0: VRAM is already in use on GPU 0 (8192 of 65536 MiB)")
+}
+
+// builtForHopper has a wheel with code for sm_90, and two ranks of which the second has that GPU and driver.
+func builtForHopper(t *testing.T, second string) *trial {
+	tr := gpuTrial(t, 2, "nvidia", 1, map[string]string{"nvidia-smi": `echo asked >>asked
+		[ $NODE_RANK = 1 ] && echo "0, 1, 81559, GPU-b, ` + second + `" || echo "0, 1, 81559, GPU-a, 580.65.06, 9.0"`})
+	library := gpucode.Library{Code: gpucode.Set{"sm_90"}, Driver: 580}
+	tr.Audits = []record.Audit{{Audit: inventory.Audit{GPU: []gpucode.Library{library}}}}
+	return tr
+}
+
+func TestARankThatCannotRunTheWheelFailsBeforeAnyCommand(t *testing.T) {
+	t.Parallel()
+	for second, reason := range map[string]string{
+		"580.65.06, 8.0":  "node1: the GPU is sm_80, and runs none of the wheels' code",
+		"535.104.05, 9.0": "needs NVIDIA's driver 580 or newer, and the host has 535",
+	} {
+		tr := builtForHopper(t, second)
+		tr.run()
+		tr.ends(record.Failed, reason)
+	}
+}
+
+func TestOneProbeRecordsOnlyTheGPUsThatAreKnown(t *testing.T) {
+	t.Parallel()
+	tr := builtForHopper(t, "580.65.06, [N/A]")
+	tr.Steps[0].Run = "echo $(<asked)"
+	tr.run()
+	tr.ends(record.Passed, "", record.Passed)
+	expect.Same(t, tr.log(0, 0), "asked\n")
+	expect.Same(t, tr.result.Ranks[0].GPUKinds, []gpucode.GPU{{Arch: "sm_90", Driver: 580}})
+	expect.Same(t, tr.result.Ranks[1].GPUKinds, nil)
+}
+
+func TestAJobThatNeedsNoGPUIsOnlyWarnedOfOneThatDoesNotFit(t *testing.T) {
+	t.Parallel()
+	tr := builtForHopper(t, "580.65.06, 8.0")
+	tr.GPUs = 0
+	tr.run()
+	tr.ends(record.Passed, "", record.Passed)
+	expect.Contains(t, strings.Join(tr.result.Warnings, "\n"), "node1: the job goes on without the wheels' GPU code")
 }

@@ -21,11 +21,17 @@ func (j *job) examine(ctx context.Context, examine supervisor.Examine, exit *rec
 	if j.Spy != nil {
 		spy = j.Spy()
 	}
+	var symbols []string
+	for _, a := range j.Audits {
+		if a.SymbolsDir != "" {
+			symbols = append(symbols, a.SymbolsDir)
+		}
+	}
 	var found struct {
 		Stacks     []record.Stack
 		GPUs, Text string
 	}
-	if err = json.Unmarshal(examine(spy, j.GPU), &found); err != nil {
+	if err = json.Unmarshal(examine(spy, j.GPU, symbols), &found); err != nil {
 		return
 	}
 	exit.Stacks, exit.GPUs, exit.StacksLog = found.Stacks, found.GPUs, strings.TrimSuffix(exit.Log, ".log")+".stacks.log"

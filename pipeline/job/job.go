@@ -43,6 +43,8 @@ type Spec struct {
 	Files map[string]string
 	// Wheels are the file names of tonight's wheels. The commands may import no other copy of what they ship.
 	Wheels []string
+	// Audits are theirs. The job's GPUs must run their code, and a hang's stacks use their debug information.
+	Audits []record.Audit
 	// CountsTests makes test cases part of the verdict: see package evidence.
 	CountsTests bool
 	// Judge holds the suite's metrics against earlier nights.

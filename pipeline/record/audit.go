@@ -1,6 +1,10 @@
 package record
 
 import (
+	"cmp"
+	"regexp"
+	"strings"
+
 	"nightwheel/pipeline/record/gpucode"
 	"nightwheel/pipeline/record/inventory"
 )
@@ -76,6 +80,19 @@ type Asked struct {
 	NativeCPU, NativeGPU bool
 	// Kernels is set if the project's build files compile kernels for PyTorch.
 	Kernels bool
+}
+
+// NamesTorch matches a requirement on torch.
+var NamesTorch = regexp.MustCompile(`(?i)^\s*torch\s*($|[^\w.\s-])`)
+
+// TorchRequirement is the torch that a command must name beside a lane's wheels, or "". An exact one goes first.
+func TorchRequirement(audits []Audit) (requirement string) {
+	for _, a := range audits {
+		if requirement == "" || strings.HasSuffix(requirement, "*") {
+			requirement = cmp.Or(a.Torch.Requirement(), requirement)
+		}
+	}
+	return requirement
 }
 
 // GPULibraries are those of all the wheels.

@@ -12,7 +12,7 @@ import (
 // Inventory gathers what each lane was built and tested with.
 func (r *Run) Inventory() inventory.Lanes {
 	night, at := make(inventory.Lanes, len(r.Builds)), map[string]*inventory.Lane{}
-	for i, build := range r.Builds {
+	for i, build := range r.TestedBuilds() {
 		night[i] = inventory.Lane{
 			Name: build.Lane, Variant: build.Variant, Arch: build.Arch, Environments: slices.Clone(build.Environments), Needs: build.Libraries, Cases: map[string]int{},
 			Suites: r.suiteDigests(build.Lane),
@@ -42,7 +42,18 @@ func (r *Run) Inventory() inventory.Lanes {
 			lane.Steps[job.InLane()] = job.step()
 		}
 	}
+	for i, lane := range night {
+		night[i].Needs = withTorch(lane.Needs, TorchRequirement(r.Builds[i].Audits))
+	}
 	return night
+}
+
+// withTorch puts the torch that the wheels need in the place of any looser mention of it.
+func withTorch(needs []string, requirement string) []string {
+	if requirement == "" {
+		return needs
+	}
+	return append([]string{requirement}, slices.DeleteFunc(slices.Clone(needs), NamesTorch.MatchString)...)
 }
 
 // suiteDigests does not depend on how shards have split the commands, nor on the order in which a list gave them.

@@ -5,6 +5,7 @@ import (
 
 	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/record/gpucode"
 	"nightwheel/pipeline/record/inventory"
 )
 
@@ -84,6 +85,8 @@ type Rank struct {
 	Host    string `json:"host"`
 	Address string `json:"address"`
 	GPUs    int    `json:"gpus"`
+	// GPUKinds has each kind of them once, if all are known.
+	GPUKinds []gpucode.GPU `json:"gpu_kinds,omitempty"`
 	// Machine names the host's processor and kernel, and Driver that of its GPUs.
 	Machine string `json:"machine,omitempty"`
 	Driver  string `json:"driver,omitempty"`

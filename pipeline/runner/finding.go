@@ -5,12 +5,21 @@ import (
 	"slices"
 
 	"nightwheel/pipeline/plan"
+	"nightwheel/pipeline/record/gpucode"
 )
 
 // Finding is a line of doctor's report.
 type Finding struct {
 	Level Level
 	Text  string
+	// GPUs is set in the one that tells of a host's.
+	GPUs *HostGPUs
+}
+
+// HostGPUs are the kinds of GPU that a job would get on a host. There are none if they are not known.
+type HostGPUs struct {
+	Host  string
+	Kinds []gpucode.GPU
 }
 
 // Level is how much a Finding matters.
@@ -25,7 +34,7 @@ const (
 
 // Says gives a finding of this level.
 func (l Level) Says(format string, args ...any) Finding {
-	return Finding{l, fmt.Sprintf(format, args...)}
+	return Finding{Level: l, Text: fmt.Sprintf(format, args...)}
 }
 
 // CheckRequests asks a cluster about one job of each suite. A refusal is a Problem only if the night would fail by it.

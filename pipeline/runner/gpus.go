@@ -26,8 +26,15 @@ func ChooseVendor(where, wanted string, hasAMD, hasNVIDIA bool) (string, error) 
 }
 
 // CountGPUs is never a Problem: a job waits longer for its driver, and asks from inside its own image.
-func CountGPUs(ctx context.Context, where, vendor string, exec gpu.Exec) Finding {
+// allotted is the run's share of the GPUs that exec sees, or nil for all.
+func CountGPUs(ctx context.Context, where, vendor string, allotted []string, exec gpu.Exec) Finding {
 	found, err := gpu.Wait(ctx, vendor, exec, 20*time.Second, 5*time.Second)
+	finding := describeGPUs(where, found.Devices, err)
+	finding.GPUs = &HostGPUs{Host: where, Kinds: found.Only(allotted).Kinds(vendor, nil)}
+	return finding
+}
+
+func describeGPUs(where string, found []gpu.Device, err error) Finding {
 	switch {
 	case err != nil:
 		return Warning.Says("%s: %v", where, err)

@@ -45,6 +45,7 @@ type Job struct {
 	// Wheels are installed first, unless the image has them. Imports are checked after the set-up.
 	Wheels  []*wheel.Wheel
 	Imports []string
+	Audits  []record.Audit
 	// TestTools names the distributions that a user does not have. The wheels must import without them.
 	TestTools []string
 	// UserPackages has the version of each package that a user has. The wheels must load with those.
@@ -132,7 +133,7 @@ func userCheck(mode string, wheels []*wheel.Wheel, only, notOffered []string) pl
 func (l Launcher) spec(j Job) (spec job.Spec, err error) {
 	spec = job.Spec{
 		Job: j.Job, Facts: j.Variables, Files: map[string]string{}, Artifacts: l.Artifacts,
-		CountsTests: j.IsSuite, Judge: j.Judge, Visit: j.Visit,
+		CountsTests: j.IsSuite, Judge: j.Judge, Visit: j.Visit, Audits: j.Audits,
 	}
 	for _, w := range j.Wheels {
 		spec.Wheels = append(spec.Wheels, w.File)

@@ -18,6 +18,7 @@ import (
 	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/runner"
 	"nightwheel/pipeline/sys/container"
+	"nightwheel/pipeline/sys/words"
 )
 
 // Install does what a user does: it runs the command that installs a lane's wheels, where no test tool is, and
@@ -47,6 +48,10 @@ func (t Tester) Install(ctx context.Context, built build.Result, command string,
 	check := launch.InstallCheck(built.Wheels, onlyImports(suites), notOffered(suites))
 	check.Env["NIGHTWHEEL_CHANGED"] = strings.Join(slices.Sorted(maps.Keys(user.Added.Packages)), " ")
 	check.Env["NIGHTWHEEL_SETTINGS"] = strings.Join(settings(suites), " ")
+	// With no index, pip can only confirm a torch that is there. A job must load what needs one that is not.
+	if torch := built.TorchRequirement(); built.Meets(user, torch) {
+		command += " " + words.Shell(torch)
+	}
 	j.Steps = []plan.Step{{Name: "pip install", Run: command}, check}
 	result, err = t.Launcher.Run(ctx, t.Launcher.Engine, launch.Job{
 		Job: j, IsInstall: true, Image: runner.Image{Image: user.Image}, Variables: built.Variables,

@@ -117,7 +117,7 @@ func (t Tester) launchable(j plan.Job, built build.Result, e build.Testbed) (lau
 	return launch.Job{
 		Job: j, IsSuite: true, Variables: variables, Files: sources, Judge: j.Judge(built.Baselines),
 		Wheels: built.Wheels, Imports: built.Imports(j.Suite), TestTools: e.OnlyForTests, Spy: built.Pinned("py-spy")[0],
-		Image: image, UserPackages: e.UserPackages,
+		Image: image, UserPackages: e.UserPackages, Audits: built.WheelAudits(),
 	}, err
 }
 

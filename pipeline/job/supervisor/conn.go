@@ -44,6 +44,8 @@ type Conn struct {
 	// Env is the environment that commands inherit.
 	Env map[string]string
 
+	// symbols is the rank's folder of debug information, once that has been sent.
+	symbols string
 	stream  io.ReadWriteCloser
 	writing sync.Mutex
 	replies chan message
@@ -80,6 +82,9 @@ type message struct {
 	Input   bool              `json:"input,omitempty"`
 	// Overdue asks that a command is left running when its time is up, and answers that it has been.
 	Overdue bool `json:"overdue,omitempty"`
+	// HasGDB comes with that answer, and Symbols is the folder in which gdb is to look.
+	HasGDB  bool   `json:"has_gdb,omitempty"`
+	Symbols string `json:"symbols,omitempty"`
 	Exit
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"nightwheel/pipeline/job/evidence"
@@ -32,8 +33,8 @@ type Command struct {
 }
 
 // Examine gives what images/scripts/stacks.py finds out about the running processes and that kind of GPU, or
-// nothing. spy is a local copy of py-spy, and may be empty.
-type Examine func(spy, vendor string) []byte
+// nothing. spy is a local copy of py-spy, and may be empty. symbols are local folders like /usr/lib/debug.
+type Examine func(spy, vendor string, symbols []string) []byte
 
 // Exit is how a command ended.
 type Exit struct {
@@ -75,7 +76,12 @@ func (c *Conn) Run(ctx context.Context, cmd Command, output io.Writer) (Exit, er
 	}
 	reply, err := c.await(take)
 	if reply.Overdue {
-		cmd.OnOverdue(func(spy, vendor string) []byte { return c.examine(spy, vendor, take) })
+		cmd.OnOverdue(func(spy, vendor string, symbols []string) []byte {
+			if reply.HasGDB && c.symbols == "" && len(symbols) > 0 {
+				c.putSymbols(symbols)
+			}
+			return c.examine(spy, vendor, take)
+		})
 		c.send(message{Op: "finish", Exit: Exit{TimedOut: true}})
 		reply, err = c.await(take)
 	}
@@ -86,11 +92,22 @@ func (c *Conn) Run(ctx context.Context, cmd Command, output io.Writer) (Exit, er
 	return reply.Exit, err
 }
 
+// putSymbols joins the folders on the rank, once for all its hangs. A file that is lost costs only its lines.
+func (c *Conn) putSymbols(folders []string) {
+	c.symbols = "../debug-" + rand.Text()
+	for _, folder := range folders {
+		files, _ := fs.Glob(os.DirFS(folder), ".build-id/*/*")
+		for _, name := range files {
+			_ = c.put("evidence_file", filepath.Join(folder, name), c.symbols+"/"+name)
+		}
+	}
+}
+
 // examine hands the command's own messages to take. If the rank is lost, the next order finds that out.
 func (c *Conn) examine(spy, vendor string, take func(message) error) (found []byte) {
-	order := message{Op: "examine", Text: vendor}
+	order := message{Op: "examine", Text: vendor, Symbols: c.symbols}
 	// Beside the working folder, where no glob finds it.
-	if path := "../py-spy-" + rand.Text(); spy != "" && c.Put(spy, path) == nil {
+	if path := "../py-spy-" + rand.Text(); spy != "" && c.put("evidence_file", spy, path) == nil {
 		order.Path = path
 	}
 	c.send(order)
@@ -113,7 +130,9 @@ func (i input) Write(p []byte) (int, error) {
 
 // Put copies a local file or symbolic link to a path in the container.
 // It does not wait for an answer: Flush tells whether the files arrived.
-func (c *Conn) Put(local, path string) error {
+func (c *Conn) Put(local, path string) error { return c.put("file", local, path) }
+
+func (c *Conn) put(op, local, path string) error {
 	info, err := os.Lstat(local)
 	if err != nil {
 		return err
@@ -121,7 +140,7 @@ func (c *Conn) Put(local, path string) error {
 	if info.Mode()&fs.ModeSymlink != 0 {
 		link, err := os.Readlink(local)
 		if err == nil {
-			c.send(message{Op: "file", Path: path, Link: link})
+			c.send(message{Op: op, Path: path, Link: link})
 		}
 		return err
 	}
@@ -132,7 +151,7 @@ func (c *Conn) Put(local, path string) error {
 	}
 	defer file.Close()
 	chunk := make([]byte, min(info.Size()+1, 256<<10))
-	for m := (message{Op: "file", Path: path}); c.alive.Err() == nil; m.Append = true {
+	for m := (message{Op: op, Path: path}); c.alive.Err() == nil; m.Append = true {
 		n, err := io.ReadFull(file, chunk)
 		m.Data = chunk[:n]
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"nightwheel/pipeline/sys/words"
 )
 
 // Library is the GPU code in one file of a wheel, or in all its loose files of one kind.
@@ -26,6 +28,14 @@ func (l Library) Usable() Set {
 		return l.Code
 	}
 	return l.Relocatable
+}
+
+// Drivers names its oldest driver for people, as in "525, 570 for PTX". It is empty for AMD's code.
+func (l Library) Drivers() string {
+	return words.Commas(
+		words.When(l.Driver > 0, strconv.Itoa(l.Driver)),
+		words.When(l.PTXDriver > l.Driver, fmt.Sprint(l.PTXDriver, " for PTX")),
+	)
 }
 
 // With is the code of both under this one's path.

@@ -19,12 +19,12 @@ type auditedWheel struct {
 	testedOn gpucode.Set
 }
 
-// compiledWheels gives each once. A pure wheel has nothing to tell.
-func compiledWheels(r *record.Run) (wheels []auditedWheel) {
+// auditedWheels gives each once.
+func auditedWheels(r *record.Run) (wheels []auditedWheel) {
 	for _, build := range r.Builds {
 		for _, a := range build.Audits {
-			if a.Compiled > 0 && !slices.ContainsFunc(wheels, func(w auditedWheel) bool { return w.SHA256 == a.SHA256 }) {
-				wheels = append(wheels, auditedWheel{Audit: a})
+			if !slices.ContainsFunc(wheels, func(w auditedWheel) bool { return w.SHA256 == a.SHA256 }) {
+				wheels = append(wheels, auditedWheel{a, r.TestedOn(a)})
 			}
 		}
 	}
@@ -36,13 +36,15 @@ func tabulateAudits(wheels []auditedWheel, p *page) {
 		return
 	}
 	var rows, libraries [][]string
+	var above []string
 	for _, w := range wheels {
 		code := gpucode.CodeOf(w.GPU)
-		rows = append(rows, []string{
+		row := []string{
 			literal(w.File, maxNote), units.HumanSizeWithPrecision(float64(w.Size), 3), w.growth(), sentence(code.String()),
-			words.When(len(code) > 0, cmp.Or(sentence(w.testedOn.String()), "no GPU")),
+			words.When(len(code) > 0, cmp.Or(sentence(w.testedOn.String()), "no known GPU")),
 			words.Join("; ", w.debugNote(), torchNote(w.Torch)),
-		})
+		}
+		rows, above = append(rows, withoutRepeats(row, above)), row
 		for _, l := range w.GPU {
 			// The lanes of several Pythons repeat each other.
 			row := libraryRow(l)
@@ -58,6 +60,18 @@ func tabulateAudits(wheels []auditedWheel, p *page) {
 	if more := len(libraries) - maxItems; more > 0 {
 		p.addf("And %d more with GPU code, in run.json.", more)
 	}
+}
+
+// withoutRepeats keeps a matrix readable, whose lanes differ in little but their Python.
+func withoutRepeats(row, above []string) []string {
+	const ditto = "as above"
+	row = slices.Clone(row)
+	for i, cell := range above {
+		if cell == row[i] && len(cell) > 2*len(ditto) {
+			row[i] = ditto
+		}
+	}
+	return row
 }
 
 func (w auditedWheel) growth() string {
@@ -84,11 +98,11 @@ func torchNote(t inventory.Torch) string {
 	case t.Version == "":
 		return ""
 	case t.Undeclared:
-		return built + ", which it does not declare and users must bring in that minor version"
+		return built + ", which it does not declare, so the command names " + name(t.Requirement())
 	case len(t.Narrowed) > 0:
-		return built + ", so it now requires " + literal(words.Commas(t.Narrowed...), maxNote)
+		built += ", so it now requires " + literal(words.Commas(t.Narrowed...), maxNote)
 	}
-	return built
+	return built + words.When(t.Requirement() != "", "; pip would not pick that build by itself, so the command names it")
 }
 
 func libraryRow(l gpucode.Library) []string {
@@ -96,9 +110,6 @@ func libraryRow(l gpucode.Library) []string {
 	other := l.Code.Where(func(a gpucode.Arch) bool { return !a.IsMachineCode() })
 	return []string{
 		literal(l.Path, maxNote), sentence(machine.String()), sentence(other.String()), sentence(l.Relocatable.String()),
-		words.Commas(
-			words.When(l.Driver > 0, fmt.Sprint(l.Driver)),
-			words.When(l.PTXDriver > l.Driver, fmt.Sprint(l.PTXDriver, " for PTX")),
-		),
+		l.Drivers(),
 	}
 }

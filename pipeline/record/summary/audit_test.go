@@ -21,7 +21,7 @@ func TestTheTableOfWheelsTellsTestedOnFromBuiltFor(t *testing.T) {
 	var p page
 	tabulateAudits([]auditedWheel{{a, gpucode.Set{"sm_90"}}, {Audit: a}}, &p)
 	text := strings.Join(strings.Fields(p.String()), " ")
-	expect.Contains(t, text, "| ring.whl | 2.2MB | +10.0% | sm_80 sm_90 compute_90 | sm_90 | 99% of", "| no GPU |",
+	expect.Contains(t, text, "| ring.whl | 2.2MB | +10.0% | sm_80 sm_90 compute_90 | sm_90 | 99% of", "| as above | no known GPU |",
 		"now requires `torch==2.9.*`", "| ring/c.so | sm_80 sm_90 | compute_90 | 525, 570 for PTX |")
 	expect.Same(t, strings.Count(text, "ring/c.so"), 1)
 

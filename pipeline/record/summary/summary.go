@@ -38,7 +38,7 @@ func Of(r *record.Run) string {
 		tabulateCommands(job, &p)
 	}
 	explainFailures(r, &p)
-	tabulateAudits(compiledWheels(r), &p)
+	tabulateAudits(auditedWheels(r), &p)
 	tabulateMetrics(r, &p)
 	listTries(r, &p)
 	listChanges(r, &p)

@@ -73,7 +73,7 @@ func (e *engine) checkDevices(ctx context.Context, lanes []runner.Image) []runne
 	} else if q.vendor == "" {
 		return findings
 	}
-	return append(findings, runner.CountGPUs(ctx, "the engine's machine", q.vendor, e.exec(lanes[0], q)))
+	return append(findings, runner.CountGPUs(ctx, "the engine's machine", q.vendor, nil, e.exec(lanes[0], q)))
 }
 
 // exec runs each command anew, in a container with that equipment.

@@ -66,7 +66,9 @@ func (f Fleet) CheckHost(ctx context.Context, h Host, lanes []runner.Image) (fin
 		findings = append(findings, runner.OK.Says("%s: %s, devices and mounts", h.Name, p.Runtime))
 	}
 	if c.GPU != "" {
-		findings = append(findings, runner.CountGPUs(ctx, h.Name, c.GPU, h.Exec))
+		found := runner.CountGPUs(ctx, h.Name, c.GPU, c.Allotted, h.Exec)
+		found.GPUs.Kinds = gpu.Doubt(found.GPUs.Kinds, slices.Concat(p.Mounts, p.RunArgs, c.Extra)...)
+		findings = append(findings, found)
 	}
 	return findings
 }

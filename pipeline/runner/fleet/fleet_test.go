@@ -58,7 +58,7 @@ func lane(name, arch, glibc string) runner.Image {
 func TestASoundHostIsOK(t *testing.T) {
 	h := newHost(t)
 	h.host.Ifname, h.Platform.Devices = "lo", []string{"/dev/null"}
-	expect.Same(t, h.check(lane("py", "x86_64", "2.36")), "[{ok 127.0.0.1: docker, devices and mounts}]")
+	expect.Same(t, h.check(lane("py", "x86_64", "2.36")), "[{ok 127.0.0.1: docker, devices and mounts <nil>}]")
 }
 
 func TestAllProblemsOfAHostAreNamedAtOnce(t *testing.T) {

@@ -2,6 +2,7 @@
 package gpu
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -29,10 +30,10 @@ const (
 
 // Wait asks the vendor's tools in turn, with a pause between rounds, until one
 // answers or the budget is spent. That there are no GPUs is an answer. Where no tool is installed, the kernel gives it.
-func Wait(ctx context.Context, vendor string, exec Exec, budget, pause time.Duration) ([]Device, error) {
+func Wait(ctx context.Context, vendor string, exec Exec, budget, pause time.Duration) (Found, error) {
 	queries := queriesFor(vendor)
 	if len(queries) == 0 {
-		return nil, fmt.Errorf("unknown GPU vendor %q; use \"amd\" or \"nvidia\"", vendor)
+		return Found{}, fmt.Errorf("unknown GPU vendor %q; use \"amd\" or \"nvidia\"", vendor)
 	}
 	limited, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()
@@ -43,7 +44,10 @@ func Wait(ctx context.Context, vendor string, exec Exec, budget, pause time.Dura
 		absent := 0
 		for i, q := range queries {
 			tool := q.args[0]
-			stdout, code, err := exec(limited, q.args)
+			stdout, code, err := exec(limited, Probe(vendor, q.args...))
+			if q.older != nil && bytes.Contains(stdout, []byte(unknownField)) {
+				stdout, code, err = exec(limited, Probe(vendor, q.older...))
+			}
 			if limited.Err() != nil {
 				if said[i] == "" {
 					said[i] = tool + " did not return"
@@ -51,31 +55,30 @@ func Wait(ctx context.Context, vendor string, exec Exec, budget, pause time.Dura
 				break
 			}
 			if err != nil {
-				return nil, fmt.Errorf("run %s: %w", tool, err)
+				return Found{}, fmt.Errorf("run %s: %w", tool, err)
 			}
+			cards := cardsIn(stdout)
 			if code == exitAbsent {
-				absent++
+				if absent++; absent == len(queries) {
+					return Found{devicesOf(cards), cards}, nil
+				}
 				continue
 			}
 			// The output decides: the tools exit non-zero with a good list, and zero with no driver.
 			devices, err := q.parse(stdout)
 			if err == nil {
-				return devices, nil
+				return Found{devices, cards}, nil
 			}
-			output := strings.TrimSpace(string(stdout))
+			output := strings.TrimSpace(string(kernelLine.ReplaceAll(stdout, nil)))
 			said[i] = fmt.Sprintf("%s exited with code %d and printed %q", tool, code, output[max(0, len(output)-maxOutput):])
-		}
-		if absent == len(queries) {
-			cards, err := Cards(ctx, vendor, exec)
-			return devicesOf(cards), err
 		}
 		_ = retry.Sleep(limited, pause) // the loop's condition sees the end
 	}
 	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+		return Found{}, context.Cause(ctx)
 	}
 	said = slices.DeleteFunc(said, func(s string) bool { return s == "" })
-	return nil, fmt.Errorf("the %s driver did not answer in %s (%s); check that it is loaded and that the container gets its devices", vendor, budget, strings.Join(said, "; "))
+	return Found{}, fmt.Errorf("the %s driver did not answer in %s (%s); check that it is loaded and that the container gets its devices", vendor, budget, strings.Join(said, "; "))
 }
 
 // An idle driver holds a few hundred MiB, and more of a larger GPU.

@@ -56,11 +56,13 @@ func fixtures(t testing.TB) map[string][]byte {
 func machine(t *testing.T, scripts map[string]string) Exec {
 	scratch := t.TempDir()
 	return func(ctx context.Context, args []string) ([]byte, int, error) {
-		script, installed := scripts[args[0]]
+		probe, tool := args[:len(Probe(""))], args[len(Probe("")):]
+		script, installed := scripts[tool[0]]
 		if !installed {
 			script = "exit 127"
 		}
-		out, err := exec.CommandContext(ctx, "sh", "-c", script, args[0], scratch).CombinedOutput()
+		args = slices.Concat(probe, []string{"sh", "-c", script, tool[0], scratch}, tool[1:])
+		out, err := exec.CommandContext(ctx, args[0], args[1:]...).CombinedOutput()
 		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 			return out, exit.ExitCode(), nil
 		}
@@ -81,8 +83,8 @@ func TestWaitReturnsTheFirstAnswer(t *testing.T) {
 			"nvidia-smi": `test -e "$1/up" && exec cat testdata/nvidia-smi.txt; touch "$1/up"; exit 9`,
 		}, 2},
 	} {
-		if devices, err := Wait(t.Context(), c.vendor, machine(t, c.scripts), time.Minute, time.Millisecond); err != nil || len(devices) != c.gpus {
-			t.Errorf("%s: got %v, %v", name, devices, err)
+		if found, err := Wait(t.Context(), c.vendor, machine(t, c.scripts), time.Minute, time.Millisecond); err != nil || len(found.Devices) != c.gpus {
+			t.Errorf("%s: got %v, %v", name, found, err)
 		}
 	}
 }
@@ -107,9 +109,9 @@ func TestWaitDoesNotWaitForWhatWillNotMend(t *testing.T) {
 	broken := func(context.Context, []string) ([]byte, int, error) { return nil, 0, lost }
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
-	for want, wait := range map[error]func() ([]Device, error){
-		lost:             func() ([]Device, error) { return Wait(t.Context(), "amd", broken, time.Hour, time.Hour) },
-		context.Canceled: func() ([]Device, error) { return Wait(cancelled, "amd", machine(t, nil), time.Hour, time.Hour) },
+	for want, wait := range map[error]func() (Found, error){
+		lost:             func() (Found, error) { return Wait(t.Context(), "amd", broken, time.Hour, time.Hour) },
+		context.Canceled: func() (Found, error) { return Wait(cancelled, "amd", machine(t, nil), time.Hour, time.Hour) },
 	} {
 		if _, err := wait(); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)

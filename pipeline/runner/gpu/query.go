@@ -10,11 +10,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"nightwheel/pipeline/record/gpucode"
 )
 
 // query is one tool's way to list the GPUs.
 type query struct {
 	args []string
+	// older are those for a version of the tool that lacks one of the fields.
+	older []string
 	// parse skips warnings around the list. It returns no devices and no error
 	// only if the tool says that there are none.
 	parse func(stdout []byte) ([]Device, error)
@@ -25,26 +29,43 @@ func queriesFor(vendor string) []query {
 	switch vendor {
 	case "amd":
 		return []query{
-			{[]string{"amd-smi", "metric", "--mem-usage", "--json"}, parseAMDSMI},
-			{[]string{"rocm-smi", "--showmeminfo", "vram", "--json"}, parseROCmSMI},
+			{args: []string{"amd-smi", "metric", "--mem-usage", "--json"}, parse: parseAMDSMI},
+			{args: []string{"rocm-smi", "--showmeminfo", "vram", "--json"}, parse: parseROCmSMI},
 		}
 	case "nvidia":
-		return []query{
-			{[]string{"nvidia-smi", "--query-gpu=index,memory.used,memory.total", "--format=csv,noheader,nounits"}, parseNvidiaSMI},
-		}
+		const fields, format = "--query-gpu=index,memory.used,memory.total,uuid,driver_version", "--format=csv,noheader,nounits"
+		return []query{{
+			args:  []string{"nvidia-smi", fields + ",compute_cap", format},
+			older: []string{"nvidia-smi", fields, format},
+			parse: parseNvidiaSMI,
+		}}
 	}
 	return nil
 }
 
 var errNoList = errors.New("the output has no list of GPUs")
 
-var nvidiaRow = regexp.MustCompile(`(?m)^(\d+), *(\d+|\[.*?\]|N/A), *(\d+|\[.*?\]|N/A)\s*$`)
+// unknownField is what driver 470 says of compute_cap.
+const unknownField = "is not a valid field to query"
+
+var nvidiaRow = regexp.MustCompile(`(?m)^(\d+), *(\d+|\[.*?\]|N/A), *(\d+|\[.*?\]|N/A)(,.*|\s*)$`)
+
+func nvidiaCards(stdout []byte) (cards []Card) {
+	for _, row := range nvidiaRow.FindAllStringSubmatch(string(stdout), -1) {
+		more := strings.Split(strings.ReplaceAll(row[4], " ", "")+",,,", ",")
+		uuid, driver, capability := more[1], more[2], more[3]
+		kind, err := gpucode.ParseGPU(capability, driver)
+		if branch, _, _ := strings.Cut(driver, "."); err != nil {
+			kind.Driver = int(number(branch))
+		}
+		device := Device{int(number(row[1])), number(row[2]), number(row[3])}
+		cards = append(cards, Card{Device: device, Name: row[1], UUID: uuid, GPU: kind})
+	}
+	return cards
+}
 
 func parseNvidiaSMI(stdout []byte) ([]Device, error) {
-	var devices []Device
-	for _, row := range nvidiaRow.FindAllStringSubmatch(string(stdout), -1) {
-		devices = append(devices, Device{int(number(row[1])), number(row[2]), number(row[3])})
-	}
+	devices := devicesOf(nvidiaCards(stdout))
 	if devices == nil && !bytes.Contains(stdout, []byte("No devices were found")) {
 		return nil, errNoList
 	}

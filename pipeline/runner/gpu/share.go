@@ -39,17 +39,23 @@ func (s Share) Pick(ctx context.Context, vendor string, exec Exec) ([]string, er
 	if err != nil {
 		return nil, err
 	}
-	// HIP counts among those that ROCr leaves, and reads CUDA's variable if its own is not set.
-	for _, list := range []string{s.ROCR, cmp.Or(s.HIP, s.CUDA)} {
-		if cards, err = among(cards, list); err != nil {
-			return nil, err
-		}
+	if cards, err = s.amongAMD(cards); err != nil {
+		return nil, err
 	}
 	names := []string{}
 	for _, card := range cards {
 		names = append(names, card.Name)
 	}
 	return names, nil
+}
+
+// amongAMD follows HIP, which counts among those that ROCr leaves, and reads CUDA's variable if its own is not set.
+func (s Share) amongAMD(cards []Card) ([]Card, error) {
+	cards, err := among(cards, s.ROCR)
+	if err != nil {
+		return nil, err
+	}
+	return among(cards, cmp.Or(s.HIP, s.CUDA))
 }
 
 // entries end at a negative one, as in -1 for no GPU at all.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/record/gpucode"
 	"nightwheel/pipeline/runner/gpu/gputest"
 	"nightwheel/pipeline/sys/expect"
 )
@@ -32,7 +33,7 @@ func TestTheKernelListsAMDsGPUsInROCmsOrder(t *testing.T) {
 	}
 	cards, order := list()
 	expect.Same(t, order, "131 129 130")
-	expect.Same(t, cards[1], Card{Device{1, 129, 65536}, "/dev/dri/renderD129", "GPU-fffffffffffffe19"})
+	expect.Same(t, cards[1], Card{Device{1, 129, 65536}, "/dev/dri/renderD129", "GPU-fffffffffffffe19", gpucode.GPU{Arch: "gfx90a"}, "2"})
 
 	m.Remove("dev/dri/renderD129")
 	_, order = list()

@@ -137,7 +137,7 @@ func (x index) Stage(ctx context.Context, built build.Result) (target.Staged, er
 // Conclude uploads what the index lacks. It compares hashes, since twine's --skip-existing works on PyPI alone.
 // It adds nothing to a version that has, or may have, a file of another commit.
 func (x index) Conclude(ctx context.Context, lanes []target.Staged, verdict gate.Verdict) (done target.Concluded, _ error) {
-	files, pins, indexes := map[string]wheel.Dist{}, map[string]string{}, map[string][]string{}
+	files, pins, indexes := map[string]wheel.Dist{}, map[string][]string{}, map[string][]string{}
 	// Lanes that are left out may be on the index from an earlier run.
 	built := map[string]wheel.Dist{}
 	_, projects, _ := x.plannedNames() // Check has reported its error
@@ -148,7 +148,8 @@ func (x index) Conclude(ctx context.Context, lanes []target.Staged, verdict gate
 		for _, f := range lane.Receipt.([]wheel.Dist) {
 			built[f.File], projects = f, append(projects, f.Name)
 			if name := wheel.Normalize(f.Name); verdict.Promotes(lane.Name) {
-				files[f.File], pins[name], indexes[name] = f, f.Name+"=="+f.Version, lane.IndexURLs()
+				files[f.File], indexes[name] = f, lane.UserIndexes()
+				pins[name] = append([]string{f.Name + "==" + f.Version}, strings.Fields(lane.TorchRequirement())...)
 			}
 		}
 	}
@@ -179,7 +180,7 @@ func (x index) Conclude(ctx context.Context, lanes []target.Staged, verdict gate
 		return done, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(pins)) {
-		command := site.PipInstall(nil, append(strings.Fields(x.Index), indexes[name]...), []string{pins[name]})
+		command := site.PipInstall(nil, append(strings.Fields(x.Index), indexes[name]...), pins[name])
 		done.Install = append(done.Install, command+words.When(x.Index == "", words.Prefixed("  # from ", x.URL)))
 	}
 	return done, nil

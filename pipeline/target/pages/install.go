@@ -38,7 +38,7 @@ func (s server) pin(w *wheel.Wheel, place site.Staged) string {
 	return w.Name + "==" + w.Version
 }
 
-// command is the one that users get, for the module's own server.
+// command is the one that users get, for the module's own server. The install job adds the torch that it names.
 func (s server) command(built build.Result, places []site.Staged) string {
 	pins := make([]string, len(built.Wheels))
 	for i, w := range built.Wheels {
@@ -46,7 +46,7 @@ func (s server) command(built build.Result, places []site.Staged) string {
 	}
 	base, _ := url.Parse(s.url)
 	return fmt.Sprintf(`no_proxy=%s,${no_proxy:-${NO_PROXY:-}} python -m %s`,
-		base.Hostname(), site.PipInstall([]string{s.link(places[0].Page + "index.html")}, built.IndexURLs(), pins))
+		base.Hostname(), site.PipInstall([]string{s.link(places[0].Page + "index.html")}, built.UserIndexes(), pins))
 }
 
 // install installs staged wheels by their hashes and with no dependency, in a fresh container of their lane.

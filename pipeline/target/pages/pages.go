@@ -110,7 +110,8 @@ func (h hosted) build(files []site.File) site.Build {
 // filesOf has the wheels first, in their order.
 func (h hosted) filesOf(built build.Result) (files []site.File) {
 	for _, d := range append(wheel.Dists(built.Wheels), built.Sdists...) {
-		f := site.File{Dist: d, Variant: built.Variant, Python: built.Python, Arch: built.Arch, Indexes: built.IndexURLs()}
+		f := site.File{Dist: d, Variant: built.Variant, Python: built.Python, Arch: built.Arch}
+		f.Indexes, f.Torch = built.UserIndexes(), built.TorchRequirement()
 		if h.link != nil {
 			f.URL = h.link(d.File)
 		}

@@ -49,6 +49,7 @@ func (f front) KeepDays() int {
 type offer struct {
 	Build
 	Variant, Dir, Command, Pythons, Needs string
+	GPU                                   []gpuWheel
 	keepDays                              int
 }
 
@@ -118,6 +119,7 @@ func (st *state) offers(only string) []offer {
 		top := variantDir(h.Variant)
 		offers = append(offers, offer{
 			Build: h.record.Build, Variant: h.Variant, Dir: strings.TrimPrefix(top, variantDir(only)), keepDays: h.record.KeepDays,
+			GPU:     h.record.gpuWheels(st.wheelsWith(h)),
 			Command: st.pipInstall(latestDir, st.wheelsWith(h)), Needs: strings.Join(h.record.Inventory.Needs(h.Variant), ", "), Pythons: strings.Join(slices.Compact(pythons), ", "),
 		})
 	}

@@ -14,34 +14,35 @@ import (
 // InstallCommand returns the pip command that installs the files from "latest/", "commit/SHA/"
 // or a dated page, given as "2026-12-25/" or as Staged.Page: mostly one line for each variant.
 func (s Site) InstallCommand(folder string, files []File) string {
-	wheels := make([]file, len(files))
-	for i, f := range files {
-		wheels[i] = file{Name: f.File, Project: f.Name, Version: f.Version, Variant: f.Variant, Python: f.Python, Indexes: f.Indexes}
-	}
 	if !strings.HasPrefix(folder, commitDir) {
 		folder = path.Base(folder) + "/"
 	}
-	return s.pipInstall(folder, wheels)
+	return s.pipInstall(folder, recorded(files))
 }
 
 // pipInstall has a line for each lane whose command differs, since a wheel of one Python alone would fail on the others.
 func (s Site) pipInstall(folder string, files []file) string {
-	lanes := map[[2]string][]file{}
-	for _, f := range slices.DeleteFunc(slices.Clone(files), file.isSdist) {
-		lanes[[2]string{f.Variant, f.Python}] = append(lanes[[2]string{f.Variant, f.Python}], f)
+	files = slices.DeleteFunc(slices.Clone(files), file.isSdist)
+	lanes := map[laneKey][]file{}
+	for _, f := range files {
+		key := f.lane()
+		// Processors share a line, unless each needs a torch of its own.
+		otherTorch := func(o file) bool { return o.Variant == f.Variant && o.Python == f.Python && o.Torch != f.Torch }
+		key.Arch = words.When(slices.ContainsFunc(files, otherTorch), key.Arch)
+		lanes[key] = append(lanes[key], f)
 	}
 	var lines []string
 	pythons := map[string][]string{}
-	for _, lane := range slices.SortedFunc(maps.Values(lanes), func(a, b []file) int { return byLane(a[0], b[0]) }) {
-		line := s.pipLine(variantDir(lane[0].Variant)+folder, lane)
+	for _, key := range slices.SortedFunc(maps.Keys(lanes), func(a, b laneKey) int { return byLane(lanes[a][0], lanes[b][0]) }) {
+		line := s.pipLine(variantDir(key.Variant)+folder, lanes[key])
 		if pythons[line] == nil {
 			lines = append(lines, line)
 		}
-		pythons[line] = append(pythons[line], lane[0].Python)
+		pythons[line] = append(pythons[line], key.Python+words.Prefixed(" on ", key.Arch))
 	}
 	variants := map[string]bool{}
 	for lane := range lanes {
-		variants[lane[0]] = true
+		variants[lane.Variant] = true
 	}
 	for i, line := range lines {
 		lines[i] += words.When(len(lines) > len(variants), "  # Python "+words.Commas(pythons[line]...))
@@ -58,7 +59,7 @@ func (s Site) pipLine(dir string, files []file) string {
 		pins, indexes = append(pins, f.Project+"=="+f.Version), append(indexes, f.Indexes...)
 	}
 	slices.Sort(pins)
-	return PipInstall([]string{s.address(dir)}, indexes, slices.Compact(pins))
+	return PipInstall([]string{s.address(dir)}, indexes, append(slices.Compact(pins), strings.Fields(files[0].Torch)...))
 }
 
 // PipInstall writes the command that pip and uv take alike.

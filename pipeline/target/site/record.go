@@ -61,6 +61,7 @@ type file struct {
 	Python         string    `json:"python"`
 	Arch           string    `json:"arch,omitempty"`
 	Indexes        []string  `json:"indexes,omitempty"`
+	Torch          string    `json:"torch,omitempty"`
 	RequiresPython string    `json:"requires_python,omitempty"`
 	Size           int64     `json:"size"`
 	SHA256         string    `json:"sha256"`

@@ -59,6 +59,8 @@ type File struct {
 	Variant, Python, Arch string
 	// Indexes are those that its dependencies need beside a user's own.
 	Indexes []string
+	// Torch is a requirement that its command must name too, or "".
+	Torch string
 }
 
 // Staged says where a wheel is, in unescaped paths from the store's top.
@@ -172,7 +174,7 @@ func recorded(files []File) (all []file) {
 	for _, f := range files {
 		all = append(all, file{
 			Name: f.File, Project: f.Name, Version: f.Version, Variant: f.Variant, Python: f.Python, Arch: f.Arch,
-			Indexes: f.Indexes, RequiresPython: f.RequiresPython, Size: f.Size, SHA256: f.SHA256,
+			Indexes: f.Indexes, Torch: f.Torch, RequiresPython: f.RequiresPython, Size: f.Size, SHA256: f.SHA256,
 			URL: f.URL, MetadataSHA256: digest(f.Metadata),
 		})
 	}

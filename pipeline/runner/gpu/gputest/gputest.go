@@ -17,6 +17,7 @@ type Machine struct {
 }
 
 // Mixed has another vendor's GPU at renderD128, and three of AMD's. ROCm counts those as 131, 129, 130, and the PCI bus as 130, 131, 129.
+// In ROCm's order they are a gfx942, a gfx90a and a gfx1036.
 func Mixed(t *testing.T) Machine {
 	m := Machine{t, t.TempDir()}
 	t.Setenv("NIGHTWHEEL_SYSFS", m.Root+"/sys")
@@ -24,12 +25,14 @@ func Mixed(t *testing.T) Machine {
 	m.card(128, "0000:00:02.0", "0x8086")
 	m.Write("sys/class/kfd/kfd/topology/nodes/0/properties", "cpu_cores_count 64\nsimd_count 0\ndrm_render_minor 0\n")
 	for i, card := range []struct {
-		minor int
-		bus   string
-	}{{131, "0000:65:00.0"}, {129, "0000:c5:00.0"}, {130, "0000:05:00.0"}} {
+		minor  int
+		bus    string
+		target string
+	}{{131, "0000:65:00.0", "90402"}, {129, "0000:c5:00.0", "90010"}, {130, "0000:05:00.0", "100306"}} {
 		m.card(card.minor, card.bus, "0x1002")
 		m.Write(fmt.Sprintf("sys/class/kfd/kfd/topology/nodes/%d/properties", i+1),
-			fmt.Sprintf("simd_count 1216\ndrm_render_minor %d\nunique_id 18446744073709551%d\n", card.minor, card.minor))
+			fmt.Sprintf("simd_count 1216\ndrm_render_minor %d\nunique_id 18446744073709551%d\n", card.minor, card.minor)+
+				"gfx_target_version "+card.target+"\n")
 	}
 	return m
 }
