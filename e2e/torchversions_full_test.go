@@ -14,17 +14,16 @@ import (
 // smallTorch names conda-forge's build of a minor version for the CPU, which is a download of 130 MB with its Python.
 func smallTorch(minor string) string { return "pytorch " + minor + ".* cpu_generic*" }
 
+// usesC10 adds two sizes, for which torch 2.9 calls a function that 2.8 lacks.
 const usesC10 = `
 #include <Python.h>
-#include <c10/core/CPUAllocator.h>
-#include <c10/util/Exception.h>
+#include <c10/core/SymInt.h>
+
+c10::SymInt add(const c10::SymInt &a, const c10::SymInt &b) { return a + b; }
 
 static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_ops"};
 
-PyMODINIT_FUNC PyInit__ops(void) {
-    TORCH_CHECK(c10::GetCPUAllocator()->allocate(8).get(), "no memory");
-    return PyModule_Create(&module);
-}
+PyMODINIT_FUNC PyInit__ops(void) { return PyModule_Create(&module); }
 `
 
 func cppExtension(requires string) string {

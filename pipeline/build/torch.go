@@ -64,7 +64,8 @@ func (r Result) UserIndexes() []string {
 		if option == nil || strings.ContainsAny(option[1], "@?$") {
 			continue
 		}
-		if u, err := url.Parse(option[1]); err == nil && strings.HasPrefix(u.Scheme, "http") && torchIndex.MatchString(u.Path) {
+		u, err := url.Parse(option[1])
+		if err == nil && strings.HasPrefix(u.Scheme, "http") && torchIndex.MatchString(u.Path) {
 			indexes = record.AppendNew(indexes, option[1:])
 		}
 	}

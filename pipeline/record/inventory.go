@@ -83,7 +83,7 @@ func (r *Run) History() inventory.Lanes {
 	for i := range night {
 		night[i].Occasion = inventory.Occasion{Date: r.Date, Commit: r.Commit, Branch: r.Branch, Tier: r.Tier, Promoted: r.Promoted && r.Gaps[night[i].Name] == ""}
 	}
-	return inventory.Lanes(night)
+	return night
 }
 
 func (j Job) step() inventory.Step {

@@ -33,7 +33,8 @@ func queriesFor(vendor string) []query {
 			{args: []string{"rocm-smi", "--showmeminfo", "vram", "--json"}, parse: parseROCmSMI},
 		}
 	case "nvidia":
-		const fields, format = "--query-gpu=index,memory.used,memory.total,uuid,driver_version", "--format=csv,noheader,nounits"
+		const fields = "--query-gpu=index,memory.used,memory.total,uuid,driver_version"
+		const format = "--format=csv,noheader,nounits"
 		return []query{{
 			args:  []string{"nvidia-smi", fields + ",compute_cap", format},
 			older: []string{"nvidia-smi", fields, format},

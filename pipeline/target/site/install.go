@@ -33,7 +33,8 @@ func (s Site) pipInstall(folder string, files []file) string {
 	}
 	var lines []string
 	pythons := map[string][]string{}
-	for _, key := range slices.SortedFunc(maps.Keys(lanes), func(a, b laneKey) int { return byLane(lanes[a][0], lanes[b][0]) }) {
+	inOrder := func(a, b laneKey) int { return byLane(lanes[a][0], lanes[b][0]) }
+	for _, key := range slices.SortedFunc(maps.Keys(lanes), inOrder) {
 		line := s.pipLine(variantDir(key.Variant)+folder, lanes[key])
 		if pythons[line] == nil {
 			lines = append(lines, line)
