@@ -61,6 +61,7 @@ type file struct {
 	Python         string    `json:"python"`
 	Arch           string    `json:"arch,omitempty"`
 	Indexes        []string  `json:"indexes,omitempty"`
+	Torch          string    `json:"torch,omitempty"`
 	RequiresPython string    `json:"requires_python,omitempty"`
 	Size           int64     `json:"size"`
 	SHA256         string    `json:"sha256"`
@@ -155,7 +156,10 @@ func byEvent(a, b *record) int {
 func LatestDate(now time.Time) string { return now.UTC().AddDate(0, 0, 1).Format(time.DateOnly) }
 
 // IsAhead reports whether a date has not come anywhere at that time.
-func IsAhead(date string, now time.Time) bool { return date > LatestDate(now) }
+func IsAhead(date string, now time.Time) bool {
+	_, err := time.Parse(time.DateOnly, date)
+	return err == nil && date > LatestDate(now)
+}
 
 // misdated reports whether the build's date had not come when the record was written.
 func (r *record) misdated() bool { return !r.Time.IsZero() && IsAhead(r.Build.Date, r.Time) }
