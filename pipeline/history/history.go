@@ -69,12 +69,12 @@ func (h History) Baselines(lane string, brought metric.Baselines) metric.Baselin
 type Git interface {
 	// Since gives the commits that it has beyond that one, and a link to them.
 	Since(ctx context.Context, commit string) (commits []string, link string)
-	// Precedes reports whether that commit is known to descend from the checkout's.
-	Precedes(ctx context.Context, commit string) bool
+	// Lacks reports whether that commit is known not to be among the checkout's.
+	Lacks(ctx context.Context, commit string) bool
 }
 
 // Previous gives the commit at which a site last promoted the lane. A list picks its tests by what has changed
-// since, so it is the lane's own, and never later code than tonight's: either would hide a test that still fails.
+// since, so it is the lane's own, and an ancestor of tonight's code: any other could hide a test that still fails.
 // Failing that it is what source.follow has found, unless the lane's last night is known not to have been promoted.
 func (h History) Previous(ctx context.Context, lane string, git Git) string {
 	lanes := h.OnSites().Lanes()
@@ -84,7 +84,7 @@ func (h History) Previous(ctx context.Context, lane string, git Git) string {
 			newest, ran := h.Lanes().Find(lane)
 			return words.When(!ran || newest.Promoted, h.plan.Facts.Previous)
 		}
-		if !git.Precedes(ctx, last.Commit) {
+		if !git.Lacks(ctx, last.Commit) {
 			return last.Commit
 		}
 		lanes = slices.DeleteFunc(lanes, func(l inventory.Lane) bool { return l.Commit == last.Commit })
