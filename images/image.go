@@ -89,8 +89,7 @@ type Image struct {
 	// user is the base's own; nightwheel works as root.
 	user string
 	// bin is the folder of its Python.
-	bin       string
-	hasCcache bool
+	bin string
 }
 
 // Exists is false for the zero Image, which stands for one that was not made.

@@ -37,7 +37,7 @@ func (i Image) withPython(ctx context.Context, r Recipe) (Image, error) {
 	}
 
 	i.bin, i.Glibc, i.Python, i.TorchElsewhere = found["bin"], found["glibc"], found["python"], found["torch-is-in"]
-	i.Arch, i.hasCcache = found["arch"], found["ccache"] != ""
+	i.Arch = found["arch"]
 	list, err := i.Read(ctx, "/opt/nightwheel/packages.txt")
 	if err != nil {
 		return i, err
@@ -63,15 +63,7 @@ func (i Image) withPortablePython(ctx context.Context, r Recipe) (Image, error) 
 	return i.withPython(ctx, Recipe{Python: r.Python, Interpreter: folder + "/bin/python"})
 }
 
-// WithCcache adds a compiler cache, unless the image has a good one. It needs no package manager.
-func (i Image) WithCcache(ctx context.Context) (Image, error) {
-	if i.hasCcache {
-		return i, nil
-	}
-	return i.withPortable(ctx, "ccache.sh")
-}
-
-// WithSccache adds a compiler cache for Rust, in the same way.
+// WithSccache adds a compiler cache for Rust. It needs no package manager.
 func (i Image) WithSccache(ctx context.Context) (Image, error) {
 	return i.withPortable(ctx, "sccache.sh")
 }

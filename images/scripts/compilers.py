@@ -116,7 +116,7 @@ def watch_cmake() -> None:
 
 def stand_in_for_ccache() -> None:
     """Meson and many projects call it by themselves."""
-    ccache = program("ccache") or shutil.which("ccache") or "false"
+    ccache = shutil.which("ccache") or "true"
     write_shim(
         SHIMS / "ccache",
         f'case $1 in -* | "") exec {shlex.quote(ccache)} "$@" ;; esac',

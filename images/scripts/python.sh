@@ -111,8 +111,4 @@ fi
 "$bin/python" -c 'import pip' 2>/dev/null || "$bin/python" -m ensurepip
 "$bin/python" -m pip list --disable-pip-version-check --format=freeze >/opt/nightwheel/packages.txt || true
 
-if [[ $(ccache --version 2>/dev/null) =~ version\ (4\.([4-9]|[1-9][0-9])|[5-9]\.) ]]; then
-  echo "ccache logs-its-results" >&3
-fi
-
 printf '%s\n' "bin $bin" "python $(version_of "$python")" "arch $(uname -m)" "$(getconf GNU_LIBC_VERSION || true)" >&3

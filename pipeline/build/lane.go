@@ -169,11 +169,6 @@ func (b Builder) image(ctx context.Context, lane Lane, prefix string, recipe ima
 		lane.Cautions = append(lane.Cautions, fmt.Sprintf("lane %s has Python %s, so it does not see the torch that its image has for Python %s",
 			lane.Name, image.Python, image.TorchElsewhere))
 	}
-	if recipe.Compilers && lane.Ccache {
-		if image, err = image.WithCcache(ctx); err != nil {
-			lane.Cautions = append(lane.Cautions, fmt.Sprintf("lane %s may have no compiler cache; add ccache to its image, or set ccache = false: %v", lane.Name, err))
-		}
-	}
 	if recipe.Compilers && lane.Ccache && lane.Project.Rust {
 		if image, err = image.WithSccache(ctx); err != nil {
 			lane.Cautions = append(lane.Cautions, fmt.Sprintf("lane %s has no compiler cache for Rust: %v", lane.Name, err))
