@@ -53,9 +53,23 @@ func AskedBy(lane config.Lane, project config.Project) record.Asked {
 		NativeGPU: nativeGPU.MatchString(text) || nativeSwitch.MatchString(text) || nativeList.MatchString(text),
 		Kernels:   project.Torch == config.Kernels || project.Torch == config.OptionalKernels,
 	}
-	// Such a lane only inherits the lists of the lanes for GPUs.
-	if lane.Variant != "cpu" {
-		asked.GPU = gpucode.Requests(lane.Env, lane.ConfigSettings)
+	for _, r := range gpucode.Requests(lane.Env, lane.ConfigSettings) {
+		if mayBuildFor(lane.Variant, r.Vendor) {
+			asked.GPU = append(asked.GPU, r)
+		}
 	}
 	return asked
+}
+
+var cudaVariant = regexp.MustCompile(`cu(da)?\d`)
+
+// mayBuildFor is false where a lane only inherits that vendor's list from the other lanes of its matrix.
+func mayBuildFor(variant, vendor string) bool {
+	switch {
+	case strings.Contains(variant, "rocm"):
+		return vendor != gpucode.NVIDIA
+	case cudaVariant.MatchString(variant):
+		return vendor != gpucode.AMD
+	}
+	return !strings.Contains(variant, "cpu") && !strings.Contains(variant, "xpu")
 }

@@ -11,6 +11,7 @@ import (
 	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/record"
+	"nightwheel/pipeline/record/gpucode"
 	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/sys/expect"
 )
@@ -198,4 +199,15 @@ func TestOnlyTheLaneMayAskForNativeCode(t *testing.T) {
 func TestALaneForTheCPUDoesNotAskForWhatItInherits(t *testing.T) {
 	lane := config.Lane{Variant: "cpu", Env: map[string]string{"TORCH_CUDA_ARCH_LIST": "9.0"}}
 	expect.Same(t, AskedBy(lane, config.Project{Torch: config.OptionalKernels}), record.Asked{Kernels: true})
+}
+
+func TestAVariantSaysWhichOfTheSharedListsAreItsOwn(t *testing.T) {
+	env := map[string]string{"TORCH_CUDA_ARCH_LIST": "9.0", "PYTORCH_ROCM_ARCH": "gfx942"}
+	for variant, want := range map[string]string{
+		"cpu.torch2.9": "", "pt29cpu": "", "xpu": "", "rocm7.1": "gfx942", "cu128.torch2.9": "sm_90", "cuda12.8": "sm_90",
+		"": "sm_90 gfx942", "cu128.cpuavx2": "sm_90",
+	} {
+		asked := AskedBy(config.Lane{Variant: variant, Env: env}, config.Project{})
+		expect.Equal(t, "variant "+variant, gpucode.Asked(asked.GPU).String(), want)
+	}
 }
