@@ -16,10 +16,12 @@ var (
 	// cpuChoice matches each choice of a processor, of which a compiler obeys the last.
 	cpuChoice = regexp.MustCompile(`(-march=|-mcpu=|target-cpu=)[\w.+-]+`)
 	// nativeSwitch matches a project's own option, such as GGML_NATIVE=ON.
-	nativeSwitch = regexp.MustCompile(`(?i)(\b|_|-D)native(_(arch|cpu|build|opt)\w*)?(:bool)?=(on|1|true|yes)\b`)
+	nativeSwitch = regexp.MustCompile(`(?i)(\b|_|-D)native(_(arch|cpu|build|opt)\w*)?(:bool)?=["']?(on|1|true|yes)\b`)
 	// nativeTarget and nativeList match such an option for the processor alone, and for the GPU alone.
 	nativeTarget = regexp.MustCompile(`(?i)(\b|_|-D)(march|cpu|cpu[-_]baseline)=native\b`)
 	nativeList   = regexp.MustCompile(`(?i)(cuda|hip|rocm|gpu)_?(arch|target)\w*(:\w+)?=["']?(native|auto)\b`)
+	// mention matches a comment, and a command that looks for a flag or takes it out of the project's files.
+	mention = regexp.MustCompile(`(?m)(^|\s)#.*|\b(sed|perl|grep)\s('[^'\n]*'|"[^"\n]*"|[^;&|\n])*`)
 )
 
 // NativeArguments picks those of one call of a compiler that tie its code to the machine that builds.
@@ -47,7 +49,7 @@ func AskedBy(lane config.Lane, project config.Project) record.Asked {
 			lines = append(lines, name+"="+value)
 		}
 	}
-	text := strings.Join(lines, "\n")
+	text := mention.ReplaceAllString(strings.Join(lines, "\n"), "")
 	asked := record.Asked{
 		NativeCPU: nativeCPU.MatchString(text) || nativeSwitch.MatchString(text) || nativeTarget.MatchString(text),
 		NativeGPU: nativeGPU.MatchString(text) || nativeSwitch.MatchString(text) || nativeList.MatchString(text),
