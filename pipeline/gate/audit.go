@@ -136,7 +136,10 @@ func (a Audited) judgeLosses(v *AuditVerdict) {
 	lost := had.Where(func(old gpucode.Arch) bool {
 		// Code that runs on the same GPU will do, whatever instructions it uses.
 		kept := has.Covers(old) || !old.ReachesLaterGPUs() && has.Covers(old.GPU())
-		return !kept && !configDrops(old, wasAsked.Of(old.Vendor()), asked.Of(old.Vendor()))
+		ruledOut := old.IsPTX() && slices.ContainsFunc(a.Asked.GPU, func(r gpucode.Request) bool {
+			return slices.Contains(r.WithoutPTX, old.GPU())
+		})
+		return !kept && !ruledOut && !configDrops(old, wasAsked.Of(old.Vendor()), asked.Of(old.Vendor()))
 	})
 	switch {
 	case len(lost) == 0:

@@ -96,6 +96,8 @@ func TestCodeThatTheLastNightHad(t *testing.T) {
 		{"80 90", "sm_80 sm_90a", "80", "sm_80", ""},
 		{"80 90", "sm_80 sm_90 compute_80 compute_90", "90", "sm_90 compute_90", ""},
 		{"9.0+PTX", "sm_90 compute_90", "9.0", "sm_90", ""},
+		{"80 90", "sm_80 sm_90 compute_80 compute_90", "80-real 90", "sm_80 sm_90 compute_90", ""},
+		{"80 90", "sm_80 sm_90 compute_80 compute_90", "80-real 90", "sm_80 sm_90", "compute_90"},
 		{"80", "sm_80 sm_90", "80 86", "sm_80 sm_86", "sm_90"},
 		{"70 80", "sm_70 sm_80 sm_90", "80", "sm_80", "sm_90"},
 	} {

@@ -13,6 +13,8 @@ type Request struct {
 	Vendor string `json:"vendor,omitempty"`
 	// Code is empty for a word such as all or native, which leaves the choice to the toolkit.
 	Code Set `json:"code,omitempty"`
+	// WithoutPTX are the GPUs for which it rules PTX out, as 80-real does.
+	WithoutPTX Set `json:"without_ptx,omitempty"`
 	// Unknown are the words that name no architecture. If there are no others, Vendor is empty.
 	Unknown []string `json:"unknown,omitempty"`
 }
@@ -107,6 +109,9 @@ func parseList(name string, words []string) Request {
 		switch {
 		case archs != nil:
 			r.Code, r.Vendor = Union(r.Code, archs), archs[0].Vendor()
+			if strings.HasSuffix(lower, "-real") {
+				r.WithoutPTX = append(r.WithoutPTX, archs[0].GPU())
+			}
 		case leftOpen.MatchString(lower) && isCUDA.MatchString(name):
 			r.Vendor = NVIDIA
 		case leftOpen.MatchString(lower):
