@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -115,7 +116,7 @@ func (a Audited) judgeNoCode(names string, code gpucode.Set, v *AuditVerdict) {
 		v.hold("lane %s asks for one vendor's GPUs in %s, but its wheels have only %s: "+
 			"build with that vendor's toolkit, or ask for these", a.Lane, names, code)
 	case elsewhere && !a.Asked.Kernels:
-	case sign != "" && !a.Asked.Kernels:
+	case sign != "" && (!a.Asked.Kernels || slices.ContainsFunc(a.Wheels, linksGPURuntime)):
 		v.warn("lane %s asks for GPU code in %s, and its wheels have none; they may get their kernels at run time, as %s",
 			a.Lane, names, sign)
 	default:
@@ -123,6 +124,13 @@ func (a Audited) judgeNoCode(names string, code gpucode.Set, v *AuditVerdict) {
 			`torch.cuda.is_available() fails there: set the project's switch in the lane's env, often FORCE_CUDA = "1", `+
 			`and put nvcc or hipcc on PATH. If the wheel needs no GPU code, set %[2]s to "" for this lane`, a.Lane, names)
 	}
+}
+
+var gpuRuntime = regexp.MustCompile(`^lib(cudart|amdhip64|nvrtc|hiprtc|c10_cuda|c10_hip)\b`)
+
+// linksGPURuntime shows that a CUDAExtension was built, though it may have had no kernel to compile.
+func linksGPURuntime(w record.Audit) bool {
+	return slices.ContainsFunc(w.Needs, gpuRuntime.MatchString)
 }
 
 // judgeLosses compares the lane as a whole, since kernels may move from one of its wheels to another.

@@ -78,6 +78,12 @@ func TestAWheelWithoutGPUCode(t *testing.T) {
 	heldFor(t, Audited{Asked: forTorch, Wheels: atRunTime}, cpu)
 	heldFor(t, Audited{Asked: forTorch, Wheels: wheelWith(), IsCompanion: true}, cpu)
 
+	// DeepGEMM's CUDAExtension has only C++, which compiles the kernels as it runs.
+	linked := []record.Audit{{RunTimeKernels: "it holds k.cuh", Needs: []string{"libc10.so", "libcudart.so.12"}}}
+	heldFor(t, Audited{Asked: forTorch, Wheels: linked}, "")
+	linked[0].Needs = []string{"libc10.so", "libtorch_cpu.so"}
+	heldFor(t, Audited{Asked: forTorch, Wheels: linked}, cpu)
+
 	// A file for nvcc may only call libraries.
 	hostOnly := []record.Audit{{Audit: inventory.Audit{GPU: []gpucode.Library{{Empty: gpucode.Set{"sm_90"}}}}}}
 	heldFor(t, Audited{Asked: asked, Wheels: hostOnly}, "")
