@@ -76,6 +76,10 @@ func (a Audited) judgeAsked(v *AuditVerdict) {
 	code := built(record.GPULibraries(a.Wheels))
 	var names []string
 	answered := false
+	lacks := v.hold
+	if onlyPrebuilt(a.Wheels) && (a.codeIsElsewhere() || a.runTimeKernels() != "") {
+		lacks = v.warn
+	}
 	for _, r := range a.Asked.GPU {
 		if len(r.Unknown) > 0 {
 			v.warn("lane %s has %s in %s, which is no known architecture and is not checked",
@@ -96,7 +100,7 @@ func (a Audited) judgeAsked(v *AuditVerdict) {
 			return !own.Covers(wanted) && (!onlyPTX || len(forThatGPU) == 0)
 		})
 		if len(lacking) > 0 {
-			v.hold("lane %s asks for %s in %s, but its wheels have only %s: have the build follow %[3]s, "+
+			lacks("lane %s asks for %s in %s, but its wheels have only %s: have the build follow %[3]s, "+
 				"which flags of its own such as -gencode override, or ask for less", a.Lane, lacking, r.Name, own)
 		}
 	}
@@ -105,17 +109,31 @@ func (a Audited) judgeAsked(v *AuditVerdict) {
 	}
 }
 
-func (a Audited) judgeNoCode(names string, code gpucode.Set, v *AuditVerdict) {
-	var sign string
+// onlyPrebuilt reports whether all the GPU code is in pure wheels, which often ship a few kernels as data.
+func onlyPrebuilt(wheels []record.Audit) bool {
+	return !slices.ContainsFunc(wheels, func(w record.Audit) bool {
+		return len(w.GPU) > 0 && !strings.HasSuffix(w.File, "-any.whl")
+	})
+}
+
+func (a Audited) codeIsElsewhere() bool {
+	return a.IsCompanion || len(record.GPULibraries(a.Companions)) > 0
+}
+
+func (a Audited) runTimeKernels() (sign string) {
 	for _, w := range a.Wheels {
 		sign = cmp.Or(sign, w.RunTimeKernels)
 	}
-	elsewhere := a.IsCompanion || len(record.GPULibraries(a.Companions)) > 0
+	return sign
+}
+
+func (a Audited) judgeNoCode(names string, code gpucode.Set, v *AuditVerdict) {
+	sign := a.runTimeKernels()
 	switch {
 	case len(code) > 0:
 		v.hold("lane %s asks for one vendor's GPUs in %s, but its wheels have only %s: "+
 			"build with that vendor's toolkit, or ask for these", a.Lane, names, code)
-	case elsewhere && !a.Asked.Kernels:
+	case a.codeIsElsewhere() && !a.Asked.Kernels:
 	case sign != "" && (!a.Asked.Kernels || slices.ContainsFunc(a.Wheels, linksGPURuntime)):
 		v.warn("lane %s asks for GPU code in %s, and its wheels have none; they may get their kernels at run time, as %s",
 			a.Lane, names, sign)

@@ -131,3 +131,18 @@ func TestFindingsOfOneKindShareASentence(t *testing.T) {
 	expect.Contains(t, strings.Join(reasons, "\n"), "a.so in x.whl (like 1 other file) asks",
 		"c.so in x.whl has the finding later")
 }
+
+func TestPrebuiltKernelsInAPureWheelAreNotAllThatItRunsOn(t *testing.T) {
+	const lacks = "asks for sm_80 in"
+	asked, prebuilt := asking("80 100"), wheelWith("sm_100")
+	prebuilt[0].File = "cubins-1-py3-none-any.whl"
+	heldFor(t, Audited{Asked: asked, Wheels: prebuilt}, lacks)
+	heldFor(t, Audited{Asked: asked, Wheels: prebuilt, IsCompanion: true}, "")
+	heldFor(t, Audited{Asked: asked, Wheels: wheelWith("sm_100"), IsCompanion: true}, lacks)
+
+	prebuilt[0].RunTimeKernels = "it holds k.cu"
+	heldFor(t, Audited{Asked: asked, Wheels: prebuilt}, "")
+	expect.Contains(t, strings.Join(JudgeAudit(Audited{Asked: asked, Wheels: prebuilt}).Warnings, ""), lacks)
+	prebuilt[0].File = "kern-1-cp312-cp312-linux_x86_64.whl"
+	heldFor(t, Audited{Asked: asked, Wheels: prebuilt}, lacks)
+}

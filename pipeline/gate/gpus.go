@@ -24,7 +24,7 @@ func JudgeGPUs(job plan.Job, wheels []record.Audit, gpus []gpucode.GPU) (reason 
 	}
 	// On the other vendor's platform, a suite may well test only what runs on the CPU, or is compiled as it runs.
 	compiles := slices.ContainsFunc(wheels, func(w record.Audit) bool { return w.RunTimeKernels != "" })
-	excused := job.GPUs == 0 || otherVendor && (job.Suite.GPUs == nil || compiles)
+	excused := job.GPUs == 0 || otherVendor && (job.Suite.GPUs == nil || compiles) || compiles && onlyPrebuilt(wheels)
 	return reason, reason != "" && !excused
 }
 
