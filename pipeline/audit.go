@@ -8,19 +8,20 @@ import (
 
 	"nightwheel/pipeline/gate"
 	"nightwheel/pipeline/job"
+	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/sys/lists"
 )
 
 // audit has the gate judge what was read from a lane's wheels. Those that it holds back stay among the artifacts.
 func (p Pipeline) audit(ctx context.Context, s state, l lane) lane {
-	if !l.ok() || !l.Wheel || s.stopped() || p.Terminal != nil {
+	if !l.ok() || !l.Wheel || s.stopped() || p.Terminal != nil || p.SkipsAudit {
 		return l
 	}
 	verdict, last := p.judgeAudit(ctx, s, l)
 	for _, name := range l.Companions {
 		if companion := s.compiled[name](); companion.ok() {
-			own, _ := p.judgeAudit(ctx, s, companion)
+			own, _ := p.judgeAudit(ctx, s, companion, l.WheelAudits()...)
 			verdict.Reasons = append(verdict.Reasons, own.Reasons...)
 		}
 	}
@@ -38,9 +39,16 @@ func (p Pipeline) audit(ctx context.Context, s state, l lane) lane {
 }
 
 // judgeAudit also gives the audits of the last promoted night. A release may be a backport, and is not held to those.
-func (p Pipeline) judgeAudit(ctx context.Context, s state, l lane) (gate.AuditVerdict, []inventory.Audit) {
+// For a companion, installed are the wheels of a lane that it goes with.
+func (p Pipeline) judgeAudit(
+	ctx context.Context, s state, l lane, installed ...record.Audit,
+) (gate.AuditVerdict, []inventory.Audit) {
+	// A record may have no audit of a companion, which has no image to make one. Its lanes read its wheels as theirs.
+	if l.IsCompanion && len(l.WheelAudits()) == 0 {
+		return gate.AuditVerdict{}, nil
+	}
 	a := gate.Audited{
-		Lane: l.Name, IsCompanion: l.IsCompanion, Asked: l.Asked(),
+		Lane: l.Name, IsCompanion: l.IsCompanion, Asked: l.Asked(), Companions: installed,
 		Accept: cmp.Or(strings.TrimSpace(p.Plan.Options.AcceptRegression), l.work.Stored.Accepted),
 	}
 	for _, w := range l.WheelAudits() {

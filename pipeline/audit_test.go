@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"nightwheel/pipeline/config"
+	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/plan/work"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/gpucode"
@@ -52,4 +54,51 @@ func TestACompanionThatIsHeldBackTakesItsLanesWithIt(t *testing.T) {
 	w.audits = map[string]record.Audit{"core": {Findings: []record.Finding{{Kind: record.ExecutableStack, Path: "c.so"}}}}
 	expect.Same(t, w.run().Promoted, false)
 	expect.List(t, w.called("test"))
+}
+
+// askingCore has a companion that alone asks for GPU code.
+func askingCore(t *testing.T) *world {
+	const core = `core = { python = "3.12", dir = "core", env.CUDAARCHS = "90" }, `
+	w := newWorld(t, strings.Replace(publishing, "lanes = { ", "lanes = { "+core, 1))
+	w.Facts.Others = map[string]config.Project{"core": {Name: "kern-core"}}
+	return w
+}
+
+func TestACompanionWithoutGPUCodeIsExcusedOnlyByItsLanesWheels(t *testing.T) {
+	run := askingCore(t).run()
+	expect.Same(t, run.Promoted, false)
+	expect.Contains(t, summary.Cause(&run), "lane core asks for GPU code", "for the CPU alone")
+
+	atRunTime := record.Audit{RunTimeKernels: "it holds k.cu"}
+	w := builtFor(askingCore(t), "sm_90")
+	w.audits["b"] = atRunTime
+	expect.Same(t, w.run().Promoted, true)
+}
+
+func TestAStoredCompanionThatHasNoAuditIsNotTakenToLackGPUCode(t *testing.T) {
+	worlds := [2]*world{askingCore(t), askingCore(t)}
+	for _, w := range worlds {
+		w.Facts.Others["core"] = config.Project{Name: "kern-core", Torch: config.Kernels}
+		w.audits = map[string]record.Audit{"core": builtFor(w, "sm_90").audits["a"]}
+	}
+	red := worlds[0].failing(errProject, "test a/local/unit").pipeline(work.Nightly).Run(t.Context())
+	for i := range red.Record.Builds {
+		red.Record.Builds[i].Audits = nil
+	}
+	green, _ := worlds[1].rerun(worlds[0].save(red))
+	expect.Same(t, green.Promoted, true)
+}
+
+func TestBisectHoldsACommitToTheAuditOnlyIfItLooksAtTheBuild(t *testing.T) {
+	asking := strings.Replace(twoLanes, `variant = "a"`, `variant = "a", env.CUDAARCHS = "80 90"`, 1)
+	probe := func(id plan.JobID, install bool) record.Status {
+		only := func(c work.Call) (work.Work, error) {
+			c.Plan = c.Plan.Only(id)
+			return work.BisectStep(install, 1, nil)(c)
+		}
+		return builtFor(newWorld(t, asking), "sm_80").pipeline(only).Run(t.Context()).Record.Builds[0].Status
+	}
+	expect.Equal(t, "a job", probe(plan.JobID{Lane: "a", Platform: "local", Suite: "unit"}, false), record.Passed)
+	expect.Equal(t, "the install", probe(plan.InstallJob("a"), true), record.Passed)
+	expect.Equal(t, "the build", probe(plan.JobID{Lane: "a"}, false), record.Failed)
 }

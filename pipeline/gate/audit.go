@@ -20,6 +20,7 @@ type Audited struct {
 	IsCompanion bool
 	Asked       record.Asked
 	// Wheels are those that the lane built, and Companions those that other lanes add to them.
+	// A companion is judged by itself with none, and again with all the wheels of each lane that it goes with.
 	Wheels, Companions []record.Audit
 	// Native are the arguments of its compilers that tie code to the machine that built it.
 	Native []string
@@ -117,11 +118,11 @@ func onlyPrebuilt(wheels []record.Audit) bool {
 }
 
 func (a Audited) codeIsElsewhere() bool {
-	return a.IsCompanion || len(record.GPULibraries(a.Companions)) > 0
+	return a.IsCompanion && len(a.Companions) == 0 || len(record.GPULibraries(a.Companions)) > 0
 }
 
 func (a Audited) runTimeKernels() (sign string) {
-	for _, w := range a.Wheels {
+	for _, w := range slices.Concat(a.Wheels, a.Companions) {
 		sign = cmp.Or(sign, w.RunTimeKernels)
 	}
 	return sign
@@ -157,7 +158,10 @@ func (a Audited) judgeLosses(v *AuditVerdict) {
 	for _, last := range a.Last {
 		had, wasAsked = gpucode.Union(had, gpucode.CodeOf(last.GPU)), gpucode.Union(wasAsked, last.Asked)
 	}
-	has := gpucode.CodeOf(record.GPULibraries(slices.Concat(a.Wheels, a.Companions)))
+	has := gpucode.CodeOf(record.GPULibraries(a.Wheels))
+	if !a.IsCompanion {
+		has = gpucode.Union(has, gpucode.CodeOf(record.GPULibraries(a.Companions)))
+	}
 	asked := gpucode.Asked(a.Asked.GPU)
 	lost := had.Where(func(old gpucode.Arch) bool {
 		// Code that runs on the same GPU will do, whatever instructions it uses.

@@ -127,6 +127,7 @@ func (c Call) jobToVisit() (none plan.Job, step plan.Step, _ error) {
 func BisectStep(install bool, times int, baselines metric.Baselines) Function {
 	return func(c Call) (Work, error) {
 		stages := Stages{Needs: plan.ForTest, Staging: install, Repeats: times - 1}
+		stages.SkipsAudit = install || len(c.Plan.Jobs) > 0
 		w := c.resolve(c.Plan, rules{only: []string{c.Plan.Lanes[0].Name}, builds: always(Do)}, stages)
 		w.Needs &^= plan.ForPublish
 		w.Lanes[0].Stored.Baselines, w.Lanes[0].Retested = baselines, true

@@ -50,6 +50,8 @@ type Stages struct {
 	HandsOn bool
 	// Staging puts the builds on the sites, and installs them from there.
 	Staging bool
+	// SkipsAudit is set where only a job's result counts, for wheels that may be older than the config.
+	SkipsAudit bool
 	// Repeats is how many more times an install or a job runs, for as long as it passes.
 	Repeats int
 	// Terminal takes the place of the job's commands.
