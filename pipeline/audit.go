@@ -21,7 +21,11 @@ func (p Pipeline) audit(ctx context.Context, s state, l lane) lane {
 	verdict, last := p.judgeAudit(ctx, s, l)
 	for _, name := range l.Companions {
 		if companion := s.compiled[name](); companion.ok() {
-			own, _ := p.judgeAudit(ctx, s, companion, l.WheelAudits()...)
+			var installed []record.Audit
+			if companion.Variant == l.Variant { // one that serves every variant only inherits their lists
+				installed = l.WheelAudits()
+			}
+			own, _ := p.judgeAudit(ctx, s, companion, installed...)
 			verdict.Reasons = append(verdict.Reasons, own.Reasons...)
 		}
 	}

@@ -58,8 +58,9 @@ func TestACompanionThatIsHeldBackTakesItsLanesWithIt(t *testing.T) {
 
 // askingCore has a companion that alone asks for GPU code.
 func askingCore(t *testing.T) *world {
-	const core = `core = { python = "3.12", dir = "core", env.CUDAARCHS = "90" }, `
-	w := newWorld(t, strings.Replace(publishing, "lanes = { ", "lanes = { "+core, 1))
+	const b = `b = { python = "3.12", variant = "b" }`
+	const core = `core = { python = "3.12", variant = "a", dir = "core", env.CUDAARCHS = "90" }`
+	w := newWorld(t, strings.Replace(publishing, b, core, 1))
 	w.Facts.Others = map[string]config.Project{"core": {Name: "kern-core"}}
 	return w
 }
@@ -69,10 +70,14 @@ func TestACompanionWithoutGPUCodeIsExcusedOnlyByItsLanesWheels(t *testing.T) {
 	expect.Same(t, run.Promoted, false)
 	expect.Contains(t, summary.Cause(&run), "lane core asks for GPU code", "for the CPU alone")
 
-	atRunTime := record.Audit{RunTimeKernels: "it holds k.cu"}
 	w := builtFor(askingCore(t), "sm_90")
-	w.audits["b"] = atRunTime
-	expect.Same(t, w.run().Promoted, true)
+	expect.Equal(t, "the lane has the code", w.run().Promoted, true)
+	w.audits["a"] = record.Audit{RunTimeKernels: "it holds k.cu"}
+	expect.Equal(t, "the lane compiles it as it runs", w.run().Promoted, true)
+
+	withCPU := strings.Replace(publishing, `variant = "b"`, `variant = "cpu"`, 1)
+	w = builtFor(twoPackages(t, `build.env.CUDAARCHS = "90"`+withCPU), "sm_90")
+	expect.Equal(t, "it only inherits the list", w.run().Promoted, true)
 }
 
 func TestAStoredCompanionThatHasNoAuditIsNotTakenToLackGPUCode(t *testing.T) {

@@ -20,7 +20,7 @@ type Audited struct {
 	IsCompanion bool
 	Asked       record.Asked
 	// Wheels are those that the lane built, and Companions those that other lanes add to them.
-	// A companion is judged by itself with none, and again with all the wheels of each lane that it goes with.
+	// A companion is judged by itself with none, and again with all the wheels of each lane of its variant.
 	Wheels, Companions []record.Audit
 	// Native are the arguments of its compilers that tie code to the machine that built it.
 	Native []string

@@ -208,8 +208,8 @@ func TestALaneForTheCPUDoesNotAskForWhatItInherits(t *testing.T) {
 func TestAVariantSaysWhichOfTheSharedListsAreItsOwn(t *testing.T) {
 	env := map[string]string{"TORCH_CUDA_ARCH_LIST": "9.0", "PYTORCH_ROCM_ARCH": "gfx942"}
 	for variant, want := range map[string]string{
-		"cpu.torch2.9": "", "pt29cpu": "", "xpu": "", "rocm7.1": "gfx942", "cu128.torch2.9": "sm_90", "cuda12.8": "sm_90",
-		"": "sm_90 gfx942", "cu128.cpuavx2": "sm_90",
+		"cpu.torch2.9": "", "pt29cpu": "", "xpu": "", "rocm7.1": "gfx942", "cu128.torch2.9": "sm_90",
+		"cuda12.8": "sm_90", "": "sm_90 gfx942", "cu128.cpuavx2": "sm_90",
 	} {
 		asked := AskedBy(config.Lane{Variant: variant, Env: env}, config.Project{})
 		expect.Equal(t, "variant "+variant, gpucode.Asked(asked.GPU).String(), want)
