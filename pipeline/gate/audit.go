@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,7 @@ type Audited struct {
 	IsCompanion bool
 	Asked       record.Asked
 	// Wheels are those that the lane built, and Companions those that other lanes add to them.
+	// A companion is judged by itself with none, and again with all the wheels of each lane of its variant.
 	Wheels, Companions []record.Audit
 	// Native are the arguments of its compilers that tie code to the machine that built it.
 	Native []string
@@ -75,6 +77,10 @@ func (a Audited) judgeAsked(v *AuditVerdict) {
 	code := built(record.GPULibraries(a.Wheels))
 	var names []string
 	answered := false
+	lacks := v.hold
+	if onlyPrebuilt(a.Wheels) && (a.codeIsElsewhere() || a.runTimeKernels() != "") {
+		lacks = v.warn
+	}
 	for _, r := range a.Asked.GPU {
 		if len(r.Unknown) > 0 {
 			v.warn("lane %s has %s in %s, which is no known architecture and is not checked",
@@ -95,7 +101,7 @@ func (a Audited) judgeAsked(v *AuditVerdict) {
 			return !own.Covers(wanted) && (!onlyPTX || len(forThatGPU) == 0)
 		})
 		if len(lacking) > 0 {
-			v.hold("lane %s asks for %s in %s, but its wheels have only %s: have the build follow %[3]s, "+
+			lacks("lane %s asks for %s in %s, but its wheels have only %s: have the build follow %[3]s, "+
 				"which flags of its own such as -gencode override, or ask for less", a.Lane, lacking, r.Name, own)
 		}
 	}
@@ -104,18 +110,32 @@ func (a Audited) judgeAsked(v *AuditVerdict) {
 	}
 }
 
-func (a Audited) judgeNoCode(names string, code gpucode.Set, v *AuditVerdict) {
-	var sign string
-	for _, w := range a.Wheels {
+// onlyPrebuilt reports whether all the GPU code is in pure wheels, which often ship a few kernels as data.
+func onlyPrebuilt(wheels []record.Audit) bool {
+	return !slices.ContainsFunc(wheels, func(w record.Audit) bool {
+		return len(w.GPU) > 0 && !strings.HasSuffix(w.File, "-any.whl")
+	})
+}
+
+func (a Audited) codeIsElsewhere() bool {
+	return a.IsCompanion && len(a.Companions) == 0 || len(record.GPULibraries(a.Companions)) > 0
+}
+
+func (a Audited) runTimeKernels() (sign string) {
+	for _, w := range slices.Concat(a.Wheels, a.Companions) {
 		sign = cmp.Or(sign, w.RunTimeKernels)
 	}
-	elsewhere := a.IsCompanion || len(record.GPULibraries(a.Companions)) > 0
+	return sign
+}
+
+func (a Audited) judgeNoCode(names string, code gpucode.Set, v *AuditVerdict) {
+	sign := a.runTimeKernels()
 	switch {
 	case len(code) > 0:
 		v.hold("lane %s asks for one vendor's GPUs in %s, but its wheels have only %s: "+
 			"build with that vendor's toolkit, or ask for these", a.Lane, names, code)
-	case elsewhere && !a.Asked.Kernels:
-	case sign != "" && !a.Asked.Kernels:
+	case a.codeIsElsewhere() && !a.Asked.Kernels:
+	case sign != "" && (!a.Asked.Kernels || slices.ContainsFunc(a.Wheels, linksGPURuntime)):
 		v.warn("lane %s asks for GPU code in %s, and its wheels have none; they may get their kernels at run time, as %s",
 			a.Lane, names, sign)
 	default:
@@ -125,18 +145,31 @@ func (a Audited) judgeNoCode(names string, code gpucode.Set, v *AuditVerdict) {
 	}
 }
 
+var gpuRuntime = regexp.MustCompile(`^lib(cudart|amdhip64|nvrtc|hiprtc|c10_cuda|c10_hip)\b`)
+
+// linksGPURuntime shows that a CUDAExtension was built, though it may have had no kernel to compile.
+func linksGPURuntime(w record.Audit) bool {
+	return slices.ContainsFunc(w.Needs, gpuRuntime.MatchString)
+}
+
 // judgeLosses compares the lane as a whole, since kernels may move from one of its wheels to another.
 func (a Audited) judgeLosses(v *AuditVerdict) {
 	var had, wasAsked gpucode.Set
 	for _, last := range a.Last {
 		had, wasAsked = gpucode.Union(had, gpucode.CodeOf(last.GPU)), gpucode.Union(wasAsked, last.Asked)
 	}
-	has := gpucode.CodeOf(record.GPULibraries(slices.Concat(a.Wheels, a.Companions)))
+	has := gpucode.CodeOf(record.GPULibraries(a.Wheels))
+	if !a.IsCompanion {
+		has = gpucode.Union(has, gpucode.CodeOf(record.GPULibraries(a.Companions)))
+	}
 	asked := gpucode.Asked(a.Asked.GPU)
 	lost := had.Where(func(old gpucode.Arch) bool {
 		// Code that runs on the same GPU will do, whatever instructions it uses.
 		kept := has.Covers(old) || !old.ReachesLaterGPUs() && has.Covers(old.GPU())
-		return !kept && !configDrops(old, wasAsked.Of(old.Vendor()), asked.Of(old.Vendor()))
+		ruledOut := old.IsPTX() && slices.ContainsFunc(a.Asked.GPU, func(r gpucode.Request) bool {
+			return slices.Contains(r.WithoutPTX, old.GPU())
+		})
+		return !kept && !ruledOut && !configDrops(old, wasAsked.Of(old.Vendor()), asked.Of(old.Vendor()))
 	})
 	switch {
 	case len(lost) == 0:

@@ -78,6 +78,12 @@ func TestAWheelWithoutGPUCode(t *testing.T) {
 	heldFor(t, Audited{Asked: forTorch, Wheels: atRunTime}, cpu)
 	heldFor(t, Audited{Asked: forTorch, Wheels: wheelWith(), IsCompanion: true}, cpu)
 
+	// DeepGEMM's CUDAExtension has only C++, which compiles the kernels as it runs.
+	linked := []record.Audit{{RunTimeKernels: "it holds k.cuh", Needs: []string{"libc10.so", "libcudart.so.12"}}}
+	heldFor(t, Audited{Asked: forTorch, Wheels: linked}, "")
+	linked[0].Needs = []string{"libc10.so", "libtorch_cpu.so"}
+	heldFor(t, Audited{Asked: forTorch, Wheels: linked}, cpu)
+
 	// A file for nvcc may only call libraries.
 	hostOnly := []record.Audit{{Audit: inventory.Audit{GPU: []gpucode.Library{{Empty: gpucode.Set{"sm_90"}}}}}}
 	heldFor(t, Audited{Asked: asked, Wheels: hostOnly}, "")
@@ -96,6 +102,8 @@ func TestCodeThatTheLastNightHad(t *testing.T) {
 		{"80 90", "sm_80 sm_90a", "80", "sm_80", ""},
 		{"80 90", "sm_80 sm_90 compute_80 compute_90", "90", "sm_90 compute_90", ""},
 		{"9.0+PTX", "sm_90 compute_90", "9.0", "sm_90", ""},
+		{"80 90", "sm_80 sm_90 compute_80 compute_90", "80-real 90", "sm_80 sm_90 compute_90", ""},
+		{"80 90", "sm_80 sm_90 compute_80 compute_90", "80-real 90", "sm_80 sm_90", "compute_90"},
 		{"80", "sm_80 sm_90", "80 86", "sm_80 sm_86", "sm_90"},
 		{"70 80", "sm_70 sm_80 sm_90", "80", "sm_80", "sm_90"},
 	} {
@@ -122,4 +130,19 @@ func TestFindingsOfOneKindShareASentence(t *testing.T) {
 	expect.Same(t, len(reasons), 2)
 	expect.Contains(t, strings.Join(reasons, "\n"), "a.so in x.whl (like 1 other file) asks",
 		"c.so in x.whl has the finding later")
+}
+
+func TestPrebuiltKernelsInAPureWheelAreNotAllThatItRunsOn(t *testing.T) {
+	const lacks = "asks for sm_80 in"
+	asked, prebuilt := asking("80 100"), wheelWith("sm_100")
+	prebuilt[0].File = "cubins-1-py3-none-any.whl"
+	heldFor(t, Audited{Asked: asked, Wheels: prebuilt}, lacks)
+	heldFor(t, Audited{Asked: asked, Wheels: prebuilt, IsCompanion: true}, "")
+	heldFor(t, Audited{Asked: asked, Wheels: wheelWith("sm_100"), IsCompanion: true}, lacks)
+
+	prebuilt[0].RunTimeKernels = "it holds k.cu"
+	heldFor(t, Audited{Asked: asked, Wheels: prebuilt}, "")
+	expect.Contains(t, strings.Join(JudgeAudit(Audited{Asked: asked, Wheels: prebuilt}).Warnings, ""), lacks)
+	prebuilt[0].File = "kern-1-cp312-cp312-linux_x86_64.whl"
+	heldFor(t, Audited{Asked: asked, Wheels: prebuilt}, lacks)
 }
