@@ -24,7 +24,7 @@ linters:
               desc: plumbing knows nothing of nights; take plain values, or move the code out of pipeline/sys
         gate:
           files: ["**/pipeline/gate/**", "!$test"]
-          allow: [cmp$, fmt$, slices$, strings$, nightwheel/pipeline/record/inventory$, nightwheel/pipeline/plan$, maps$, nightwheel/pipeline/record/gpucode$, nightwheel/pipeline/config$, nightwheel/pipeline/history$, nightwheel/pipeline/history/metric$, nightwheel/pipeline/record$, nightwheel/pipeline/target/site$, nightwheel/pipeline/sys/lists$, nightwheel/pipeline/sys/words$]
+          allow: [cmp$, fmt$, slices$, strings$, nightwheel/pipeline/record/inventory$, nightwheel/pipeline/plan$, maps$, regexp$, nightwheel/pipeline/record/gpucode$, nightwheel/pipeline/config$, nightwheel/pipeline/history$, nightwheel/pipeline/history/metric$, nightwheel/pipeline/record$, nightwheel/pipeline/target/site$, nightwheel/pipeline/sys/lists$, nightwheel/pipeline/sys/words$]
   exclusions:
     generated: lax
     presets: [std-error-handling]
