@@ -119,7 +119,7 @@ run = ["true", """python -c 'import urllib.request as u; exit(int(u.urlopen("`+s
 		for job, has := range map[string]bool{"plan": false, "build": true, "test1": false, "publish": true} {
 			expect.Equal(t, job+" has the target's secret", strings.Contains(readFile(t, g.home+"/secrets-of-"+job), password), has)
 		}
-		expect.Equal(t, "the compiler cache and the memory are saved", len(caches()), 2)
+		expect.Contains(t, strings.Join(caches(), "\n"), "/memory/", "/lanes+"+build+"/")
 	})
 	step("an unchanged night", func(t *testing.T) {
 		g.nextDay()

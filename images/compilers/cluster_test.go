@@ -91,6 +91,13 @@ int main() { printf("%s", __FILE__); }`,
 	expect.Contains(t, m.sh("cat build/d build/twice.d"), "build/main.o :", "/b.h", "build/twice.o :")
 }
 
+func TestTheFirstCompileThatIsSentNeedNotNameItsObject(t *testing.T) {
+	m := withC(t)
+	m.withCluster()
+	m.send("cc -c kernel.c && ls *.o >build/objects")
+	expect.Same(t, m.sh("cat build/objects"), "kernel.o\n")
+}
+
 func TestACompileThatAWorkerMightChangeStaysHere(t *testing.T) {
 	m := withC(t)
 	m.withCluster()

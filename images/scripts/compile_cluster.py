@@ -105,7 +105,7 @@ class Cluster:
             # To pack a compiler takes seconds, so an empty file has that done once for all.
             with locked(packed + ".lock"):
                 if not os.path.exists(packed):
-                    empty = f"{folder}/empty{os.path.splitext(source)[1]}"
+                    empty = f"{folder}/{os.path.basename(source)}"  # without -o, the object takes this name
                     write(empty, "typedef int nothing;\n")
                     shutil.rmtree(packed + ".new", ignore_errors=True)
                     self.send([empty if word == source else word for word in command], key, packed + ".new")
