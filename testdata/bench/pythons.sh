@@ -6,7 +6,8 @@ image=$1
 shift
 cache=--volume=bench-ccache-pythons:/ccache
 tuned="CCACHE_DIR=/ccache CCACHE_NOHASHDIR=1 CCACHE_BASEDIR=/ CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime,system_headers"
-launchers="CC='ccache gcc' CXX='ccache g++' PYTORCH_NVCC='ccache nvcc'"
+# PyTorch takes CXX='ccache g++' for a compiler that is too old.
+launchers="PATH=/usr/lib/ccache:\$PATH PYTORCH_NVCC='ccache nvcc'"
 podman run --rm --network=host $cache --env CCACHE_DIR=/ccache "$image" ccache --zero-stats
 CIBW_CONTAINER_ENGINE="podman; disable_host_mount: true; create_args: --network=host $cache" \
   CIBW_MANYLINUX_X86_64_IMAGE=$image CIBW_REPAIR_WHEEL_COMMAND='' CIBW_BUILD='cp31[0-3]-manylinux_x86_64' \
