@@ -3,6 +3,7 @@ package summary
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/docker/go-units"
@@ -78,7 +79,11 @@ func (w auditedWheel) growth() string {
 	if w.LastSize == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%+.1f%%", 100*float64(w.Size-w.LastSize)/float64(w.LastSize))
+	percent := 100 * float64(w.Size-w.LastSize) / float64(w.LastSize)
+	if math.Abs(percent) < 0.05 {
+		return "none"
+	}
+	return fmt.Sprintf("%+.1f%%", percent)
 }
 
 func (w auditedWheel) debugNote() string {

@@ -26,7 +26,7 @@ func TestTheTableOfWheelsTellsTestedOnFromBuiltFor(t *testing.T) {
 	expect.Same(t, strings.Count(text, "ring/c.so"), 1)
 
 	var plain page
-	tabulateAudits([]auditedWheel{{Audit: record.Audit{File: "pure.whl", Audit: inventory.Audit{Size: 900}}}}, &plain)
-	expect.Contains(t, plain.String(), "900B")
+	tabulateAudits([]auditedWheel{{Audit: record.Audit{File: "pure.whl", LastSize: 900, Audit: inventory.Audit{Size: 900}}}}, &plain)
+	expect.Contains(t, plain.String(), "900B", "none")
 	expect.Lacks(t, plain.String(), "built for", "tested on", "notes", "library")
 }
