@@ -109,6 +109,20 @@ func TestTheRerunOfAnOlderNightIsNoNews(t *testing.T) {
 	expect.List(t, k.events, "still-failing", "recovered")
 }
 
+func TestAnotherConfigOnTheEngineHasItsOwnNews(t *testing.T) {
+	k := newWeek(t, 100)
+	k.run(k.next(100).failing(errProject, "test a/local/bench"))
+
+	other := newWeek(t)
+	other.config, other.memory = strings.Replace(benchmarked, "lanes.a", "lanes.b", 1), k.memory
+	other.run(other.next(100))
+	expect.List(t, other.events, "passed")
+
+	k.memory = other.memory
+	k.run(k.next(100))
+	expect.List(t, k.events, "passed", "failed", "recovered")
+}
+
 func TestAReleaseThatIsPublishedNowhereIsAnError(t *testing.T) {
 	for config, want := range map[string]string{
 		publishing: "no target takes releases",

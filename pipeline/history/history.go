@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/history/metric"
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/record/inventory"
@@ -35,7 +36,15 @@ func (h History) OnSites() Nights {
 
 // Reported gives the nights of tonight's branch whose result is known.
 func (h History) Reported() Nights {
-	return Merge(h.OnSites().Reported(), h.Remembered).OfBranch(h.tonight.Branch)
+	return Merge(h.OnSites().Reported(), h.ofThisConfig()).OfBranch(h.tonight.Branch)
+}
+
+// ofThisConfig leaves out the remembered nights of other lanes, since one engine may run several configs of a project.
+func (h History) ofThisConfig() Nights {
+	return lists.Filter(h.Remembered, func(n Night) bool {
+		hasLane := func(lane config.Lane) bool { return n.Jobs[lane.Name+"/build"] != "" }
+		return len(n.Jobs) == 0 || slices.ContainsFunc(h.plan.Config.Lanes, hasLane)
+	})
 }
 
 // upToTonight keeps a later night from bearing on the rerun of an earlier one.

@@ -65,7 +65,7 @@ func (h History) InPlace(night Night) Night {
 
 // Later gives the newest night that was made known, if that comes after this one. This one is then no news.
 func (h History) Later(night Night) (Night, bool) {
-	told := lists.Filter(h.Remembered, func(n Night) bool { return len(n.Notified) > 0 })
+	told := lists.Filter(h.ofThisConfig(), func(n Night) bool { return len(n.Notified) > 0 })
 	public := Merge(h.OnSites().Reported(), told).OfBranch(night.Branch)
 	return lists.Find(public, func(n Night) bool { return n.ID != night.ID && compare(n, night) > 0 })
 }
