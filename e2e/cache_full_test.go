@@ -31,9 +31,11 @@ func calls(r *run) [2]bool { return [2]bool{r.Builds[0].CacheHits > 0, r.Builds[
 var hits, misses = [2]bool{true, false}, [2]bool{false, true}
 
 // own is the sample under a name of its own, and so with caches of its own.
-func own(t *testing.T, config string) *project {
+func own(t *testing.T, config string) *project { return sample(t, config, ownName(t)...) }
+
+func ownName(t *testing.T) []string {
 	name := `name = "` + unique() + `"`
-	return sample(t, config, "pyproject.toml", regexp.MustCompile(`(?m)^name = .*`).ReplaceAllString(readFile(t, module+"/testdata/sample/pyproject.toml"), name))
+	return []string{"pyproject.toml", regexp.MustCompile(`(?m)^name = .*`).ReplaceAllString(readFile(t, module+"/testdata/sample/pyproject.toml"), name)}
 }
 
 func TestABucketCarriesTheCachesAndNeverCostsTheNight(t *testing.T) {

@@ -101,7 +101,7 @@ runs-on = "gpu"
 [suites.unit]
 shards = 2
 run = ["true", """python -c 'import urllib.request as u; exit(int(u.urlopen("`+server+`").read()))'"""]
-`)
+`, ownName(t)...)
 	build, first, second := "build+"+lane, "test+"+lane+"+box+shard1", "test+"+lane+"+box+shard2"
 	caches := func() []string { files, _ := filepath.Glob(g.home + "/caches/*/*/*/*/*/*"); return files }
 	step := func(name string, do func(*testing.T)) {
