@@ -28,6 +28,7 @@ run = ["echo 3 lost >/tmp/sick-gpus; echo CUDA error: unspecified launch failure
 `, "gpu-smi", standIn(t, "gpu-smi"), "Dockerfile", withHopper)
 	r := p.run(record.Error, "run")
 	r.job("gpu/box/blind", record.Error, "cupy sees no GPU", "libcuda.so.1")
-	r.job("gpu/box/sick", record.Error, "GPU-00000003", "fallen off the bus")
-	expect.Contains(t, r.read("summary.md"), "Faulty GPUs")
+	// Each try loses its fourth GPU, and the next goes without that one.
+	r.job("gpu/box/sick", record.Error, "GPU-00000006", "fallen off the bus")
+	expect.Contains(t, r.read("summary.md"), "Faulty GPUs", "GPU-00000003", "GPU-00000004", "GPU-00000005")
 }
