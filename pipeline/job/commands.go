@@ -15,7 +15,6 @@ import (
 	"syscall"
 	"time"
 
-	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/job/evidence"
 	"nightwheel/pipeline/job/supervisor"
 	"nightwheel/pipeline/plan"
@@ -220,9 +219,8 @@ func (j *job) environment(r *rank, step plan.Step, port int) map[string]string {
 		"NIGHTWHEEL_GPUS":     strconv.Itoa(j.result.Ranks[r.index].GPUs),
 		"PYTHONUNBUFFERED":    "1", // or a crash would take the end of the log with it
 	}
-	if len(j.ranks) > 1 || j.Platform.Runtime == config.Apptainer {
-		// It has the host's ports, perhaps beside another job. This is torchrun's default for --master-port.
-		env["PET_MASTER_PORT"] = env["MASTER_PORT"]
+	if len(j.ranks) > 1 || r.hostNetwork {
+		env["PET_MASTER_PORT"] = env["MASTER_PORT"] // torchrun's default for --master-port
 	}
 	maps.Copy(env, j.Facts)
 	maps.Copy(env, step.Sweep)

@@ -153,7 +153,11 @@ func TestAMDsCountsComeFromTheKernelForTheJobsOwnGPUs(t *testing.T) {
 
 func TestTorchrunGetsTheFreePort(t *testing.T) {
 	t.Parallel()
-	tr := newTrial(t, 2, `[ "$PET_MASTER_PORT" = "${MASTER_PORT:?}" ]`)
-	tr.run()
-	tr.ends(record.Passed, "", record.Passed)
+	const hasIt = `[ "$PET_MASTER_PORT" = "${MASTER_PORT:?}" ]`
+	onHost := newTrial(t, 1, hasIt)
+	onHost.hostNetwork = true
+	for _, tr := range []*trial{newTrial(t, 2, hasIt), onHost, newTrial(t, 1, `[ -z "$PET_MASTER_PORT" ]`)} {
+		tr.run()
+		tr.ends(record.Passed, "", record.Passed)
+	}
 }

@@ -28,6 +28,8 @@ type Container struct {
 	Host   string
 	Stream io.ReadWriteCloser
 	Ifname string
+	// HostNetwork is set if it has the ports of the machine, where a cluster may put another job.
+	HostNetwork bool
 	// Allotted counts its GPUs, if it was given only some of the machine's.
 	Allotted int
 	// Ulimits are those that the runner leaves to the supervisor.
@@ -92,9 +94,10 @@ func Outcome(start time.Time, err error) record.Outcome {
 
 type rank struct {
 	*supervisor.Conn
-	index    int
-	host     string
-	allotted int
+	index       int
+	host        string
+	allotted    int
+	hostNetwork bool
 	// gpus are those that it saw before its commands.
 	gpus gpu.Found
 	// models name its GPUs, for a suite with metrics.
@@ -156,7 +159,10 @@ func Run(ctx context.Context, spec Spec, containers []Container, result *record.
 func (j *job) connect(ctx context.Context, containers []Container) error {
 	j.ranks, j.result.Ranks = make([]rank, len(containers)), make([]record.Rank, len(containers))
 	for i, c := range containers {
-		j.ranks[i] = rank{index: i, host: c.Host, allotted: c.Allotted, times: map[string]float64{}, reports: map[string]int{}}
+		j.ranks[i] = rank{
+			index: i, host: c.Host, allotted: c.Allotted, hostNetwork: c.HostNetwork,
+			times: map[string]float64{}, reports: map[string]int{},
+		}
 	}
 	return j.eachRank(func(r *rank) (err error) {
 		c := containers[r.index]

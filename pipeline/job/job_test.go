@@ -27,7 +27,8 @@ type trial struct {
 	ranks  []*supervisortest.Rank
 	result record.Job
 	// allotted is how many GPUs each container was given.
-	allotted int
+	allotted    int
+	hostNetwork bool
 }
 
 // newTrial names the commands a, b, c and so on.
@@ -54,7 +55,9 @@ func newTrial(t *testing.T, nodes int, commands ...string) *trial {
 func (tr *trial) begin(ctx context.Context) (wait func()) {
 	var containers []Container
 	for i, rank := range tr.ranks {
-		containers = append(containers, Container{Host: "node" + string(rune('0'+i)), Stream: rank, Ifname: "lo", Allotted: tr.allotted})
+		containers = append(containers, Container{
+			Host: "node" + string(rune('0'+i)), Stream: rank, Ifname: "lo", HostNetwork: tr.hostNetwork, Allotted: tr.allotted,
+		})
 	}
 	done := make(chan struct{})
 	go func() {

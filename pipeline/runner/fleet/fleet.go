@@ -135,9 +135,9 @@ func (f Fleet) startRank(
 			remove()
 		}
 	})
-	ifname := words.When(c.HasHostNetwork(), h.Ifname)
 	return job.Container{
-		Host: h.Name, Stream: process, Ifname: ifname, Allotted: len(c.Allotted), Ulimits: ulimits,
+		Host: h.Name, Stream: process, Ifname: words.When(c.HasHostNetwork(), h.Ifname), HostNetwork: c.HasHostNetwork(),
+		Allotted: len(c.Allotted), Ulimits: ulimits,
 	}, nil
 }
 

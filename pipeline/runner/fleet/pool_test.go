@@ -96,5 +96,6 @@ func TestOnlyAContainerOnTheHostsNetworkIsGivenItsInterface(t *testing.T) {
 		expect.NoError(t, err)
 		expect.NoError(t, undo.Run())
 		expect.Equal(t, arg, started.Ifname, want)
+		expect.Equal(t, arg, started.HostNetwork, want != "")
 	}
 }

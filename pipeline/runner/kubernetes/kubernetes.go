@@ -63,8 +63,10 @@ func (c cluster) Start(ctx context.Context, j plan.Job, image runner.Image) (_ *
 			return nil, fmt.Errorf("start the supervisor in pod %s on %s: %w", p.Metadata.Name, p.Spec.NodeName, err)
 		}
 		undo.Add(func() { _ = stream.Close() })
-		rank := job.Container{Host: p.Spec.NodeName, Stream: stream, Allotted: j.GPUs, Ulimits: c.platform.Ulimits}
-		lease.Containers = append(lease.Containers, rank)
+		lease.Containers = append(lease.Containers, job.Container{
+			Host: p.Spec.NodeName, Stream: stream, HostNetwork: p.Spec.HostNetwork,
+			Allotted: j.GPUs, Ulimits: c.platform.Ulimits,
+		})
 	}
 	return lease, nil
 }

@@ -51,6 +51,7 @@ func (o object) as(typed any) error {
 type podSpec struct {
 	NodeName        string
 	HostIPC         bool
+	HostNetwork     bool
 	NodeSelector    map[string]string
 	Tolerations     []toleration
 	Volumes         []struct{}
