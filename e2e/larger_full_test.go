@@ -55,6 +55,7 @@ func TestAiterPipeline(t *testing.T) {
 	shareLab(t)
 	store, extra := newBucket(t), newOwnIndex(t, "")
 	config := inLab(t, "aiter", `3\.10"`, `3.11"`, `3\.12"`, `3.13"`, `"rocm/pytorch:\S*22.04\S*"`, `"debian:12"`, `"rocm/pytorch:\S*"`, `"debian:13"`, `^gpu = .*\n`, "",
+		`"gfx942;gfx950"`, `""`, // the sample has no kernel
 		`https://packages.example.com/rocm/simple`, extra.url, `https://s3.example.com`, "http://"+hub+":9000", `framework-whls`, store.name, `https://wheels.example.com/aiter`, store.url)
 	p := sample(t, config, "requirements.txt", "setuptools>=77\nsetuptools-scm\n"+extra.project+"\n", "op_tests/test_a.py", "import sample_ext", "op_tests/test_b.py", "import "+extra.project)
 	p.secret("AWS_ACCESS_KEY_ID", "lab-access-key")

@@ -28,9 +28,14 @@ func inLab(t *testing.T, name string, swaps ...string) string {
 	return strings.ReplaceAll(config, `user = "ci", known-hosts = "ci/known_hosts"`, `user = "root", known-hosts = "known_hosts"`)
 }
 
-// labHost is what a docker or podman platform needs in the lab, where limits cannot be raised and no GPU answers.
+// labHost gives the lab's hosts eight GPUs, and a platform the keys for them.
 func labHost(t *testing.T) string {
 	eightGPUs(t)
+	return labKeys(t)
+}
+
+// labKeys are what a docker or podman platform needs in the lab, where limits cannot be raised and no GPU answers.
+func labKeys(t *testing.T) string {
 	return "ulimits = { memlock = 65536, nofile = 4096, nproc = 4096 }\nmounts = [" + gpuTools(t) + "]"
 }
 
@@ -157,7 +162,7 @@ func TestPyTorchPipeline(t *testing.T) {
 
 	relay, name := newReceiver(t), unique()
 	config := inLab(t, "pytorch",
-		`https://github.com/pytorch/pytorch`, upstream.host(), `^nodes = .*`, `nodes = ["`+node1+"\"]\n"+labHost(t),
+		`https://github.com/pytorch/pytorch`, upstream.host(), `^nodes = .*`, `nodes = ["`+node1+"\"]\n"+labKeys(t),
 		`^job-timeout = .*`, "$0\nenv = { STAND_IN_GPUS = 1 }", `print\(torch.ones.*\)\)'`, "print(torch.commit)'",
 		`registry.example.com/pytorch/rhel9"\nuser = "ci`, registry+"/"+name+"\"\nuser = \"lab",
 		`python:3.13-slim"`, "debian:12\"\nenv = { CALLBACK_URL = \""+relay.url+`" }`)
@@ -187,6 +192,7 @@ func TestMilesPipeline(t *testing.T) {
 	sglang := newProject(t, "", "python/pyproject.toml", "[project]\nname = \"sglang\"\nversion = \"123\"\n")
 	sglang.git("update-ref", "refs/pull/123/head", "HEAD")
 	data := sharedDir(t)
+	eightGPUs(t)
 	config := inLab(t, "miles",
 		`registry.example.com/miles:rocm-mi350`, "debian:12", `mi350.example.com"\]`, node2+"\"]\nruntime = \"podman\"", `memlock = -1`, "memlock = 65536, nproc = 4096", `65535`, "4096",
 		`/data/miles_ci/\w+`, data, `^mounts = \[`, "$0"+gpuTools(t)+",", `\["miles"\]`, `["sample_ext"]`, `"polars", "zstandard", `, "",
