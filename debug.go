@@ -117,8 +117,13 @@ func (m *Nightwheel) Bisect(
 				return "", err
 			}
 		} else if bad == "" {
-			if _, b.From, err = brokenRun(ctx, o, true); err != nil {
+			_, run, err := brokenRun(ctx, o, true)
+			if err != nil {
 				return "", err
+			}
+			// Whoever names a good end means what fails in the checkout, which need not be what failed elsewhere.
+			if run != nil && (good == "" || o.IsOfCheckout(run)) {
+				b.From = run
 			}
 		}
 		return o.Bisect(ctx, b)

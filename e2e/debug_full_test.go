@@ -79,6 +79,10 @@ func TestBisectFollowsSubmodulesOfAnotherRepositoryAndRepeats(t *testing.T) {
 	upstream.git("config", "--file=.gitmodules", "submodule.kernels.url", "https://"+hub+"/gone.git")
 	upstream.commit()
 	upstream.configure(suite)
+	// The last run is of another commit, and its failure is not the one that is meant.
+	upstream.commit("setup.py", "raise SystemExit('broken')\n")
+	upstream.run(record.Failed, "run")
+	upstream.git("reset", "--quiet", "--hard", "HEAD~")
 	expect.Contains(t, upstream.succeeds("bisect", "--good=good", "--repeat=3").stdout, culprit+" is the first bad commit")
 }
 
