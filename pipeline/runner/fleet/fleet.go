@@ -135,8 +135,9 @@ func (f Fleet) startRank(
 			remove()
 		}
 	})
+	onHost := c.HasHostNetwork()
 	return job.Container{
-		Host: h.Name, Stream: process, Ifname: words.When(c.HasHostNetwork(), h.Ifname), HostNetwork: c.HasHostNetwork(),
+		Host: h.Name, Stream: process, Ifname: words.When(onHost, h.Ifname), HostNetwork: onHost,
 		Allotted: len(c.Allotted), Ulimits: ulimits,
 	}, nil
 }
