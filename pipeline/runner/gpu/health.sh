@@ -44,9 +44,11 @@ if [ $# = 1 ]; then
   exit
 fi
 printf '%s\n' "$(<"$baseline")" "== now"
-# The wait is not for a killed process, which the driver may never let go.
-report "$1" &
+# Only the timer is waited for: the driver may never let go of a killed tool, and wait -n misses a job that ends early.
+exec 2>/dev/null
 sleep "$2" &
-wait -n
-kill -KILL %1 %2 2>/dev/null
+timer=$!
+{ report "$1" 2>&1; kill -KILL $timer; } &
+wait $timer
+kill -KILL %2
 exit 0
