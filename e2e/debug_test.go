@@ -27,24 +27,6 @@ func (p *project) paste(summary string) reply {
 	return finish(p.T, cmd)
 }
 
-// screen is what a terminal has shown.
-type screen struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (s *screen) Write(p []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.text.Write(p)
-}
-
-func (s *screen) String() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.text.String()
-}
-
 // onTerminal is a call of the module on a terminal, with all that it shows there.
 func (p *project) onTerminal(args ...string) (*exec.Cmd, *screen) {
 	call := p.command(args...)

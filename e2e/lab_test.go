@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -77,10 +78,28 @@ func gpuTools(t *testing.T) string {
 	return fmt.Sprintf("%q", dir+":/usr/local/sbin:ro")
 }
 
+// screen is what a call has shown so far.
+type screen struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (s *screen) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.text.Write(p)
+}
+
+func (s *screen) String() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.text.String()
+}
+
 // background is a call that is under way.
 type background struct {
 	*exec.Cmd
-	said strings.Builder
+	said screen
 }
 
 // begin starts a call, and returns once the condition holds.
@@ -97,6 +116,12 @@ func (p *project) begin(until func() bool, args ...string) *background {
 	})
 	eventually(p.T, 5*time.Minute, "the call gets that far", until)
 	return b
+}
+
+// awaitWords returns once the call has shown that text.
+func (b *background) awaitWords(t *testing.T, text string) {
+	t.Helper()
+	eventually(t, 5*time.Minute, "the call says "+text, func() bool { return strings.Contains(b.said.String(), text) })
 }
 
 func appears(path string) func() bool {

@@ -41,6 +41,7 @@ gpus = 1
 run = ["python tests/ring.py", "ls /dev/kfd /dev/dri/*"]
 
 [suites.failing]
+needs = ["ring"]  # else it may get into the queue first, and hold the ring back until the other job is gone
 nodes = 2
 gpus = 2
 run = ['ls /dev/dri; [ $NODE_RANK = 0 ] || { sleep 1; exit 7; }; sleep 600']
@@ -54,10 +55,12 @@ nodes = 3
 	// Another job has the first GPU of node1.
 	other := on(t, "node1", "sbatch --parsable --output=/dev/null --nodelist=node1 --gres=gpu:1 --wrap 'sleep 600'")
 	defer on(t, "node1", "scancel "+other)
+	eventually(t, time.Minute, "the other job runs", func() bool { return queue(t) == "RUNNING wrap" })
 
 	out := t.TempDir()
-	call := p.begin(func() bool { return strings.Contains(queue(t), "PENDING nightwheel/py311/cluster/failing") }, "run", "artifacts", "export", "--path", out)
-	time.Sleep(2 * time.Second)
+	queued := func() bool { return strings.Contains(queue(t), "PENDING nightwheel/py311/cluster/failing") }
+	call := p.begin(queued, "run", "artifacts", "export", "--path", out)
+	call.awaitWords(t, "PENDING: Resources")
 	on(t, "node1", "scancel "+other)
 	expect.NoError(t, call.Wait())
 
@@ -68,7 +71,7 @@ nodes = 3
 	expect.Contains(t, r.log(ring, 1), "renderD128")
 	expect.Lacks(t, r.log(ring, 1), "renderD129")
 
-	expect.Contains(t, call.said.String(), "wait in Slurm's queue", "PENDING: Resources")
+	expect.Contains(t, call.said.String(), "wait in Slurm's queue")
 	expect.Contains(t, r.log(r.job("py311/cluster/failing", record.Failed, "rank 1 on node2", "exit code 7"), 0), "renderD128\nrenderD129")
 	r.job("py311/cluster/too-many-gpus", record.Error, "Requested node configuration is not available")
 	r.job("py311/cluster/too-many-nodes", record.Error, "the cluster refuses the request")
