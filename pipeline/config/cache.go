@@ -18,7 +18,8 @@ type Bucket struct {
 	SecretKey string `toml:"secret-key" is:"secret"`
 }
 
-// SessionToken names the secret that a temporary key needs. It follows the key's name, so no store gets another's token.
+// SessionToken names the secret that a temporary key needs.
+// It follows the key's name, so no store gets another's token.
 func (b Bucket) SessionToken() string {
 	return strings.TrimSuffix(b.AccessKey, "_ACCESS_KEY_ID") + "_SESSION_TOKEN"
 }

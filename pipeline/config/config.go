@@ -72,7 +72,8 @@ type Version struct {
 	Format string `toml:"format" is:"version-format"`
 	// The last release, from which `{next}` is counted. Default: the highest tag.
 	Base string `toml:"base"`
-	// A file that holds the project's version, alone or as `__version__ = "1.2.0"`. Default: a static `version` in pyproject.toml.
+	// A file that holds the project's version, alone or as `__version__ = "1.2.0"`.
+	// Default: a static `version` in pyproject.toml.
 	File string `toml:"file" is:"path"`
 	// A glob for the tags that count as releases. Default: all.
 	Tags string `toml:"tags" is:"glob"`
@@ -86,7 +87,8 @@ type Site struct {
 	Channel string `toml:"channel" is:"name"`
 	// The public address of the folder that holds the channel.
 	URL string `toml:"url" is:"url"`
-	// The branches whose nightlies are promoted on a site that you serve yourself, as globs in which `*` does not cross `/`.
+	// The branches whose nightlies are promoted on a site that you serve yourself,
+	// as globs in which `*` does not cross `/`.
 	Branches []string `toml:"branches" is:"glob"`
 	// How many days a build is kept. Write `0` to keep all.
 	KeepDays int `toml:"keep-days"`

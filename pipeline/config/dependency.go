@@ -18,7 +18,10 @@ func (d *decoder) dependencies(tables *node) []Dependency {
 	var dependencies []Dependency
 	lines := map[string]string{}
 	for _, table := range d.named(tables) {
-		dep := Dependency{Name: table.key, Line: "ci-" + table.key, Install: "python -m pip install --no-deps --force-reinstall ."}
+		dep := Dependency{
+			Name: table.key, Line: "ci-" + table.key,
+			Install: "python -m pip install --no-deps --force-reinstall .",
+		}
 		d.into(table, &dep)
 		d.require(table, "repo")
 		if other, taken := lines[dep.Line]; taken {

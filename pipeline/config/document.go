@@ -88,7 +88,8 @@ func (f *File) unmarshal(target any) ([]byte, error) {
 			// The library names only the first byte of a character, such as a pasted no-break space or curly quote.
 			row := bytes.Split(text, []byte("\n"))[line-1]
 			if char, size := utf8.DecodeRune(row[min(column-1, len(row)):]); size > 1 {
-				err = fmt.Errorf("TOML takes the character %#U only in quotes; type a plain space, quote or letter in its place", char)
+				err = fmt.Errorf("TOML takes the character %#U only in quotes; "+
+					"type a plain space, quote or letter in its place", char)
 			}
 			return nil, fmt.Errorf("%s:%d: %w", f.Name, line, err)
 		}

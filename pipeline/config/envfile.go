@@ -37,7 +37,8 @@ func ReadOptions(envFile *File, flags Options) (Options, error) {
 }
 
 func process(values map[string]string, opts *Options) error {
-	return envconfig.ProcessWith(context.Background(), &envconfig.Config{Target: opts, Lookuper: envconfig.MapLookuper(values)})
+	return envconfig.ProcessWith(context.Background(),
+		&envconfig.Config{Target: opts, Lookuper: envconfig.MapLookuper(values)})
 }
 
 func overlay(opts, flags reflect.Value) {
@@ -53,7 +54,8 @@ func overlay(opts, flags reflect.Value) {
 
 // assignment is a line of an env file. Values are literal, where dotenv
 // libraries expand them and would read a branch named main$X as main.
-var assignment = regexp.MustCompile(`^(?:export\s+)?(` + identifier + `)\s*=(?:\s*(?:"([^"]*)"|'([^']*)'|([^\s"'].*?)))??(?:\s+#.*)?$`)
+var assignment = regexp.MustCompile(`^(?:export\s+)?(` + identifier + `)\s*=` +
+	`(?:\s*(?:"([^"]*)"|'([^']*)'|([^\s"'].*?)))??(?:\s+#.*)?$`)
 
 // readEnv gives the file's valid settings. Its errors quote no value of an
 // unknown name and no broken line, as either may hold a secret.
@@ -94,7 +96,8 @@ func readAssignment(line string, known []string, values map[string]string) error
 	case strings.HasPrefix(name, "NIGHTWHEEL_"):
 		return Unknown("setting", name, known)
 	case !strings.HasPrefix(name, "GITHUB_"):
-		return fmt.Errorf("%w; secrets arrive through with-secret, and variables through env in the config", Unknown("setting", name, known))
+		return fmt.Errorf("%w; secrets arrive through with-secret, and variables through env in the config",
+			Unknown("setting", name, known))
 	}
 	return nil
 }

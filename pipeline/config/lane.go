@@ -23,8 +23,8 @@ type Lane struct {
 	Dir string `toml:"dir" is:"path"`
 	// The processor that the lane builds for, `"x86_64"` or `"aarch64"`. Default: the engine's own.
 	Arch string `toml:"arch" enum:"x86_64,aarch64"`
-	// The base image. A lane that sets it ignores an inherited `dockerfile` and its `build-args`. Default: `ubuntu:22.04` for Python 3.10,
-	// `ubuntu:24.04` for 3.12, and none for any other.
+	// The base image. A lane that sets it ignores an inherited `dockerfile` and its `build-args`.
+	// Default: `ubuntu:22.04` for Python 3.10, `ubuntu:24.04` for 3.12, and none for any other.
 	Image string `toml:"image" is:"lane-template"`
 	// A Dockerfile of the project that makes the image. A lane that sets it ignores an inherited `image`.
 	Dockerfile string `toml:"dockerfile" is:"path"`
@@ -32,12 +32,14 @@ type Lane struct {
 	BuildArgs map[string]string `toml:"build-args" is:"variable"`
 	// The base of the images that are tested and pushed. Default: the image that builds.
 	RuntimeImage string `toml:"runtime-image" is:"lane-template"`
-	// The Python version, such as `"3.12"` or the free-threaded `"3.14t"`. A lane that builds a wheel needs one, and the project's `requires-python`
+	// The Python version, such as `"3.12"` or the free-threaded `"3.14t"`.
+	// A lane that builds a wheel needs one, and the project's `requires-python`
 	// must allow it. It is installed if the image lacks it.
 	Python string `toml:"python" is:"python"`
 	// The path of a Python that the image already has.
 	Interpreter string `toml:"interpreter" is:"lane-template"`
-	// What sets this build apart from others for the same Python, such as `"rocm7.2"`. It becomes part of the version and of the site's paths.
+	// What sets this build apart from others for the same Python, such as `"rocm7.2"`.
+	// It becomes part of the version and of the site's paths.
 	Variant string `toml:"variant" is:"variant"`
 	// Bash that runs before everything in the image, to activate an environment.
 	ShellInit string `toml:"shell-init"`
@@ -47,7 +49,8 @@ type Lane struct {
 	Dnf []string `toml:"dnf" is:"word"`
 	// The requirements that pip adds to the image.
 	Pip []string `toml:"pip" is:"requirement"`
-	// More package indexes, for every pip call of the lane and for the command that users get. Each is an address, or a table of the keys below.
+	// More package indexes, for every pip call of the lane and for the command that users get.
+	// Each is an address, or a table of the keys below.
 	Indexes []Index `toml:"indexes"`
 	// The requirements that users must bring, because the wheels leave them undeclared on purpose.
 	Assumes []string `toml:"assumes" is:"requirement"`
@@ -60,7 +63,8 @@ type Lane struct {
 	Sdist *bool `toml:"sdist"`
 	// The commands that run in the project's folder before the build.
 	Before []string `toml:"before"`
-	// The project's own build command, which leaves its wheels in `$NIGHTWHEEL_DIST`. With `wheel = false` it installs the checkout instead.
+	// The project's own build command, which leaves its wheels in `$NIGHTWHEEL_DIST`.
+	// With `wheel = false` it installs the checkout instead.
 	Command string `toml:"command"`
 	// The variables of the build. Those named `PIP_*` also apply while the image is made.
 	Env map[string]string `toml:"env" is:"variable"`
@@ -84,8 +88,8 @@ type Lane struct {
 	Timeout time.Duration `toml:"timeout" min:"1"`
 	// How often a failed build is tried again.
 	Retries int `toml:"retries"`
-	// The label or labels of the CI runner that builds the lane. That of `[build]` also serves the job that publishes, and the platforms that name
-	// none. Default: the workflow's own.
+	// The label or labels of the CI runner that builds the lane.
+	// That of `[build]` also serves the job that publishes, and the platforms that name none. Default: the workflow's own.
 	RunsOn []string `toml:"runs-on" is:"label" lone:"true"`
 	// The repository through which the image of a lane with `wheel = false` reaches other CI jobs.
 	Registry *Registry `toml:"registry"`
@@ -210,7 +214,8 @@ func (d *decoder) finish(lane draft) Lane {
 	case lane.Python == "" && lane.Wheel:
 		d.fail(lane.origin("python"), `lane %s needs a Python version, such as "3.12"`, lane.Name)
 	case lane.Image == "" && lane.Dockerfile == "":
-		d.fail(lane.origin("image"), "lane %s needs an image or a dockerfile; only Python 3.10 and 3.12 have a default", lane.Name)
+		d.fail(lane.origin("image"),
+			"lane %s needs an image or a dockerfile; only Python 3.10 and 3.12 have a default", lane.Name)
 	case lane.Image != "" && lane.Dockerfile != "":
 		d.fail(lane.origin("dockerfile"), "cannot stand beside image; give the Dockerfile its base through build-args")
 	case lane.Dockerfile == "" && len(lane.BuildArgs) > 0:

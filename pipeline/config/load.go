@@ -50,10 +50,13 @@ func defaultLayout() layout {
 	return layout{
 		Source:  Source{Dir: "."},
 		Version: Version{Format: version.DefaultFormat},
-		Site:    Site{Channel: "nightly", Branches: []string{"main", "master"}, KeepDays: 30, Health: true, Tries: 40, Pause: 15 * time.Second},
-		Cache:   defaultCache(),
-		Build:   defaultBuild(),
-		Test:    defaultTest(),
+		Site: Site{
+			Channel: "nightly", Branches: []string{"main", "master"}, KeepDays: 30, Health: true,
+			Tries: 40, Pause: 15 * time.Second,
+		},
+		Cache: defaultCache(),
+		Build: defaultBuild(),
+		Test:  defaultTest(),
 	}
 }
 

@@ -21,7 +21,8 @@ type matrix struct {
 	Arch []string `toml:"arch" enum:"x86_64,aarch64"`
 	// The combinations to leave out. An axis that a combination does not name matches every value.
 	Exclude []cell `toml:"exclude"`
-	// The lane settings for one value of an axis. Each table is named by that value, or by `AXIS=VALUE` where two axes share it.
+	// The lane settings for one value of an axis.
+	// Each table is named by that value, or by `AXIS=VALUE` where two axes share it.
 	With map[string]Lane `toml:"with"`
 	// Own are the project's own axes.
 	Own map[string][]string `toml:"-" others:"true"`
@@ -60,7 +61,8 @@ func (d *decoder) axesOf(m matrix) []axis {
 	for _, name := range d.axes {
 		axes = append(axes, axis{name, m.Own[name]})
 	}
-	return slices.DeleteFunc(append(axes, axis{"python", m.Python}, axis{"arch", m.Arch}), func(a axis) bool { return len(a.values) == 0 })
+	return slices.DeleteFunc(append(axes, axis{"python", m.Python}, axis{"arch", m.Arch}),
+		func(a axis) bool { return len(a.values) == 0 })
 }
 
 func (d *decoder) expand(table *node, m matrix, base draft) (drafts []draft) {
@@ -117,7 +119,8 @@ func (a axis) times(cells []cell) (product []cell) {
 
 var (
 	axisName  = pattern(`[a-z][a-z0-9_]{0,15}`, "an axis's name, in up to 16 lower-case letters, digits and underscores")
-	axisValue = pattern(`[A-Za-z0-9]+([._-][A-Za-z0-9]+)*`, `letters and digits, as in "2.9", since it becomes part of a lane's name; put longer text in matrix.with`)
+	axisValue = pattern(`[A-Za-z0-9]+([._-][A-Za-z0-9]+)*`,
+		`letters and digits, as in "2.9", since it becomes part of a lane's name; put longer text in matrix.with`)
 )
 
 func (d *decoder) checkAxes(table *node, m matrix, axes []axis) {

@@ -34,7 +34,8 @@ func Unknown(kind, name string, valid []string) error {
 func Select(kind string, globs, valid []string) ([]string, error) {
 	var unknown []string
 	for _, glob := range globs {
-		if !slices.ContainsFunc(valid, func(name string) bool { return Matches([]string{glob}, name) }) && len(unknown) < maxProblems {
+		if !slices.ContainsFunc(valid, func(name string) bool { return Matches([]string{glob}, name) }) &&
+			len(unknown) < maxProblems {
 			unknown = append(unknown, Unknown(kind, glob, valid).Error())
 		}
 	}

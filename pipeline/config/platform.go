@@ -48,9 +48,11 @@ type Platform struct {
 	SSH SSH `toml:"ssh"`
 	// The hosts' container runtime: `"docker"`, `"podman"` or `"apptainer"`.
 	Runtime string `toml:"runtime" enum:"docker,podman,apptainer"`
-	// The containers' network: `"host"`, or `"private"` for suites of one node. Default: `"host"`, or `"private"` for a job that runs beside others.
+	// The containers' network: `"host"`, or `"private"` for suites of one node.
+	// Default: `"host"`, or `"private"` for a job that runs beside others.
 	Network string `toml:"network" enum:"host,private"`
-	// The containers' IPC and `/dev/shm`: `"host"` or `"private"`. Default: `"host"`, or `"private"` with `shm-size` and for a job that runs beside others.
+	// The containers' IPC and `/dev/shm`: `"host"` or `"private"`.
+	// Default: `"host"`, or `"private"` with `shm-size` and for a job that runs beside others.
 	IPC string `toml:"ipc" enum:"host,private"`
 	// The host paths to mount, as `SOURCE[:TARGET[:OPTIONS]]`.
 	Mounts []string `toml:"mounts" is:"mount"`

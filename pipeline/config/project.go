@@ -61,7 +61,8 @@ var compilesRust = regexp.MustCompile(`(?i)^(maturin|setuptools[-_.]rust)\b`)
 // ErrNoProject means that a folder holds nothing that pip could build.
 var ErrNoProject = errors.New("no pyproject.toml or setup.py; if the project is in a subfolder, name it in source.dir")
 
-// ReadProjects reads the package in source.dir, and the others by their folders. One that no back end builds need not be there.
+// ReadProjects reads the package in source.dir, and the others by their folders.
+// One that no back end builds need not be there.
 func (c *Config) ReadProjects(checkout fs.FS) (main Project, others map[string]Project, _ error) {
 	others = map[string]Project{}
 	for _, dir := range c.Dirs() {
@@ -139,5 +140,6 @@ func ReadVersion(checkout fs.FS, name string) (string, error) {
 	if own := strings.TrimSpace(commentLine.ReplaceAllString(string(text), "")); version.Valid(own) {
 		return own, nil
 	}
-	return "", fmt.Errorf(`version.file: %s must hold just a version of PEP 440, or a line such as __version__ = "1.2.0"`, name)
+	return "", fmt.Errorf(`version.file: %s must hold just a version of PEP 440, or a line such as __version__ = "1.2.0"`,
+		name)
 }

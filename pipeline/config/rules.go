@@ -18,20 +18,25 @@ import (
 
 // rules are what the "is" tag can name.
 var rules = map[string]func(string) error{
-	"name":           pattern(`[A-Za-z0-9][\w.-]{0,62}`, "a name of up to 63 letters, digits, dots, dashes and underscores that starts with a letter or digit"),
-	"word":           pattern(`[^\s-]\S*`, "one word that does not start with a dash"),
-	"label":          pattern(`\S.*`, "a runner's label; leave the key out for the default"),
-	"variable":       pattern(identifier, "a variable's name: letters, digits and underscores"),
-	"module":         pattern(`!?[\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)*`, "a module's name, as import takes it, with or without a ! before it"),
-	"python":         pattern(`3\.\d{1,2}t?`, `a Python version such as "3.12" or "3.14t"`),
-	"manylinux":      pattern(`|manylinux(1|2010|2014|_\d+_\d+)`, `a tag without an architecture, such as "manylinux_2_28"`),
-	"percent":        pattern(`([1-9]\d{0,3}(\.\d+)?|0\.\d*[1-9]\d*) ?%`, `a percentage above zero, such as "10%"`),
-	"absolute":       pattern(`/.+`, "an absolute path"),
-	"mount":          pattern(`/[^:]*(:/[^:]*(:[^:]+)?)?`, "SOURCE[:TARGET[:OPTIONS]] with absolute paths"),
-	"host":           pattern(`\w[\w.-]*|[[:xdigit:]]*:[[:xdigit:]]*:[\w:.%]*`, "a host's name or address; its user and port have keys of their own"),
-	"jump":           pattern(`(\w[\w.-]*@)?(\w[\w.-]*|\[[\w:.%]+\])(:\d+)?`, "[USER@]HOST[:PORT]"),
-	"owner/name":     pattern(`[\w.-]+/[\w.-]+`, "OWNER/NAME"),
-	"repository":     pattern(`([\w.-]+(:\d+)?/)?[a-z0-9][a-z0-9._/-]*`, "an image's name in lower case, with no scheme and no tag"),
+	"name": pattern(`[A-Za-z0-9][\w.-]{0,62}`,
+		"a name of up to 63 letters, digits, dots, dashes and underscores that starts with a letter or digit"),
+	"word":     pattern(`[^\s-]\S*`, "one word that does not start with a dash"),
+	"label":    pattern(`\S.*`, "a runner's label; leave the key out for the default"),
+	"variable": pattern(identifier, "a variable's name: letters, digits and underscores"),
+	"module": pattern(`!?[\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)*`,
+		"a module's name, as import takes it, with or without a ! before it"),
+	"python": pattern(`3\.\d{1,2}t?`, `a Python version such as "3.12" or "3.14t"`),
+	"manylinux": pattern(`|manylinux(1|2010|2014|_\d+_\d+)`,
+		`a tag without an architecture, such as "manylinux_2_28"`),
+	"percent":  pattern(`([1-9]\d{0,3}(\.\d+)?|0\.\d*[1-9]\d*) ?%`, `a percentage above zero, such as "10%"`),
+	"absolute": pattern(`/.+`, "an absolute path"),
+	"mount":    pattern(`/[^:]*(:/[^:]*(:[^:]+)?)?`, "SOURCE[:TARGET[:OPTIONS]] with absolute paths"),
+	"host": pattern(`\w[\w.-]*|[[:xdigit:]]*:[[:xdigit:]]*:[\w:.%]*`,
+		"a host's name or address; its user and port have keys of their own"),
+	"jump":       pattern(`(\w[\w.-]*@)?(\w[\w.-]*|\[[\w:.%]+\])(:\d+)?`, "[USER@]HOST[:PORT]"),
+	"owner/name": pattern(`[\w.-]+/[\w.-]+`, "OWNER/NAME"),
+	"repository": pattern(`([\w.-]+(:\d+)?/)?[a-z0-9][a-z0-9._/-]*`,
+		"an image's name in lower case, with no scheme and no tag"),
 	"lane-template":  Template(`[\w.:/@+-]`, "python", "py", "variant", "arch"),
 	"variant":        checkVariant,
 	"secret":         checkSecret,
@@ -102,7 +107,8 @@ func Template(char string, fields ...string) func(string) error {
 	}
 }
 
-var variantShape = pattern(`|[a-z0-9]{1,32}([._-][a-z0-9]{1,32}){0,4}`, `a short name of lower-case letters and digits, such as "rocm7.2" or "cu128"`)
+var variantShape = pattern(`|[a-z0-9]{1,32}([._-][a-z0-9]{1,32}){0,4}`,
+	`a short name of lower-case letters and digits, such as "rocm7.2" or "cu128"`)
 
 func checkVariant(text string) error { return cmp.Or(variantShape(text), site.CheckVariant(text)) }
 
@@ -110,7 +116,8 @@ var secretName = regexp.MustCompile(`^` + identifier + `$`)
 
 func checkSecret(text string) error {
 	if !secretName.MatchString(text) {
-		return errors.New("want the name of a secret, in letters, digits and underscores; its value arrives through with-secret")
+		return errors.New("want the name of a secret, in letters, digits and underscores; " +
+			"its value arrives through with-secret")
 	}
 	return nil
 }
@@ -130,7 +137,8 @@ func checkURL(text string) error {
 		return err
 	}
 	u, err := url.Parse(text)
-	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(text, "?# ") {
+	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" ||
+		u.User != nil || strings.ContainsAny(text, "?# ") {
 		return errors.New("want a URL such as https://example.com/path, with no query, fragment or space")
 	}
 	return nil
@@ -151,7 +159,8 @@ func checkGlob(text string) error {
 }
 
 var (
-	refShape = pattern(`\w[\w./+-]{0,254}`, "a branch, tag or commit in letters, digits and ._/+- that starts with a letter or digit")
+	refShape = pattern(`\w[\w./+-]{0,254}`,
+		"a branch, tag or commit in letters, digits and ._/+- that starts with a letter or digit")
 	refFault = regexp.MustCompile(`\.\.|//|/\.|[./]$|\.lock(/|$)`)
 )
 

@@ -37,7 +37,8 @@ func MissingSecret(name string) error {
 // Token is a secret that is a password, without the line end that a file gives it.
 func (s Secrets) Token(name string) string { return strings.TrimSpace(s[name]) }
 
-var secretAddress = regexp.MustCompile(`^(?:env|file|op|vault|libsecret|aws\+\w+)://(?:[^?]*/)?([A-Za-z_]\w*)(?:\?.*)?$`)
+var secretAddress = regexp.MustCompile(`^(?:env|file|op|vault|libsecret|aws\+\w+)://` +
+	`(?:[^?]*/)?([A-Za-z_]\w*)(?:\?.*)?$`)
 
 // SecretAt gives the name of a secret of --secrets, which is the end of its address.
 func SecretAt(address string) (string, error) {
@@ -45,6 +46,7 @@ func SecretAt(address string) (string, error) {
 		return found[1], nil
 	}
 	// It may be the value itself, so it is not shown.
-	return "", errors.New("--secrets takes addresses that end in the secret's name, as env://SSH_KEY and file://keys/SSH_KEY do; " +
+	return "", errors.New("--secrets takes addresses that end in the secret's name, " +
+		"as env://SSH_KEY and file://keys/SSH_KEY do; " +
 		"for any other, add with-secret --name NAME --value ADDRESS")
 }

@@ -24,7 +24,8 @@ type Suite struct {
 	Imports []string `toml:"imports" is:"module"`
 	// The requirements that pip adds for the tests. `".[test]"` or `"NAME[test]"` asks for an extra of tonight's wheel.
 	Requires []string `toml:"requires" is:"requirement"`
-	// All that a test container gets of the checkout. Write `sources = []` to give it nothing. Default: `tests`, and the test tools' settings.
+	// All that a test container gets of the checkout. Write `sources = []` to give it nothing.
+	// Default: `tests`, and the test tools' settings.
 	Sources []string `toml:"sources" is:"path"` // nil for the default
 	// The variables of the commands.
 	Env map[string]string `toml:"env" is:"variable"`
@@ -59,7 +60,8 @@ type Suite struct {
 	Platforms []string `toml:"platforms" is:"glob"`
 	// The lanes that run the suite, as globs. Default: all.
 	Lanes []string `toml:"lanes" is:"glob"`
-	// The earlier suites that must pass for the same lane. One that runs on the same platform must pass there, and any other on all of its platforms.
+	// The earlier suites that must pass for the same lane.
+	// One that runs on the same platform must pass there, and any other on all of its platforms.
 	Needs []string `toml:"needs"`
 	// Whether a failure or a skip blocks promotion.
 	Required bool `toml:"required"`
@@ -77,8 +79,8 @@ func (s Suite) AllowedLoss() float64 {
 type Command struct {
 	// The text for bash.
 	Run string `toml:"run"`
-	// A command that prints commands, one on each line. Blank lines and lines that start with `#` are ignored. It runs in the full checkout, before the
-	// wheel is installed, with no GPU and no secrets.
+	// A command that prints commands, one on each line. Blank lines and lines that start with `#` are ignored.
+	// It runs in the full checkout, before the wheel is installed, with no GPU and no secrets.
 	List string `toml:"list"`
 	// A tier of the same suite, whose commands stand here.
 	Tier string `toml:"tier"`
@@ -90,7 +92,8 @@ type Command struct {
 	Timeout time.Duration `toml:"timeout" min:"1"`
 	// How often the command is tried again. Default: the suite's.
 	Retries *int `toml:"retries" max:"100"`
-	// Variables and their values. The command runs once for each combination, under a name such as `bench [kernel=a tokens=64]`.
+	// Variables and their values.
+	// The command runs once for each combination, under a name such as `bench [kernel=a tokens=64]`.
 	Sweep map[string][]string `toml:"sweep" is:"variable"`
 }
 
@@ -184,7 +187,9 @@ func (d *decoder) commands(suite Suite, from layers) {
 }
 
 func (d *decoder) command(n *node, c Command, tiers []string) {
-	given := slices.DeleteFunc([]string{c.Run, c.List, c.Tier}, func(text string) bool { return strings.TrimSpace(text) == "" })
+	given := slices.DeleteFunc([]string{c.Run, c.List, c.Tier}, func(text string) bool {
+		return strings.TrimSpace(text) == ""
+	})
 	_, known := slices.BinarySearch(tiers, c.Tier)
 	switch {
 	case len(given) != 1:

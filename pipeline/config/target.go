@@ -48,7 +48,10 @@ func (d *decoder) targets(tables *node, kinds []TargetKind, site Site, ci CI) []
 			continue
 		}
 
-		t := Target{Name: table.key, Keys: kinds[turn].New(site, ci), Turn: turn, Required: true, Takes: []string{Nightlies}, Branches: slices.Clone(site.Branches)}
+		t := Target{
+			Name: table.key, Keys: kinds[turn].New(site, ci), Turn: turn,
+			Required: true, Takes: []string{Nightlies}, Branches: slices.Clone(site.Branches),
+		}
 		d.refuseOthersKeys(table, t.Keys, kinds)
 		d.intoEach(table, &t, t.Keys)
 		if len(t.Takes) == 0 {

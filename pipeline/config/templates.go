@@ -45,7 +45,8 @@ func (d *decoder) fill(lane *draft) {
 	values["python"], values["py"], values["variant"] = lane.Python, lane.Py(), lane.Variant
 	lane.Image, lane.RuntimeImage = one("image", lane.Image), one("runtime-image", lane.RuntimeImage)
 	lane.Interpreter = one("interpreter", lane.Interpreter)
-	lane.Apt, lane.Dnf, lane.Pip, lane.Assumes = each("apt", lane.Apt), each("dnf", lane.Dnf), each("pip", lane.Pip), each("assumes", lane.Assumes)
+	lane.Apt, lane.Dnf, lane.Pip, lane.Assumes =
+		each("apt", lane.Apt), each("dnf", lane.Dnf), each("pip", lane.Pip), each("assumes", lane.Assumes)
 	lane.BuildArgs, lane.Indexes = maps.Clone(lane.BuildArgs), slices.Clone(lane.Indexes)
 	for name, value := range lane.BuildArgs {
 		lane.BuildArgs[name] = one("build-args", value)
@@ -55,7 +56,8 @@ func (d *decoder) fill(lane *draft) {
 	}
 }
 
-// withSamples stands a value in for each of the project's own axes, so that a template can be held against its key's rule.
+// withSamples stands a value in for each of the project's own axes,
+// so that a template can be held against its key's rule.
 func (d *decoder) withSamples(template string) string {
 	for _, name := range d.axes {
 		template = strings.ReplaceAll(template, "{"+name+"}", "0")

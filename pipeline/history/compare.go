@@ -27,7 +27,10 @@ func (h History) Compare(ctx context.Context, run record.Run, git Git, repeat fu
 			return record.Course{}
 		}
 		passed, broke := earlier.Course(id.Lane, step)
-		return record.Course{LastPassed: passed.Date, LastPassedCommit: passed.Commit, FailingSince: broke.Date, Repeat: repeat(id)}
+		return record.Course{
+			LastPassed: passed.Date, LastPassedCommit: passed.Commit,
+			FailingSince: broke.Date, Repeat: repeat(id),
+		}
 	}
 	run.Builds, run.Installs, run.Jobs = slices.Clone(run.Builds), slices.Clone(run.Installs), slices.Clone(run.Jobs)
 	for i, build := range run.Builds {

@@ -42,10 +42,13 @@ type Inputs struct {
 // Recorded is false for a job from a release whose records did not say what it ran.
 func (d Definition) Recorded() bool { return d.Commands.Digest != "" }
 
-// Digest stands for all the parts but the image, which is its lane's. It leaves out which commit the config's checkout is at.
+// Digest stands for all the parts but the image, which is its lane's.
+// It leaves out which commit the config's checkout is at.
 func (d Definition) Digest() string {
 	all := slices.Concat(d.Commands.Lines, d.Requirements.Lines, d.Sources.Lines, d.Platform.Lines)
-	return lines(slices.DeleteFunc(all, func(line string) bool { return strings.HasPrefix(line, "config at: ") })).part().Digest[:8]
+	return lines(slices.DeleteFunc(all, func(line string) bool {
+		return strings.HasPrefix(line, "config at: ")
+	})).part().Digest[:8]
 }
 
 // SuiteDigest stands for the suite's own keys. It leaves out what the files that they name hold.
@@ -82,7 +85,8 @@ func (d Definition) Differences(other Definition) string {
 	differs := func(name string, a, b Part) string { return words.When(a.Digest != b.Digest, name) }
 	return words.Commas(
 		differs("commands", d.Commands, other.Commands), differs("requirements", d.Requirements, other.Requirements),
-		differs("sources", d.Sources, other.Sources), differs("platform", d.Platform, other.Platform), differs("image", d.Image, other.Image))
+		differs("sources", d.Sources, other.Sources), differs("platform", d.Platform, other.Platform),
+		differs("image", d.Image, other.Image))
 }
 
 // Redacted is the definition with each line cleaned.
@@ -104,7 +108,9 @@ func (p *planner) definer() func(Job) Definition {
 	for _, lane := range p.allLanes {
 		l := lines(imagePart(lane, configCommit).Lines)
 		// These say where the packages of the tests' environments come from.
-		l.add("env", slices.DeleteFunc(assignments(lane.Env), func(a string) bool { return !strings.HasPrefix(a, "PIP_") })...)
+		l.add("env", slices.DeleteFunc(assignments(lane.Env), func(a string) bool {
+			return !strings.HasPrefix(a, "PIP_")
+		})...)
 		images[lane.Name] = l.part()
 	}
 	return func(job Job) Definition {
@@ -143,7 +149,8 @@ func (p *planner) defineSuite(job Job) Definition {
 	}
 	steps := slices.Concat(job.Before, job.Steps)
 	// The suite's own values also hold for the install, the import check and the job as a whole.
-	if suite.Timeout != defaultTimeout && !slices.ContainsFunc(steps, func(s Step) bool { return s.Timeout == suite.Timeout }) {
+	if suite.Timeout != defaultTimeout &&
+		!slices.ContainsFunc(steps, func(s Step) bool { return s.Timeout == suite.Timeout }) {
 		commands.add("timeout", suite.Timeout.String())
 	}
 	if suite.Retries > 0 && !slices.ContainsFunc(steps, func(s Step) bool { return s.Retries == suite.Retries }) {
@@ -151,7 +158,8 @@ func (p *planner) defineSuite(job Job) Definition {
 	}
 	for i, step := range steps {
 		kind := cmp.Or(words.When(i < len(job.Before), "before"), words.When(step.Lists, "list"), "run")
-		commands.add(kind+" within "+step.Timeout.String(), words.Join(" ", pairs(step.Env), pairs(step.Sweep), strings.TrimSpace(step.Run)))
+		commands.add(kind+" within "+step.Timeout.String(),
+			words.Join(" ", pairs(step.Env), pairs(step.Sweep), strings.TrimSpace(step.Run)))
 		commands.add("retries", words.When(step.Retries > 0, fmt.Sprint(step.Retries)))
 		commands.add("config at", words.When(step.Lists, p.Facts.ConfigCommit))
 	}
@@ -207,7 +215,8 @@ func imagePart(lane Lane, configCommit string) Part {
 	l.add("pip", lane.Pip...)
 	l.add("indexes", lane.IndexURLs()...)
 	l.add("assumes", lane.Assumes...)
-	namesFiles := lane.Dockerfile != "" || slices.ContainsFunc(lane.Pip, func(line string) bool { return strings.HasPrefix(line, "-") })
+	namesFiles := lane.Dockerfile != "" ||
+		slices.ContainsFunc(lane.Pip, func(line string) bool { return strings.HasPrefix(line, "-") })
 	l.add("config at", words.When(namesFiles, configCommit))
 	return l.part()
 }

@@ -36,7 +36,9 @@ func (p *planner) planJobs() {
 	for _, platform := range platforms {
 		p.checkPlatform(platform, slices.Contains(platformNames, platform.Name))
 	}
-	platforms = slices.DeleteFunc(slices.Clone(platforms), func(pl config.Platform) bool { return !slices.Contains(platformNames, pl.Name) })
+	platforms = slices.DeleteFunc(slices.Clone(platforms), func(pl config.Platform) bool {
+		return !slices.Contains(platformNames, pl.Name)
+	})
 	suites := p.chooseSuites()
 	if opts.BuildOnly {
 		p.leaveOut("every job: the run only builds")
@@ -68,7 +70,9 @@ func (p *planner) planJobs() {
 
 // planRequired works out what a full run must pass, and says whether its size is within the limit.
 func (p *planner) planRequired() bool {
-	suites := slices.DeleteFunc(slices.Clone(p.Config.Suites), func(suite config.Suite) bool { return !runsIn(suite, p.Config.Tier) })
+	suites := slices.DeleteFunc(slices.Clone(p.Config.Suites), func(suite config.Suite) bool {
+		return !runsIn(suite, p.Config.Tier)
+	})
 	jobs := p.complete(cross(p.allLanes, p.Config.Platforms, suites), suites, p.Config.Tier)
 	if len(jobs) > MaxJobs {
 		p.refuse("suites", "lanes, platforms and suites give more than the limit of %d jobs", MaxJobs)
@@ -123,7 +127,8 @@ func (p *Plan) cannotRun(suite config.Suite) string {
 		return "has no commands in tier " + p.Tier
 	case !p.Options.Local && suite.Platforms != nil && len(suite.Platforms) == 0:
 		return "lists no platform"
-	case suite.Lanes != nil && !slices.ContainsFunc(p.Lanes, func(lane Lane) bool { return Includes(suite.Lanes, lane.Name) }):
+	case suite.Lanes != nil &&
+		!slices.ContainsFunc(p.Lanes, func(lane Lane) bool { return Includes(suite.Lanes, lane.Name) }):
 		return "lists no lane of this run"
 	}
 	return ""
@@ -199,7 +204,9 @@ func equip(job Job) Job {
 	job.Env = map[string]string{}
 	maps.Copy(job.Env, platform.Env)
 	// In the suite's PATH, $PATH is the platform's.
-	maps.Copy(job.Env, Expand(suite.Env, nil, func(name string) string { return cmp.Or(platform.Env[name], "${"+name+"}") }))
+	maps.Copy(job.Env, Expand(suite.Env, nil, func(name string) string {
+		return cmp.Or(platform.Env[name], "${"+name+"}")
+	}))
 
 	job.GPU = platform.GPU
 	switch {

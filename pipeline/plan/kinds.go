@@ -59,7 +59,9 @@ type Vetting struct {
 }
 
 func (p *planner) vetting(table string) Vetting {
-	return Vetting{Lanes: p.allLanes, Facts: p.Facts, CI: p.Options.CI, Targets: p.Config.Targets, planner: p, table: table}
+	return Vetting{
+		Lanes: p.allLanes, Facts: p.Facts, CI: p.Options.CI, Targets: p.Config.Targets, planner: p, table: table,
+	}
 }
 
 // Refuse reports a key that cannot be carried out; for "", the whole table.

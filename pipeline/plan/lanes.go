@@ -60,11 +60,15 @@ func (p *planner) planLanes() {
 		if lane.Registry != nil && !lane.Wheel {
 			p.vetting("lanes."+lane.Name).LogIn("registry", *lane.Registry)
 		}
-		planned := Lane{Lane: lane, Version: own, Project: p.Facts.ProjectIn(lane.Dir), MakesSdist: p.makesSdist(lane), Settings: settings}
+		planned := Lane{
+			Lane: lane, Version: own, Project: p.Facts.ProjectIn(lane.Dir),
+			MakesSdist: p.makesSdist(lane), Settings: settings,
+		}
 		p.allLanes, names = append(p.allLanes, planned), append(names, lane.Name)
 	}
 	if len(names) == 0 {
-		p.refuse("lanes", "requires-python is %s, which forbids the default Pythons; add a lane with an image and a python", p.Facts.Project.RequiresPython)
+		p.refuse("lanes", "requires-python is %s, which forbids the default Pythons; add a lane with an image and a python",
+			p.Facts.Project.RequiresPython)
 	}
 	p.checkPackages()
 	p.checkClashes()
@@ -82,7 +86,8 @@ func (p *planner) chooseLanes(names []string) []string {
 	return p.choose("lane", globs, names)
 }
 
-// allows holds a lane's Python against every package that it installs. Only a default lane is left out for that, and not refused.
+// allows holds a lane's Python against every package that it installs.
+// Only a default lane is left out for that, and not refused.
 func (p *planner) allows(lane config.Lane) bool {
 	dirs := p.Config.Dirs()
 	if lane.IsCompanion {
@@ -100,7 +105,8 @@ func (p *planner) allows(lane config.Lane) bool {
 			p.leaveOut("lane %s: requires-python is %s", lane.Name, requires)
 			return false
 		case !allowed:
-			p.refuse("lanes."+lane.Name, "the project's requires-python%s, %s, forbids Python %s; change one of them", words.When(len(dirs) > 1, " in "+dir), requires, lane.Python)
+			p.refuse("lanes."+lane.Name, "the project's requires-python%s, %s, forbids Python %s; change one of them",
+				words.When(len(dirs) > 1, " in "+dir), requires, lane.Python)
 		}
 	}
 	return true
@@ -111,7 +117,9 @@ func (p *planner) checkPackages() {
 	for _, dir := range p.Config.Dirs() {
 		name := wheel.Normalize(p.Facts.ProjectIn(dir).Name)
 		if other, taken := dirs[name]; taken && name != "" {
-			p.refuse("lanes", "%s and %s both hold the package %s, so they cannot be installed together; rename one, or give each a config of its own", other, dir, name)
+			p.refuse("lanes", "%s and %s both hold the package %s, so they cannot be installed together; "+
+				"rename one, or give each a config of its own",
+				other, dir, name)
 		}
 		dirs[name] = dir
 	}
@@ -120,10 +128,12 @@ func (p *planner) checkPackages() {
 // checkNightly warns of a version that would not do its work.
 func (p *planner) checkNightly() {
 	if !version.Advances(p.Config.Version.Format) {
-		p.warn("version.format has no {date} or {distance} before its +, so an index such as PyPI takes only the first build after each release")
+		p.warn("version.format has no {date} or {distance} before its +, " +
+			"so an index such as PyPI takes only the first build after each release")
 	}
 	if own := p.Facts.Project.Version; version.Behind(p.Facts.Version, own) {
-		p.warn("the project calls itself %s, but the nightly is %s: leave out version.base, and have {next} in version.format", own, p.Facts.Version)
+		p.warn("the project calls itself %s, but the nightly is %s: "+
+			"leave out version.base, and have {next} in version.format", own, p.Facts.Version)
 	}
 }
 
@@ -137,9 +147,12 @@ func (p *planner) checkClashes() {
 		case !taken:
 			first[key] = lane
 		case lane.Required && other.Required:
-			p.warn("lanes %s and %s have the same Python and version, so compiled wheels will clash; give each its own variant", other.Name, lane.Name)
+			p.warn("lanes %s and %s have the same Python and version, so compiled wheels will clash; give each its own variant",
+				other.Name, lane.Name)
 		default:
-			p.refuse("lanes."+lane.Name, "has the Python and version of lane %s, so a site could not offer one without the other; give each its own variant", other.Name)
+			p.refuse("lanes."+lane.Name,
+				"has the Python and version of lane %s, so a site could not offer one without the other; "+
+					"give each its own variant", other.Name)
 		}
 	}
 }

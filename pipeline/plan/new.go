@@ -46,7 +46,9 @@ func New(cfg *config.Config, opts config.Options, facts Facts) (*Plan, error) {
 
 func (p *planner) fail(format string, args ...any) {
 	// Lanes may have a fault in common.
-	if err := fmt.Errorf(format, args...); !slices.ContainsFunc(p.errs, func(known error) bool { return known.Error() == err.Error() }) {
+	if err := fmt.Errorf(format, args...); !slices.ContainsFunc(p.errs, func(known error) bool {
+		return known.Error() == err.Error()
+	}) {
 		p.errs = append(p.errs, err)
 	}
 }

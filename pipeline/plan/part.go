@@ -57,7 +57,8 @@ func (j Job) Strictly() Job {
 	return j
 }
 
-// CommonRunner has the labels for a job that makes the images of all lanes: those of [build], or else of the first lane.
+// CommonRunner has the labels for a job that makes the images of all lanes:
+// those of [build], or else of the first lane.
 func (p *Plan) CommonRunner() []string {
 	if len(p.Config.RunsOn) > 0 {
 		return p.Config.RunsOn
@@ -70,7 +71,9 @@ func (p *Plan) HasLists() bool { return slices.ContainsFunc(p.AllJobs(), Job.Has
 
 // HasMetrics reports whether a lane has a job with metrics. With no name it asks that of all lanes.
 func (p *Plan) HasMetrics(lane string) bool {
-	return slices.ContainsFunc(p.AllJobs(), func(j Job) bool { return len(j.Suite.Metrics) > 0 && (lane == "" || j.ID.Lane == lane) })
+	return slices.ContainsFunc(p.AllJobs(), func(j Job) bool {
+		return len(j.Suite.Metrics) > 0 && (lane == "" || j.ID.Lane == lane)
+	})
 }
 
 // GuardsMetrics reports whether a regression would fail any job of the run.

@@ -47,7 +47,8 @@ func (p *Plan) runsOn(platform config.Platform) []Field {
 	wanted := platform.GPU == config.NVIDIA || platform.GPU == config.AutoGPU
 	return []Field{
 		{"runs on", "the engine's machine"}, share,
-		{"note", words.When(p.Facts.Box.NVIDIA && wanted, "a stock engine cannot pass on this machine's NVIDIA GPUs; to use them, run\n"+BySocket)},
+		{"note", words.When(p.Facts.Box.NVIDIA && wanted,
+			"a stock engine cannot pass on this machine's NVIDIA GPUs; to use them, run\n"+BySocket)},
 	}
 }
 
@@ -74,7 +75,9 @@ func (p *planner) checkPlatform(platform config.Platform, selected bool) {
 
 // checkBox is for a platform that lists no hosts.
 func (p *planner) checkBox(platform config.Platform, selected bool, v Vetting) {
-	if keys := keysSet(map[string]bool{"runtime": platform.Runtime != "", "registry": platform.Registry != nil, "ssh": platform.SSH != config.SSH{}}); keys != "" {
+	if keys := keysSet(map[string]bool{
+		"runtime": platform.Runtime != "", "registry": platform.Registry != nil, "ssh": platform.SSH != config.SSH{},
+	}); keys != "" {
 		v.Refuse("", "%s is for other hosts; list them under nodes, or leave it out", keys)
 	}
 	keys := keysSet(map[string]bool{

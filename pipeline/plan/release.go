@@ -34,16 +34,19 @@ func (p *Plan) Channel() string {
 func (p *planner) checkRelease() {
 	f := p.Facts
 	if f.Dirty {
-		p.fail("a release is built from its tag alone, and the checkout has uncommitted changes: stash them, or call from a fresh clone")
+		p.fail("a release is built from its tag alone, and the checkout has uncommitted changes: " +
+			"stash them, or call from a fresh clone")
 	}
 	for _, dir := range p.Config.Dirs() {
 		if own := f.ProjectIn(dir).Version; own != "" && !version.Equal(own, f.Version) {
-			p.fail("the tag is %s, but the project%s calls itself %s: tag a commit that has the version %s, or name the tag after that version",
+			p.fail("the tag is %s, but the project%s calls itself %s: "+
+				"tag a commit that has the version %s, or name the tag after that version",
 				f.Tag, words.When(len(f.Others) > 0, " in "+dir), own, f.Version)
 		}
 	}
 	if p.Config.Site.Channel == ReleaseChannel {
-		p.refuse("site.channel", "is that of the nightlies, and releases go to %q by themselves; give the nightlies another", ReleaseChannel)
+		p.refuse("site.channel",
+			"is that of the nightlies, and releases go to %q by themselves; give the nightlies another", ReleaseChannel)
 	}
 }
 
@@ -53,5 +56,6 @@ func (p *planner) makesSdist(lane config.Lane) bool {
 	if lane.Sdist != nil {
 		wanted = *lane.Sdist
 	}
-	return wanted && lane.Wheel && !slices.ContainsFunc(p.allLanes, func(other Lane) bool { return other.MakesSdist && other.Dir == lane.Dir })
+	return wanted && lane.Wheel &&
+		!slices.ContainsFunc(p.allLanes, func(other Lane) bool { return other.MakesSdist && other.Dir == lane.Dir })
 }

@@ -29,12 +29,16 @@ func (p *Plan) Repeat(id JobID) string {
 
 // RepeatAll gives the command that publishes again, for a target or a hook that failed.
 func (p *Plan) RepeatAll() string {
-	return p.command([]string{words.Prefixed("--ref=", cmp.Or(p.Facts.Tag, p.Options.Ref))}, ForBuild|ForTest|ForPublish, "nightly", "--publish")
+	return p.command([]string{words.Prefixed("--ref=", cmp.Or(p.Facts.Tag, p.Options.Ref))},
+		ForBuild|ForTest|ForPublish, "nightly", "--publish")
 }
 
 func (p *Plan) command(options []string, needs Needs, function ...string) string {
-	args := slices.Concat([]string{"dagger", "call", words.Prefixed("--config=", p.Facts.ConfigPath), "--date=" + p.Facts.Date}, options, []string{
-		words.When(p.Facts.IsRelease(), "--release"), words.When(p.Tier != p.Config.Tier, "--tier="+p.Tier), words.When(p.Options.Local, "--local"),
+	args := slices.Concat([]string{
+		"dagger", "call", words.Prefixed("--config=", p.Facts.ConfigPath), "--date=" + p.Facts.Date,
+	}, options, []string{
+		words.When(p.Facts.IsRelease(), "--release"), words.When(p.Tier != p.Config.Tier, "--tier="+p.Tier),
+		words.When(p.Options.Local, "--local"),
 		words.When(p.Facts.Box.Socket, "--docker=/var/run/docker.sock"),
 	})
 	for _, swap := range p.Swaps {
@@ -42,7 +46,8 @@ func (p *Plan) command(options []string, needs Needs, function ...string) string
 	}
 	var secrets []string
 	for _, s := range p.secrets() {
-		if slices.Contains(p.Facts.Secrets, s.name) && slices.ContainsFunc(s.uses, func(use secretUse) bool { return use.stages&needs != 0 }) {
+		if slices.Contains(p.Facts.Secrets, s.name) &&
+			slices.ContainsFunc(s.uses, func(use secretUse) bool { return use.stages&needs != 0 }) {
 			secrets = append(secrets, "env://"+s.name)
 		}
 	}
@@ -52,5 +57,7 @@ func (p *Plan) command(options []string, needs Needs, function ...string) string
 
 // FetchLast gives the command that fetches the artifacts of the run that the engine keeps.
 func (p *Plan) FetchLast() string {
-	return words.Join(" ", "dagger call", words.When(p.Facts.ConfigPath != "", words.Shell("--config="+p.Facts.ConfigPath)), "last artifacts export --path out")
+	return words.Join(" ", "dagger call",
+		words.When(p.Facts.ConfigPath != "", words.Shell("--config="+p.Facts.ConfigPath)),
+		"last artifacts export --path out")
 }

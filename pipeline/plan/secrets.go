@@ -126,7 +126,8 @@ func (p *Plan) PublishesWith(name string) bool {
 
 func (p *Plan) secretsOf(t Target) []string { return p.given(t.keys().Secrets()) }
 
-// given names a store's secrets. The config does not ask for the optional ones, so they count only if the call has them.
+// given names a store's secrets.
+// The config does not ask for the optional ones, so they count only if the call has them.
 func (p *Plan) given(secrets []config.Secret) (names []string) {
 	for _, s := range secrets {
 		if !s.Optional || slices.Contains(p.Facts.Secrets, s.Name) {

@@ -21,5 +21,6 @@ func (p *Plan) settings() string {
 
 // VersionOn is the version that the run would have had on another date.
 func (p *Plan) VersionOn(date string) string {
-	return strings.Replace(p.Facts.Version, strings.ReplaceAll(p.Facts.Date, "-", ""), strings.ReplaceAll(date, "-", ""), 1)
+	return strings.Replace(p.Facts.Version, strings.ReplaceAll(p.Facts.Date, "-", ""),
+		strings.ReplaceAll(date, "-", ""), 1)
 }

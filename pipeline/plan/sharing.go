@@ -25,7 +25,9 @@ func (p *Plan) Rivals(lane Lane) []Lane {
 
 // PickWheels is the one rule for a pure or abi3 wheel that several lanes build: it is the first rival's, however the
 // builds race and wherever they run. wheelsOf may wait for a build, so it is asked only for one that could matter.
-func PickWheels(lane Lane, own []*wheel.Wheel, rivals []Lane, wheelsOf func(lane string) []*wheel.Wheel) ([]*wheel.Wheel, error) {
+func PickWheels(
+	lane Lane, own []*wheel.Wheel, rivals []Lane, wheelsOf func(lane string) []*wheel.Wheel,
+) ([]*wheel.Wheel, error) {
 	picked := slices.Clone(own)
 	for i, w := range own {
 		for _, rival := range rivals {
@@ -39,7 +41,8 @@ func PickWheels(lane Lane, own []*wheel.Wheel, rivals []Lane, wheelsOf func(lane
 			}
 			// Both may have it from one companion.
 			if !w.Shared() && (len(lane.Companions) == 0 || theirs[same].SHA256 != w.SHA256) {
-				return nil, fmt.Errorf("lanes %s and %s both give %s: give each a variant of its own", rival.Name, lane.Name, w.File)
+				return nil, fmt.Errorf("lanes %s and %s both give %s: give each a variant of its own",
+					rival.Name, lane.Name, w.File)
 			}
 			picked[i] = theirs[same]
 			break

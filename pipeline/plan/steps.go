@@ -24,7 +24,8 @@ func stepsOf(suites []config.Suite, tier string) map[string]suiteSteps {
 			before = append(before, sweep(command, suite)...)
 		}
 		seen := map[[2]string]bool{}
-		for _, command := range flatten(suite, append(slices.Clip(suite.Run), config.Command{Tier: tier}), map[string]bool{}) {
+		for _, command := range flatten(suite, append(slices.Clip(suite.Run), config.Command{Tier: tier}),
+			map[string]bool{}) {
 			for _, step := range sweep(command, suite) {
 				// A name of its own is how a command asks to run again.
 				if key := [2]string{step.Name, step.work()}; !seen[key] {
@@ -150,7 +151,8 @@ func (j Job) Listed(output func(Step) (string, error)) ([]Step, error) {
 				continue
 			}
 			if len(steps) >= config.MaxCommands {
-				return nil, fmt.Errorf("%s lists more than the limit of %d commands; give each command several tests", step.Name, config.MaxCommands)
+				return nil, fmt.Errorf("%s lists more than the limit of %d commands; give each command several tests",
+					step.Name, config.MaxCommands)
 			}
 			seen[listed.work()], steps = true, append(steps, listed)
 		}

@@ -51,7 +51,8 @@ func (p *planner) refInText(dependency config.Dependency) string {
 		}
 		ref, err := swapRef(text)
 		if err != nil {
-			p.warn("line %d of the pull request's text is ignored: %s takes a branch, tag, commit or #NUMBER", number, dependency.Line)
+			p.warn("line %d of the pull request's text is ignored: %s takes a branch, tag, commit or #NUMBER",
+				number, dependency.Line)
 			continue
 		}
 		return ref

@@ -32,7 +32,9 @@ func (p *planner) planTargets() {
 // PublishesNowhere says why a call that is to publish a release has no place for it, if so.
 func (p *Plan) PublishesNowhere() string {
 	f := p.Facts
-	takesBuilds := slices.ContainsFunc(p.Config.Targets, func(t config.Target) bool { return !Target{Target: t}.listens() })
+	takesBuilds := slices.ContainsFunc(p.Config.Targets, func(t config.Target) bool {
+		return !Target{Target: t}.listens()
+	})
 	byHook := !takesBuilds && len(p.Config.Hooks) > 0
 	return words.When(f.Publish && f.IsRelease() && len(p.Targets) == 0 && !f.HasSite && !byHook,
 		`no target takes releases, so this one is published on none: `+

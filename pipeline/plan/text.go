@@ -34,8 +34,10 @@ func (p *Plan) writeHead(pg *page) {
 	facts, source := p.Facts, p.Config.Source
 	pg.WriteString(strings.TrimSpace(facts.Project.Name+" "+facts.Version) + "\n")
 	pg.field("config", cmp.Or(p.Config.File, "none, so the defaults"))
-	pg.field("source", words.Commas(source.Repo, source.Ref, words.Prefixed("following ", source.Follow), words.When(source.Dir != ".", "folder "+source.Dir)))
-	pg.field("commit", words.Commas(version.ShortCommit(facts.Commit)+words.Prefixed(" on ", facts.Branch), words.Prefixed("after ", version.ShortCommit(facts.Previous))))
+	pg.field("source", words.Commas(source.Repo, source.Ref, words.Prefixed("following ", source.Follow),
+		words.When(source.Dir != ".", "folder "+source.Dir)))
+	pg.field("commit", words.Commas(version.ShortCommit(facts.Commit)+words.Prefixed(" on ", facts.Branch),
+		words.Prefixed("after ", version.ShortCommit(facts.Previous))))
 	pg.field("release", words.Prefixed("of the tag ", facts.Tag))
 	pg.field("date", facts.Date)
 	pg.field("tier", p.Tier)
@@ -70,7 +72,8 @@ func (p *Plan) writeLane(pg *page, lane Lane) {
 		pg.field("registry", lane.Registry.Image)
 	}
 	pg.field("build", words.Commas(
-		cmp.Or(words.When(lane.Wheel, "wheel"), "no wheel"), words.When(lane.MakesSdist, "sdist"), words.When(!lane.Isolation, "no isolation"), lane.Manylinux, words.When(lane.Repair, "repaired"),
+		cmp.Or(words.When(lane.Wheel, "wheel"), "no wheel"), words.When(lane.MakesSdist, "sdist"),
+		words.When(!lane.Isolation, "no isolation"), lane.Manylinux, words.When(lane.Repair, "repaired"),
 		words.When(lane.Strip, "stripped"),
 		"within "+words.Duration(lane.Timeout), words.When(lane.Retries > 0, fmt.Sprintf("%d tries", lane.Retries+1))))
 }
@@ -82,7 +85,8 @@ func (p *Plan) jobLines() []string {
 	}
 	var lines []string
 	for _, job := range p.Jobs {
-		gpus := cmp.Or(words.When(job.GPUs > 0, words.Count(job.GPUs, "GPU")+words.When(job.Suite.Nodes > 1, " each")), words.When(job.GPU != "", "any GPUs found"), "no GPU")
+		gpus := cmp.Or(words.When(job.GPUs > 0, words.Count(job.GPUs, "GPU")+words.When(job.Suite.Nodes > 1, " each")),
+			words.When(job.GPU != "", "any GPUs found"), "no GPU")
 		var needs []string
 		for _, id := range job.Needs {
 			needs = slices.Compact(append(needs, words.When(id.Platform != job.ID.Platform, id.Platform+"/")+id.Suite))
@@ -121,7 +125,8 @@ func (p *Plan) writePlatform(pg *page, job Job) {
 	}
 	pg.field("runs-on", words.Commas(platform.RunsOn...))
 	pg.field("gpu", platform.GPU)
-	pg.field("container", words.Commas(platform.Runtime, words.Prefixed("network ", platform.Network), words.Prefixed("ipc ", platform.IPC),
+	pg.field("container", words.Commas(platform.Runtime,
+		words.Prefixed("network ", platform.Network), words.Prefixed("ipc ", platform.IPC),
 		words.When(platform.ShmSize > 0, "shm "+platform.ShmSize.String()), words.When(platform.Privileged, "privileged")))
 	pg.field("devices", strings.Join(platform.Devices, " "))
 	pg.field("ulimits", pairs(platform.Ulimits))
@@ -140,21 +145,27 @@ func writeSuite(pg *page, job Job) {
 	pg.field("requires", words.Commas(suite.Requires...))
 	pg.field("sources", words.Commas(suite.Sources...))
 	pg.field("env", assignments(suite.Env)...)
-	pg.field("time", words.Commas(words.Duration(suite.Timeout)+" for a command", words.Duration(suite.JobTimeout)+" in all", words.When(suite.Retries > 0, fmt.Sprintf("%d tries", suite.Retries+1)), words.When(suite.FailFast, "stops at the first failure")))
+	pg.field("time", words.Commas(
+		words.Duration(suite.Timeout)+" for a command", words.Duration(suite.JobTimeout)+" in all",
+		words.When(suite.Retries > 0, fmt.Sprintf("%d tries", suite.Retries+1)),
+		words.When(suite.FailFast, "stops at the first failure"),
+	))
 	pg.field("lanes", words.Commas(suite.Lanes...))
 	pg.field("shards", job.howSplit())
 	pg.field("before", stepLines(job.Before, suite)...)
 	pg.field("run", stepLines(job.Steps, suite)...)
 	pg.field("keep", words.Commas(suite.Keep...))
 	pg.field("junit", words.Commas(suite.JUnit...))
-	pg.field("metrics", words.When(len(suite.Metrics) > 0, words.Join("; ", words.Commas(suite.Metrics...), words.When(suite.MaxRegression != "", "at most "+suite.MaxRegression+" worse"))))
+	pg.field("metrics", words.When(len(suite.Metrics) > 0, words.Join("; ", words.Commas(suite.Metrics...),
+		words.When(suite.MaxRegression != "", "at most "+suite.MaxRegression+" worse"))))
 }
 
 // stepLines shows a named step's command under its name, and a sweep's command once, after its last name.
 func stepLines(steps []Step, suite config.Suite) []string {
 	var lines []string
 	for i, step := range steps {
-		command := words.When(step.Lists, "each line printed by ") + strings.TrimSpace(pairs(step.Env)+" "+strings.TrimSpace(step.Run))
+		command := words.When(step.Lists, "each line printed by ") +
+			strings.TrimSpace(pairs(step.Env)+" "+strings.TrimSpace(step.Run))
 		timeout := words.When(step.Timeout != suite.Timeout, "  ("+words.Duration(step.Timeout)+")")
 		switch {
 		case step.Name == title(step.Run):
@@ -188,7 +199,8 @@ func (p *Plan) writeTarget(pg *page, t Target) {
 	pg.entry("target " + t.Name)
 	pg.fields(t.keys().Describe(t, p))
 	pg.field("secrets", words.Commas(p.secretsOf(t)...))
-	verdict := cmp.Or(words.When(t.Promotes, "promotes if every required job passes"), words.When(t.Stages, "promotes nothing: "+t.Reason), "writes nothing: "+t.Reason)
+	verdict := cmp.Or(words.When(t.Promotes, "promotes if every required job passes"),
+		words.When(t.Stages, "promotes nothing: "+t.Reason), "writes nothing: "+t.Reason)
 	if t.listens() {
 		verdict = cmp.Or(words.When(t.Promotes, "tells it of the result"), "tells it nothing: "+t.Reason)
 	}
@@ -203,7 +215,8 @@ func (p *Plan) secretLines() []string {
 	var lines []string
 	for _, s := range secrets {
 		needed := slices.ContainsFunc(s.uses, func(use secretUse) bool { return !use.optional })
-		state := cmp.Or(words.When(slices.Contains(p.Facts.Secrets, s.name), "given"), words.When(needed, "missing"), "optional")
+		state := cmp.Or(words.When(slices.Contains(p.Facts.Secrets, s.name), "given"),
+			words.When(needed, "missing"), "optional")
 		lines = append(lines, fmt.Sprintf("%-*s  %-8s  %s", width, s.name, state, users(s.uses)))
 	}
 	return lines

@@ -25,9 +25,11 @@ func (p *planner) checkTierNames() {
 			switch {
 			case meant == "":
 			case meant == p.Config.Tier && suite.Required && isSlip(name, meant):
-				p.refuse(key, "%v; if both are meant, add tiers.%s = [] to this suite", config.Unknown("tier", name, []string{meant}), meant)
+				p.refuse(key, "%v; if both are meant, add tiers.%s = [] to this suite",
+					config.Unknown("tier", name, []string{meant}), meant)
 			default:
-				p.warn("%s may be a slip: the nearest tier is %q; if both are meant, add tiers.%[2]s = [] to this suite", key, meant)
+				p.warn("%s may be a slip: the nearest tier is %q; if both are meant, add tiers.%[2]s = [] to this suite",
+					key, meant)
 			}
 		}
 	}
@@ -49,7 +51,9 @@ func (p *planner) lookAlike(name string, tiers []string) string {
 			continue
 		}
 		near := isSlip(name, other) || levenshtein.Distance(a, b, nil) <= len(b)/4
-		if near && !slices.ContainsFunc(p.Config.Suites, func(s config.Suite) bool { return s.Tiers[name] != nil && s.Tiers[other] != nil }) {
+		if near && !slices.ContainsFunc(p.Config.Suites, func(s config.Suite) bool {
+			return s.Tiers[name] != nil && s.Tiers[other] != nil
+		}) {
 			return other
 		}
 	}

@@ -15,9 +15,11 @@ func (r *Run) Inventory() inventory.Lanes {
 	night, at := make(inventory.Lanes, len(r.Builds)), map[string]*inventory.Lane{}
 	for i, build := range r.TestedBuilds() {
 		night[i] = inventory.Lane{
-			Name: build.Lane, Variant: build.Variant, Arch: build.Arch, Environments: slices.Clone(build.Environments), Needs: build.Libraries, Cases: map[string]int{},
+			Name: build.Lane, Variant: build.Variant, Arch: build.Arch, Environments: slices.Clone(build.Environments),
+			Needs: build.Libraries, Cases: map[string]int{},
 			Suites: r.suiteDigests(build.Lane),
-			Steps:  map[string]inventory.Step{}, Occasion: inventory.Occasion{Tier: r.Tier}, Settings: build.Settings, Declares: build.Declares,
+			Steps:  map[string]inventory.Step{}, Occasion: inventory.Occasion{Tier: r.Tier},
+			Settings: build.Settings, Declares: build.Declares,
 		}
 		for _, a := range build.Audits {
 			night[i].Audits = append(night[i].Audits, a.Audit)
@@ -82,7 +84,10 @@ func (r *Run) suiteDigests(lane string) map[string]string {
 func (r *Run) History() inventory.Lanes {
 	night := r.Inventory()
 	for i := range night {
-		night[i].Occasion = inventory.Occasion{Date: r.Date, Commit: r.Commit, Branch: r.Branch, Tier: r.Tier, Promoted: r.Promoted && r.Gaps[night[i].Name] == ""}
+		night[i].Occasion = inventory.Occasion{
+			Date: r.Date, Commit: r.Commit, Branch: r.Branch, Tier: r.Tier,
+			Promoted: r.Promoted && r.Gaps[night[i].Name] == "",
+		}
 	}
 	return night
 }
@@ -94,7 +99,10 @@ func (j Job) step() inventory.Step {
 			hosts, drivers = append(hosts, rank.Host+" ("+rank.Machine+")"), append(drivers, rank.Driver)
 		}
 	}
-	step := inventory.Step{Broke: j.Status.Broke(), Flaky: j.Flaky, Config: j.Definition.Digest(), Driver: words.Commas(lists.SortedSet(drivers)...), Times: j.Sharding.Times}
+	step := inventory.Step{
+		Broke: j.Status.Broke(), Flaky: j.Flaky, Config: j.Definition.Digest(),
+		Driver: words.Commas(lists.SortedSet(drivers)...), Times: j.Sharding.Times,
+	}
 	if j.Status == Passed && len(j.Ranks) > 0 && j.Ranks[0].GPUs > 0 {
 		step.Seconds = j.Seconds
 	}

@@ -17,7 +17,8 @@ func Read(data []byte) (*Run, error) {
 		return nil, fmt.Errorf("read run.json: %w", err)
 	}
 	if header.Format > Format {
-		return nil, fmt.Errorf("run.json has format %d, and this nightwheel reads format %d; update nightwheel to the version that made the run", header.Format, Format)
+		return nil, fmt.Errorf("run.json has format %d, and this nightwheel reads format %d; "+
+			"update nightwheel to the version that made the run", header.Format, Format)
 	}
 	if header.Format < 1 {
 		return nil, errors.New("run.json has no format number; give the artifacts of a nightwheel run")
@@ -63,7 +64,8 @@ func (r *Run) JSON() ([]byte, error) {
 // clone copies the lists that run.json always has, and leaves none of them nil.
 func (r *Run) clone() *Run {
 	run := *r
-	run.Stages, run.Builds, run.Jobs, run.Publishes = copied(r.Stages), copied(r.Builds), copied(r.Jobs), copied(r.Publishes)
+	run.Stages, run.Builds, run.Jobs, run.Publishes =
+		copied(r.Stages), copied(r.Builds), copied(r.Jobs), copied(r.Publishes)
 	for i, build := range run.Builds {
 		run.Builds[i].Wheels, run.Builds[i].Tries = copied(build.Wheels), slices.Clone(build.Tries)
 		for k, try := range build.Tries {

@@ -10,8 +10,10 @@ import (
 	"nightwheel/pipeline/sys/lists"
 )
 
-// Merge is the one rule for stored results. It joins runs that each did a part of one build's work, or an attempt at it.
-// What a later try has done again gives way to that. Otherwise a lane or a job that is in several keeps its worst result,
+// Merge is the one rule for stored results.
+// It joins runs that each did a part of one build's work, or an attempt at it.
+// What a later try has done again gives way to that.
+// Otherwise a lane or a job that is in several keeps its worst result,
 // and jobs that share only a name stay apart. What the runs published, and their IDs and times, are left out.
 func Merge(runs []*Run) (*Run, error) {
 	if len(runs) == 0 {
@@ -33,7 +35,8 @@ func Merge(runs []*Run) (*Run, error) {
 // Continues reports whether the run is a later try of another.
 func (r *Run) Continues(other *Run) bool { return slices.Contains(r.RerunOf, other.ID) }
 
-// lessWhatWasRerun is a copy without the parts that a rerun among the others has. That one keeps their failures as tries.
+// lessWhatWasRerun is a copy without the parts that a rerun among the others has.
+// That one keeps their failures as tries.
 func (r *Run) lessWhatWasRerun(others []*Run) *Run {
 	rest := r.clone()
 	for _, later := range others {
@@ -81,7 +84,8 @@ func (r *Run) admits(run *Run) error {
 	case run.Commit != r.Commit:
 		return fmt.Errorf("it built commit %s, and the first run %s; give runs of one commit", run.Commit, r.Commit)
 	case !sameProject || run.Version != r.Version:
-		return fmt.Errorf("it built %s %s, and the first run %s %s; %s", run.Project, run.Version, r.Project, r.Version, buildOnce)
+		return fmt.Errorf("it built %s %s, and the first run %s %s; %s",
+			run.Project, run.Version, r.Project, r.Version, buildOnce)
 	case run.Tier != r.Tier:
 		return fmt.Errorf("it ran tier %q, and the first run %q; give every run the same --tier", run.Tier, r.Tier)
 	}
@@ -95,7 +99,8 @@ func (r *Run) addBuild(build Build) error {
 		return nil
 	}
 	// A build that failed may have made nothing to compare.
-	if earlier, later := r.Builds[i].Products(), build.Products(); len(earlier) > 0 && len(later) > 0 && !slices.Equal(earlier, later) {
+	if earlier, later := r.Builds[i].Products(), build.Products(); len(earlier) > 0 && len(later) > 0 &&
+		!slices.Equal(earlier, later) {
 		return fmt.Errorf("lane %s has the hashes %s, and in an earlier run %s; %s", build.Lane, later, earlier, buildOnce)
 	}
 	if build.Status.WorseThan(r.Builds[i].Status) {
@@ -107,7 +112,9 @@ func (r *Run) addBuild(build Build) error {
 // withJobs keeps the lesser failure of two attempts as a try of the worse.
 func withJobs(jobs, more []Job) []Job {
 	for _, job := range more {
-		i := slices.IndexFunc(jobs, func(j Job) bool { return j.JobID == job.JobID && j.Definition.Differences(job.Definition) == "" })
+		i := slices.IndexFunc(jobs, func(j Job) bool {
+			return j.JobID == job.JobID && j.Definition.Differences(job.Definition) == ""
+		})
 		if i < 0 {
 			jobs = append(jobs, job)
 			continue

@@ -21,7 +21,8 @@ func Regression(points []metric.Point) string {
 
 // Unwritten is the reason for which a job fails that has not written these metrics files.
 func Unwritten(globs []string) string {
-	return fmt.Sprintf("no command wrote results into the metrics file %s: have one write it in the working folder, or mend the suite's metrics", words.Commas(globs...))
+	return fmt.Sprintf("no command wrote results into the metrics file %s: "+
+		"have one write it in the working folder, or mend the suite's metrics", words.Commas(globs...))
 }
 
 func (j Job) accepts() bool {

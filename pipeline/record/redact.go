@@ -22,7 +22,8 @@ func (r *Run) Redact(redactor *secret.Redactor) {
 	}
 	for build := range withTries(r.Builds, func(b *Build) []Build { return b.Tries }) {
 		c.texts(&build.Reason, &build.Cause, &build.Tail, &build.Accepted)
-		build.Environments, build.Declares = RedactEnvironments(redactor, build.Environments), RedactDeclared(redactor, build.Declares)
+		build.Environments, build.Declares =
+			RedactEnvironments(redactor, build.Environments), RedactDeclared(redactor, build.Declares)
 	}
 	for job := range r.eachJob() {
 		c.job(job)
@@ -79,7 +80,8 @@ func (c cleaner) lists(lists ...[]string) {
 func (c cleaner) job(job *Job) {
 	data := cleaner{c.ForData()}
 	c.texts(&job.Reason, &job.Sharding.Idle, &job.Accepted)
-	job.Definition, job.Environments = job.Definition.Redacted(data.String), RedactEnvironments(c.Redactor, job.Environments)
+	job.Definition, job.Environments =
+		job.Definition.Redacted(data.String), RedactEnvironments(c.Redactor, job.Environments)
 	c.lists(job.Warnings)
 	for i := range job.Metrics {
 		c.texts(&job.Metrics[i].Accepted)

@@ -184,7 +184,8 @@ type Build struct {
 	Environments []inventory.Environment `json:"environments,omitempty"`
 	// Libraries are the shared ones that the wheels need from outside.
 	Libraries []string `json:"libraries,omitempty"`
-	// Times are those by which the lane's shards split their work, by PLATFORM/SUITE. They stay the same for as long as the wheels do.
+	// Times are those by which the lane's shards split their work, by PLATFORM/SUITE.
+	// They stay the same for as long as the wheels do.
 	Times map[string]inventory.Times `json:"times,omitempty"`
 	// Baselines are those that the lane's metrics are held against. They stay the same too.
 	Baselines metric.Baselines `json:"baselines,omitempty"`
@@ -238,7 +239,8 @@ type Pushed struct {
 
 // IsOf is whether it was built for the Python, the processor, the variant and the companions that a lane has.
 func (b Build) IsOf(lane plan.Lane) bool {
-	return b.Python == lane.Python && b.Arch == lane.Arch && b.Variant == lane.Variant && slices.Equal(b.Companions, lane.Companions)
+	return b.Python == lane.Python && b.Arch == lane.Arch && b.Variant == lane.Variant &&
+		slices.Equal(b.Companions, lane.Companions)
 }
 
 // Products returns what a job of this lane has to have tested, sorted.

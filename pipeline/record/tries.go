@@ -16,8 +16,10 @@ func (j Job) After(earlier Job) Job {
 	if j.Tries = append(tries, j.Tries...); j.Environments == nil {
 		j.Environments = earlier.Environments // which the next rerun is to take
 	}
-	retried := slices.ContainsFunc(j.Tries, func(try Job) bool { return len(try.GPUFaults) == 0 }) // a sick GPU is no flake
-	j.Flaky = j.Status == Passed && (retried && !j.accepts() || slices.ContainsFunc(j.Commands, func(c Command) bool { return c.Flaky }))
+	// a sick GPU is no flake
+	retried := slices.ContainsFunc(j.Tries, func(try Job) bool { return len(try.GPUFaults) == 0 })
+	j.Flaky = j.Status == Passed && (retried && !j.accepts() ||
+		slices.ContainsFunc(j.Commands, func(c Command) bool { return c.Flaky }))
 	return j
 }
 

@@ -48,7 +48,8 @@ func (e entry) month() string { return e.date[:len("2006-01")] }
 func (b Book) list(ctx context.Context) (entries []entry, _ error) {
 	files, err := b.Store.List(ctx, b.Dir+"nights/")
 	for _, file := range files {
-		if m := entryName.FindStringSubmatch(strings.TrimPrefix(file.Path, b.Dir)); m != nil && m[1] <= cmp.Or(b.Latest, m[1]) {
+		if m := entryName.FindStringSubmatch(strings.TrimPrefix(file.Path, b.Dir)); m != nil &&
+			m[1] <= cmp.Or(b.Latest, m[1]) {
 			sequence, _ := strconv.Atoi(m[2])
 			entries = append(entries, entry{name: m[0], date: m[1], sequence: sequence, promoted: m[3] != "", id: m[4]})
 		}
@@ -60,7 +61,9 @@ func (b Book) list(ctx context.Context) (entries []entry, _ error) {
 func newestFirst(a, b entry) int { return strings.Compare(b.name, a.name) }
 
 // read gives the nights of the entries that are wanted.
-func (b Book) read(ctx context.Context, entries []entry, wanted func(place int, e entry) bool) (nights history.Nights, _ error) {
+func (b Book) read(
+	ctx context.Context, entries []entry, wanted func(place int, e entry) bool,
+) (nights history.Nights, _ error) {
 	var names []string
 	for i, e := range entries {
 		if wanted(i, e) {
@@ -102,8 +105,8 @@ func (b Book) Recent(ctx context.Context, count int) (history.Nights, error) {
 	})
 }
 
-// Add writes a night in place of its earlier tries, forgets the months that ended over a year before it, and brings the pages into line.
-// It reports whether the book is new.
+// Add writes a night in place of its earlier tries, forgets the months that ended over a year before it,
+// and brings the pages into line. It reports whether the book is new.
 func (b Book) Add(ctx context.Context, n history.Night) (first bool, _ error) {
 	entries, err := b.list(ctx)
 	if err != nil {

@@ -30,7 +30,8 @@ func line(text string) string { return logtext.Line(text, maxText) }
 // Of makes a night of a record that has no secrets left.
 func Of(run *record.Run, link string, ended time.Time) history.Night {
 	n := history.Night{
-		Format: format, ID: cmp.Or(slices.Concat([]string{run.Night}, run.RerunOf, []string{run.ID})...), Project: run.Project, Version: run.Version,
+		Format: format, ID: cmp.Or(slices.Concat([]string{run.Night}, run.RerunOf, []string{run.ID})...),
+		Project: run.Project, Version: run.Version,
 		Date: run.Date, Ended: ended.UTC(), Commit: run.Commit, Status: run.Status, Promoted: run.Promoted,
 		Cause: summary.Cause(run), Link: link,
 		Gaps: slices.Sorted(maps.Keys(run.Gaps)), Jobs: map[string]history.State{}, Metrics: map[string]metric.BySuite{},

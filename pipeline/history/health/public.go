@@ -90,7 +90,8 @@ func outlineOfJob(j record.Job) string {
 }
 
 func kindOf(status record.Status) string {
-	return cmp.Or(map[record.Status]string{record.Failed: "failed", record.Timeout: "timed out"}[status], "ended in an error")
+	return cmp.Or(map[record.Status]string{record.Failed: "failed", record.Timeout: "timed out"}[status],
+		"ended in an error")
 }
 
 // testName leaves out a test's parameters, which are values from its run.

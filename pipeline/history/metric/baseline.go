@@ -16,7 +16,8 @@ const (
 	Enough = 5
 	// settled is how many nights fix its level.
 	settled = 10
-	// sigmas is the width of the band of noise. With 3% of noise, it lets 50 series pass on 99 nights of 100 and still shows a loss of a fifth.
+	// sigmas is the width of the band of noise.
+	// With 3% of noise, it lets 50 series pass on 99 nights of 100 and still shows a loss of a fifth.
 	sigmas = 3.8
 )
 
@@ -47,7 +48,8 @@ func (b Baseline) ShowNoise() string {
 }
 
 // BaselineOf takes a series' promoted nights, newest first.
-// Its level is the median of the first nights, and from then on moves only for a clear gain or an accepted change, so a drift adds up against it.
+// Its level is the median of the first nights, and from then on moves only for a clear gain or an accepted change,
+// so a drift adds up against it.
 func BaselineOf(nights []Point) Baseline {
 	since, accepted := nights, slices.IndexFunc(nights, func(p Point) bool { return p.Accepted != "" })
 	if accepted >= 0 {
@@ -56,7 +58,9 @@ func BaselineOf(nights []Point) Baseline {
 	}
 	all, level := sound(nights), sound(since)
 	level = level[:min(len(level), settled)]
-	if i := slices.IndexFunc(nights, func(p Point) bool { return p.Baseline.Nights >= Enough }); i >= 0 && len(all) < Enough {
+	if i := slices.IndexFunc(nights, func(p Point) bool {
+		return p.Baseline.Nights >= Enough
+	}); i >= 0 && len(all) < Enough {
 		// A long failure has pushed out the nights that it rested on.
 		kept := nights[i].Baseline
 		if accepted >= 0 {
@@ -82,7 +86,8 @@ func BaselineOf(nights []Point) Baseline {
 	return b
 }
 
-// band is the noise in standard deviations, around a level that is an estimate too: a median of n has a variance of π/2n.
+// band is the noise in standard deviations, around a level that is an estimate too:
+// a median of n has a variance of π/2n.
 func band(n int) float64 { return sigmas * math.Sqrt(1+math.Pi/2/float64(n)) }
 
 // spread is the relative standard deviation. It goes by the steps from one night to the next, less
@@ -136,7 +141,8 @@ type Baselines map[string][]Expected
 // BySuite has a lane's points, by PLATFORM/SUITE.
 type BySuite map[string][]Point
 
-// Withheld is the night of a lane that was left out of a promotion. It hands on its baselines, and none of its values counts.
+// Withheld is the night of a lane that was left out of a promotion.
+// It hands on its baselines, and none of its values counts.
 func (n BySuite) Withheld() BySuite {
 	withheld := BySuite{}
 	for job, points := range n {

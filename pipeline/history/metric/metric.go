@@ -9,7 +9,8 @@ import (
 	"nightwheel/pipeline/sys/words"
 )
 
-// Series is what is measured night after night, within a lane's suite on a platform. Values compare only if all of it is the same.
+// Series is what is measured night after night, within a lane's suite on a platform.
+// Values compare only if all of it is the same.
 type Series struct {
 	Name string `json:"name"`
 	Unit string `json:"unit,omitempty"`

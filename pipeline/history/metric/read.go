@@ -25,7 +25,8 @@ const (
 
 const (
 	seconds = "s"
-	formats = `write a list such as [{"name": "ring", "unit": "GB/s", "value": 101.5, "better": "higher"}], or the JSON of pytest-benchmark or Google Benchmark`
+	formats = `write a list such as [{"name": "ring", "unit": "GB/s", "value": 101.5, "better": "higher"}], ` +
+		`or the JSON of pytest-benchmark or Google Benchmark`
 )
 
 // entry has the fields of all three formats.
@@ -59,7 +60,8 @@ func (n number) float() (float64, error) {
 	return value, nil
 }
 
-// nonFinite finds what Python and Google Benchmark write although JSON has no such numbers. It passes over strings by matching them too.
+// nonFinite finds what Python and Google Benchmark write although JSON has no such numbers.
+// It passes over strings by matching them too.
 var nonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?(?i:nan|infinity|inf)`)
 
 // Read gives the points of a plain list, or of the JSON of pytest-benchmark or Google Benchmark.
@@ -88,7 +90,8 @@ func Read(file []byte) ([]Point, error) {
 	}
 	if err := json.Unmarshal(text, into); err != nil {
 		if mistyped, is := errors.AsType[*json.UnmarshalTypeError](err); is {
-			return nil, fmt.Errorf("%s must not be a JSON %s: %s", cmp.Or(strings.ToLower(mistyped.Field), "an entry"), mistyped.Value, formats)
+			return nil, fmt.Errorf("%s must not be a JSON %s: %s",
+				cmp.Or(strings.ToLower(mistyped.Field), "an entry"), mistyped.Value, formats)
 		}
 		return nil, fmt.Errorf("it is not JSON (%w): %s", err, formats)
 	}
@@ -112,7 +115,9 @@ func pointOf(index int, s Series, n number) (p Point, err error) {
 func readList(entries []entry) (points []Point, _ error) {
 	for i, e := range entries {
 		better := strings.ToLower(strings.TrimSpace(e.Better))
-		p, err := pointOf(i, Series{Name: strings.TrimSpace(e.Name), Unit: strings.TrimSpace(e.Unit), Higher: better == "higher"}, e.Value)
+		p, err := pointOf(i, Series{
+			Name: strings.TrimSpace(e.Name), Unit: strings.TrimSpace(e.Unit), Higher: better == "higher",
+		}, e.Value)
 		if err != nil {
 			return nil, err
 		}

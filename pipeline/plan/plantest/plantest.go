@@ -26,7 +26,8 @@ func Nightly(text string) Call {
 		Config:  text,
 		Options: config.Options{CI: config.CI{Repository: "team/kern", Server: "https://git.example.com"}},
 		Facts: plan.Facts{
-			Project: config.Project{Name: "kern"}, Version: Version, Date: "2026-12-25", Commit: "1a2b3c4", Branch: "main", Publish: true,
+			Project: config.Project{Name: "kern"}, Version: Version, Date: "2026-12-25",
+			Commit: "1a2b3c4", Branch: "main", Publish: true,
 			Secrets: []string{"GITHUB_TOKEN", "PYPI_TOKEN", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"},
 		},
 	}

@@ -24,7 +24,8 @@ const (
 // Companions is the matrix of the builds that the other builds wait for.
 const Companions = "companions"
 
-// Parts has a matrix for each job of the workflow: companions, build, test1 to test3, and publish. One that would be empty is left out.
+// Parts has a matrix for each job of the workflow: companions, build, test1 to test3, and publish.
+// One that would be empty is left out.
 type Parts map[string][]Part
 
 // Divide gives a plan's parts.
@@ -40,27 +41,32 @@ func Divide(p *plan.Plan, night Facts) (Parts, error) {
 			}
 			glob := cmp.Or(words.When(len(takes) > 1, "{"+strings.Join(takes, ",")+"}"), takes[0])
 			parts[matrix] = append(parts[matrix], Part{
-				Name: buildOf(p, lane.Name), Title: "build " + words.Commas(group...), RunsOn: lane.RunsOn, Takes: glob, Night: night,
+				Name: buildOf(p, lane.Name), Title: "build " + words.Commas(group...),
+				RunsOn: lane.RunsOn, Takes: glob, Night: night,
 			})
 		}
 		if !lane.Wheel && lane.Registry == nil && p.UsesBuilds() {
-			errs = append(errs, fmt.Errorf("lane %s has no wheel, so its image must reach the other jobs through a registry: set lanes.%[1]s.registry", lane.Name))
+			errs = append(errs, fmt.Errorf("lane %s has no wheel, so its image must reach the other jobs through a registry: "+
+				"set lanes.%[1]s.registry", lane.Name))
 		}
 	}
 	seats := seat(p.Jobs)
 	for _, job := range p.Jobs {
 		s := seats[job.ID]
 		if s.turn > turns {
-			return nil, fmt.Errorf("suite %s ends a chain of needs that changes its CI job more than %d times, as it does at each other platform "+
-				"and around each sharded suite: shorten the chain", job.ID.Suite, turns-1)
+			return nil, fmt.Errorf("suite %s ends a chain of needs that changes its CI job more than %d times, "+
+				"as it does at each other platform and around each sharded suite: shorten the chain", job.ID.Suite, turns-1)
 		}
-		if matrix := fmt.Sprint(Test, s.turn); !slices.ContainsFunc(parts[matrix], func(other Part) bool { return other.Name == s.name() }) {
+		if matrix := fmt.Sprint(Test, s.turn); !slices.ContainsFunc(parts[matrix], func(other Part) bool {
+			return other.Name == s.name()
+		}) {
 			parts[matrix] = append(parts[matrix], Part{
 				Name: s.name(), Title: s.title(), RunsOn: runnerOf(job.Platform, p.Config), Night: night,
 				Takes: fmt.Sprintf("{%s,%s+*%s,%s+%s}", buildOf(p, s.lane), Build, SharedMark, Test, s.lane),
 			})
 			if len(parts[matrix]) > maxMatrix {
-				return nil, fmt.Errorf("lanes, platforms and shards give more than GitHub's limit of %d jobs in a matrix: use fewer shards, or list lanes in a platform", maxMatrix)
+				return nil, fmt.Errorf("lanes, platforms and shards give more than GitHub's limit of %d jobs in a matrix: "+
+					"use fewer shards, or list lanes in a platform", maxMatrix)
 			}
 		}
 	}
@@ -108,7 +114,8 @@ func (p Part) Narrow(whole *plan.Plan) (*plan.Plan, error) {
 	seats := seat(whole.Jobs)
 	own := whole.OfLanes(func(id plan.JobID) bool { return seats[id].name() == p.Name }, p.Lanes(whole)...)
 	if len(own.Lanes) == 0 || p.Kind() == Test && len(own.Jobs) == 0 {
-		return nil, fmt.Errorf("this call's plan has no part %s: give every part the config and the options that the plan had", p.Name)
+		return nil, fmt.Errorf("this call's plan has no part %s: "+
+			"give every part the config and the options that the plan had", p.Name)
 	}
 	return own, nil
 }
@@ -120,11 +127,13 @@ type place struct {
 }
 
 func (s place) name() string {
-	return words.Join("+", Test, s.lane, s.platform, words.When(s.turn > 1, fmt.Sprint("turn", s.turn)), words.When(s.shard > 0, fmt.Sprint("shard", s.shard)))
+	return words.Join("+", Test, s.lane, s.platform,
+		words.When(s.turn > 1, fmt.Sprint("turn", s.turn)), words.When(s.shard > 0, fmt.Sprint("shard", s.shard)))
 }
 
 func (s place) title() string {
-	return words.Commas("test "+s.lane+" on "+s.platform, words.When(s.turn > 1, fmt.Sprint("turn ", s.turn)), words.When(s.shard > 0, fmt.Sprint("shard ", s.shard)))
+	return words.Commas("test "+s.lane+" on "+s.platform,
+		words.When(s.turn > 1, fmt.Sprint("turn ", s.turn)), words.When(s.shard > 0, fmt.Sprint("shard ", s.shard)))
 }
 
 // seat puts each job into the first turn in which all that it needs has ended, or runs in its own part.

@@ -1,4 +1,5 @@
-// Package spread divides a night into parts, each of which is a job of CI. All that a workflow needs to know comes from here.
+// Package spread divides a night into parts, each of which is a job of CI.
+// All that a workflow needs to know comes from here.
 package spread
 
 import (
@@ -29,12 +30,14 @@ type Facts struct {
 
 // Part is one job of CI. The zero Part stands for a whole night.
 type Part struct {
-	// Name is plan, build+LANE, test+LANE+PLATFORM with any turn and shard after it, or publish. No name in a config has a plus.
+	// Name is plan, build+LANE, test+LANE+PLATFORM with any turn and shard after it, or publish.
+	// No name in a config has a plus.
 	Name  string `json:"name"`
 	Title string `json:"title"`
 	// RunsOn is empty where the workflow's default applies.
 	RunsOn []string `json:"runs-on,omitempty"`
-	// Takes is a glob of the names of the parts whose artifacts it needs. Those of its own earlier attempts are among them.
+	// Takes is a glob of the names of the parts whose artifacts it needs.
+	// Those of its own earlier attempts are among them.
 	Takes string `json:"takes,omitempty"`
 	Night Facts  `json:"night"`
 }

@@ -32,7 +32,9 @@ func (r Runs) Open(build record.Build) (wheels []*wheel.Wheel, sdists []wheel.Di
 }
 
 // find looks in every folder, since lanes that were built apart may each have a file of that name.
-func find[T any](folders []string, recorded record.Wheel, open func(string) (T, error), hash func(T) string) (none T, _ error) {
+func find[T any](
+	folders []string, recorded record.Wheel, open func(string) (T, error), hash func(T) string,
+) (none T, _ error) {
 	name := filepath.Base(recorded.File)
 	missing := fmt.Errorf("%s is in the record, but not in the folder: copy the whole folder", name)
 	for _, folder := range folders {

@@ -68,7 +68,8 @@ func Gather(dir string, part spread.Part, own string) (r Runs, _ error) {
 	return r, nil
 }
 
-// ownWork is what the part is the authority on. A test's record also has the build that it took, which may have been redone since.
+// ownWork is what the part is the authority on.
+// A test's record also has the build that it took, which may have been redone since.
 func (a attempt) ownWork() *record.Run {
 	run := *a.Run
 	if a.part.Kind() != spread.Build {
@@ -91,7 +92,8 @@ func (a attempt) failedInstalls() (failed []record.Job) {
 	return failed
 }
 
-// latestAttempts finds those that no other has carried on. GitHub gives each artifact a folder, unless there is only one.
+// latestAttempts finds those that no other has carried on.
+// GitHub gives each artifact a folder, unless there is only one.
 func latestAttempts(dir, night string) (latest []attempt, _ error) {
 	folders := []string{dir}
 	entries, _ := os.ReadDir(dir) // the first parts have nothing to take

@@ -125,7 +125,8 @@ func ReadLock(dir string) (inventory.Lanes, error) {
 		return nil, err
 	}
 	if !slices.ContainsFunc(run.Builds, func(b record.Build) bool { return len(b.Environments) > 0 }) {
-		return nil, errors.New("the run of --locked records no packages: it made no image, or an older release wrote it; give a later run")
+		return nil, errors.New("the run of --locked records no packages: " +
+			"it made no image, or an older release wrote it; give a later run")
 	}
 	return run.Inventory(), nil
 }
@@ -140,7 +141,8 @@ func read(dir, name, remedy string) (*record.Run, error) {
 		return nil, err
 	}
 	if run.Unchanged != "" {
-		return nil, fmt.Errorf("that run found nothing changed, and built nothing: give the artifacts of the night of %s", run.Unchanged)
+		return nil, fmt.Errorf("that run found nothing changed, and built nothing: give the artifacts of the night of %s",
+			run.Unchanged)
 	}
 	if slices.ContainsFunc(run.Builds, func(b record.Build) bool { return b.Previous != nil }) {
 		run.Previous = "" // it is the first lane's, and must not stand in for another's

@@ -43,7 +43,8 @@ func lastRelease(in Inputs) (release, error) {
 		if in.TagGlob != "" {
 			problem = fmt.Sprintf("the checkout has no version tag that matches version.tags %q", in.TagGlob)
 		}
-		return release{}, errors.New(problem + ": fetch the tags (git fetch --tags, or fetch-depth: 0 for actions/checkout), or set version.base or version.file")
+		return release{}, errors.New(problem +
+			": fetch the tags (git fetch --tags, or fetch-depth: 0 for actions/checkout), or set version.base or version.file")
 	}
 	return slices.MaxFunc(releases, func(a, b release) int { return a.version.Compare(b.version) }), nil
 }

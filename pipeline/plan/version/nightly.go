@@ -100,11 +100,13 @@ func (f fields) fill(format string) (string, error) {
 		"{distance}", strconv.Itoa(f.distance),
 	).Replace(format)
 	if unknown := placeholder.FindString(text); unknown != "" {
-		return "", fmt.Errorf("version.format %q has the unknown field %s: use {next}, {base}, {date}, {sha} or {distance}", format, unknown)
+		return "", fmt.Errorf("version.format %q has the unknown field %s: use {next}, {base}, {date}, {sha} or {distance}",
+			format, unknown)
 	}
 	version, err := normalize(text)
 	if err != nil {
-		return "", fmt.Errorf("version.format %q gives %q, which is not a PEP 440 version: write it like %q", format, text, DefaultFormat)
+		return "", fmt.Errorf("version.format %q gives %q, which is not a PEP 440 version: write it like %q",
+			format, text, DefaultFormat)
 	}
 	return version, nil
 }

@@ -1,4 +1,5 @@
-// Package version holds the rules about versions: what a nightly or a release is called, and how Python's tools read it.
+// Package version holds the rules about versions:
+// what a nightly or a release is called, and how Python's tools read it.
 package version
 
 import (
@@ -17,7 +18,8 @@ func WithVariant(version, variant string) (string, error) {
 		return version, nil
 	}
 	if _, err := normalize("0+" + variant); err != nil {
-		return "", fmt.Errorf("variant %q cannot be part of a version: use letters and digits with dots between them, as in rocm7.2", variant)
+		return "", fmt.Errorf("variant %q cannot be part of a version: "+
+			"use letters and digits with dots between them, as in rocm7.2", variant)
 	}
 	public, local, found := strings.Cut(version, "+")
 	if found {

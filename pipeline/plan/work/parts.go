@@ -35,13 +35,18 @@ func Part(c Call) (Work, error) {
 
 // planPart refuses what can be known without an image or a platform, and names the other parts.
 func (c Call) planPart() Work {
-	w := c.resolve(c.Plan, doAll, Stages{Needs: plan.ForTest, Checks: true, MaySkip: c.maySkip(), ReadsHistory: c.maySkip()})
+	w := c.resolve(c.Plan, doAll, Stages{
+		Needs: plan.ForTest, Checks: true, MaySkip: c.maySkip(), ReadsHistory: c.maySkip(),
+	})
 	w.Jobs = nil
 	for i := range w.Lanes {
 		w.Lanes[i].NeedsImage, w.Lanes[i].Recorded = false, false
 	}
 	f := c.Plan.Facts
-	night := spread.Facts{ID: f.Night, Date: f.Date, Commit: f.Commit, Previous: f.Previous, Branch: f.Branch, Version: f.Version, Tag: f.Tag}
+	night := spread.Facts{
+		ID: f.Night, Date: f.Date, Commit: f.Commit, Previous: f.Previous, Branch: f.Branch,
+		Version: f.Version, Tag: f.Tag,
+	}
 	var err error
 	if w.Parts, err = spread.Divide(c.Plan, night); err != nil {
 		w.Parts, w.Refusals = spread.Report(c.Plan, night), strings.Split(err.Error(), "\n")

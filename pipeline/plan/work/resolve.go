@@ -105,7 +105,9 @@ func (c Call) lane(planned plan.Lane, r rules, open func(lane string) files) Lan
 
 	switch {
 	case lane.Action == Do:
-		lane.Stored = record.Build{Previous: build.Previous, Times: build.Times, Baselines: build.Baselines, Tries: build.Tries}
+		lane.Stored = record.Build{
+			Previous: build.Previous, Times: build.Times, Baselines: build.Baselines, Tries: build.Tries,
+		}
 		if build.Status != "" && build.Status.Broke() {
 			build.Tries, build.Log = nil, c.Artifacts.SetAsideLog(build.Log)
 			lane.Stored.Tries = append(slices.Clip(lane.Stored.Tries), build)
@@ -114,7 +116,8 @@ func (c Call) lane(planned plan.Lane, r rules, open func(lane string) files) Lan
 		lane.Stored.Outcome = unreported
 	case lane.Action == Report:
 	case !travels:
-		lane.Fault = errors.New("the lane has no wheel, and its image does not travel between calls: give it a registry, or use run or nightly")
+		lane.Fault = errors.New("the lane has no wheel, and its image does not travel between calls: " +
+			"give it a registry, or use run or nightly")
 	case !built:
 		lane.Fault = errors.New("the wheels hold no build of this lane: build it, or leave it out with --lanes")
 	case !build.IsOf(planned):
@@ -132,7 +135,8 @@ func (c Call) lane(planned plan.Lane, r rules, open func(lane string) files) Lan
 	return lane
 }
 
-// jobs gives one for the planned job, unless there are several stored ones to report, which ran under different configs.
+// jobs gives one for the planned job, unless there are several stored ones to report,
+// which ran under different configs.
 func (c Call) jobs(planned plan.Job, r rules, lanes map[string]Lane) (jobs []Job) {
 	standing := func(action Action, result record.Job) Job {
 		// It is this config that says what is required.
@@ -212,7 +216,8 @@ func (c Call) carried(stands map[string]bool) Carried {
 	for _, h := range s.Hooks {
 		if h.Status.Broke() {
 			log := words.Prefixed("; log: ", c.Artifacts.SetAsideLog(h.Log))
-			kept.Warnings = append(kept.Warnings, fmt.Sprintf("%shook %s after %s failed: %s%s", lead, h.Name, h.After, h.Reason, log))
+			kept.Warnings = append(kept.Warnings,
+				fmt.Sprintf("%shook %s after %s failed: %s%s", lead, h.Name, h.After, h.Reason, log))
 		} else if h.Status == record.Passed && stands[h.After] {
 			kept.Hooks = append(kept.Hooks, h)
 		}

@@ -38,7 +38,8 @@ func (f Folder) Finish(run record.Run, wheels []*wheel.Wheel, sdists ...wheel.Di
 	// Redacted already: a second pass could only damage a hash that holds a short secret.
 	var problems []error
 	write := func(name string, text []byte, err error) {
-		problems = append(problems, err, os.MkdirAll(filepath.Dir(f.Path(name)), 0o755), os.WriteFile(f.Path(name), text, 0o644))
+		problems = append(problems, err,
+			os.MkdirAll(filepath.Dir(f.Path(name)), 0o755), os.WriteFile(f.Path(name), text, 0o644))
 	}
 	write("summary.md", []byte(markdown), nil)
 	text, err := run.JSON()

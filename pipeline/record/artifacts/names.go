@@ -31,7 +31,8 @@ func makePortable(dir string) error {
 			continue
 		}
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil || len(name) > maxName {
-			name = fmt.Sprintf("%.4x-%s", sha256.Sum256([]byte(entry.Name())), strings.ToValidUTF8(name[max(0, len(name)-maxName+9):], ""))
+			name = fmt.Sprintf("%.4x-%s", sha256.Sum256([]byte(entry.Name())),
+				strings.ToValidUTF8(name[max(0, len(name)-maxName+9):], ""))
 		}
 		if err := os.Rename(path, filepath.Join(dir, name)); err != nil {
 			return err

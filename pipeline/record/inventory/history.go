@@ -54,7 +54,9 @@ func (ls Lanes) Merge(remembered Lanes) Lanes {
 
 // Before keeps the nights that tonight's can be compared with: the promoted ones, and those of its branch and tier.
 func (ls Lanes) Before(tonight Occasion) Lanes {
-	return slices.DeleteFunc(slices.Clone(ls), func(l Lane) bool { return !l.Promoted && (l.Branch != tonight.Branch || l.Tier != tonight.Tier) })
+	return slices.DeleteFunc(slices.Clone(ls), func(l Lane) bool {
+		return !l.Promoted && (l.Branch != tonight.Branch || l.Tier != tonight.Tier)
+	})
 }
 
 // Good has each lane as it was last promoted.
@@ -108,7 +110,8 @@ func (ls Lanes) ChangedSince(earlier Lanes) (lines []string) {
 			}
 			note(then.Config != now.Config, "the config of %s", cmp.Or(words.When(name == Build, "the build"), name))
 			note(then.Hosts != now.Hosts && now.Hosts != "", "the hosts of %s, or their kernels: now %s", name, now.HostNames)
-			note(then.Driver != now.Driver && now.Hosts != "", "the driver of %s: %s → %s", name, cmp.Or(then.Driver, "none"), cmp.Or(now.Driver, "none"))
+			note(then.Driver != now.Driver && now.Hosts != "",
+				"the driver of %s: %s → %s", name, cmp.Or(then.Driver, "none"), cmp.Or(now.Driver, "none"))
 		}
 	}
 	for _, text := range slices.Sorted(maps.Keys(lanes)) {

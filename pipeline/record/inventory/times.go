@@ -11,7 +11,8 @@ import (
 	"time"
 )
 
-// Times has the seconds that a suite's commands or tests took. Each goes by a hash of its name, as a site's records are public.
+// Times has the seconds that a suite's commands or tests took.
+// Each goes by a hash of its name, as a site's records are public.
 type Times map[string]float64
 
 // others is the key of the mean time of those that are not named.
@@ -28,7 +29,9 @@ func (t Times) Of(name string) float64 { return max(cmp.Or(t[key(name)], t[other
 
 // Slowest names only so many, which bounds a record however many tests there are.
 func (t Times) Slowest(most int) Times {
-	keys := slices.SortedFunc(maps.Keys(t), func(a, b string) int { return cmp.Or(cmp.Compare(t[b], t[a]), strings.Compare(a, b)) })
+	keys := slices.SortedFunc(maps.Keys(t), func(a, b string) int {
+		return cmp.Or(cmp.Compare(t[b], t[a]), strings.Compare(a, b))
+	})
 	keys = slices.DeleteFunc(keys, func(k string) bool { return k == others })
 	if len(keys) == 0 {
 		return nil

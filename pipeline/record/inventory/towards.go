@@ -74,9 +74,10 @@ func (l Lane) after(goal Lane, made ...move) Lane {
 
 // BuiltAlike is whether two nights built the lane with the same config, image and packages.
 func (l Lane) BuiltAlike(other Lane) bool {
-	return l.Steps[Build].Config == other.Steps[Build].Config && !slices.ContainsFunc([]string{"image", "pip", "build"}, func(name string) bool {
-		own, _ := l.Find(name)
-		others, _ := other.Find(name)
-		return len(moves(own, others)) > 0
-	})
+	return l.Steps[Build].Config == other.Steps[Build].Config &&
+		!slices.ContainsFunc([]string{"image", "pip", "build"}, func(name string) bool {
+			own, _ := l.Find(name)
+			others, _ := other.Find(name)
+			return len(moves(own, others)) > 0
+		})
 }

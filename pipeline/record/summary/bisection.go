@@ -39,7 +39,8 @@ func (b Bisection) String() string {
 	for i, step := range b.Steps {
 		wheels := cmp.Or(words.When(step.Build.FromSite, "from the site"), cacheNote(step.Build))
 		rows = append(rows, []string{
-			fmt.Sprint(i + 1), fmt.Sprintf("%.7s", step.Commit), literal(step.Subject, maxPadding), step.Verdict, duration(step.Seconds), wheels,
+			fmt.Sprint(i + 1), fmt.Sprintf("%.7s", step.Commit), literal(step.Subject, maxPadding),
+			step.Verdict, duration(step.Seconds), wheels,
 			words.Join("; ", literal(step.Role, maxNote), literal(step.Why, maxNote)),
 		})
 	}

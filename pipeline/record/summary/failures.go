@@ -120,7 +120,8 @@ func runFailures(r *record.Run) (found []failure) {
 	for _, build := range r.Builds {
 		if build.Status.Broke() {
 			found = append(found, failure{
-				Outcome: build.Outcome, Course: build.Course, kind: "build", subject: build.Lane, gist: logtext.Gist(build.Cause, build.Tail),
+				Outcome: build.Outcome, Course: build.Course, kind: "build", subject: build.Lane,
+				gist:    logtext.Gist(build.Cause, build.Tail),
 				explain: func(p *page) { addLog(p, "", build.Log, logtext.Excerpt(build.Cause, build.Tail)) },
 				advice:  buildAdvice(build),
 			})

@@ -26,11 +26,15 @@ var (
 		when(`the build timed out`, "If it was only slow, raise the lane's `timeout`."),
 		when(`The detected CUDA version .* mismatches`,
 			"Name a torch for the image's CUDA in the lane's `pip`, or give the lane an `image` with torch's own CUDA."),
-		when(`CUDA_HOME|ROCM_HOME|(?i)(nvcc|hipcc|CUDA compiler|CUDA ?Toolkit)\b.{0,40}(not found|No such file)|(cuda|hip)_runtime\.h`,
-			"If the GPU toolkit is missing, give the lane an `image` that has it. If it is only off `PATH`, set that in the lane's `env`. "+
+		when(`CUDA_HOME|ROCM_HOME|(?i)(nvcc|hipcc|CUDA compiler|CUDA ?Toolkit)\b.{0,40}(not found|No such file)|`+
+			`(cuda|hip)_runtime\.h`,
+			"If the GPU toolkit is missing, give the lane an `image` that has it. "+
+				"If it is only off `PATH`, set that in the lane's `env`. "+
 				"A torch for the CPU alone finds none."),
-		when(`(?s)No module named.*Backend subprocess exited`, "Add that module to `build-system.requires` in pyproject.toml. "+
-			"If it has to be the image's own, as PyTorch often does, the lane needs `isolation = false`, and then its `pip` brings what the image lacks."),
+		when(`(?s)No module named.*Backend subprocess exited`,
+			"Add that module to `build-system.requires` in pyproject.toml. "+
+				"If it has to be the image's own, as PyTorch often does, the lane needs `isolation = false`, "+
+				"and then its `pip` brings what the image lacks."),
 		when(`No module named|Cannot import`, "If pip has that module, add it to the lane's `pip`."),
 		when(`\.(h|hpp): No such file|cannot find -l|: Could NOT find|: (command )?not found|can't find Rust compiler`,
 			"If a system package is missing, add it to the lane's `apt` or `dnf`."),
@@ -41,15 +45,21 @@ var (
 		when(`timed out after`, "If it was only slow, raise the `timeout` of the command or of its suite."),
 	}
 	testHints = []hint{
-		when(`lib(cuda|nvidia-\w+)\.so\S*: cannot open`, "That library comes with the driver. Set the platform's `gpu`, and on your own box call with `--docker`."),
-		when(`no kernel image is available|invalid device function|hipErrorNoBinaryForGpu`, "The wheel or one of its dependencies may have no code "+
-			"for this GPU. Name its architecture in the lane's `env`, as PyTorch's builds take it from `TORCH_CUDA_ARCH_LIST` or `PYTORCH_ROCM_ARCH`."),
-		when(`lib(torch|c10)\w*\.so\S*: cannot open`, "That library is PyTorch's. Have the package import torch before its extension."),
-		when(`cannot open shared object file`, "If that library belongs to CUDA, ROCm or RDMA, the lane's `image` or `runtime-image` must have it. "+
-			"Any other is bundled by the lane's `repair = true`."),
+		when(`lib(cuda|nvidia-\w+)\.so\S*: cannot open`,
+			"That library comes with the driver. Set the platform's `gpu`, and on your own box call with `--docker`."),
+		when(`no kernel image is available|invalid device function|hipErrorNoBinaryForGpu`,
+			"The wheel or one of its dependencies may have no code for this GPU. "+
+				"Name its architecture in the lane's `env`, "+
+				"as PyTorch's builds take it from `TORCH_CUDA_ARCH_LIST` or `PYTORCH_ROCM_ARCH`."),
+		when(`lib(torch|c10)\w*\.so\S*: cannot open`,
+			"That library is PyTorch's. Have the package import torch before its extension."),
+		when(`cannot open shared object file`,
+			"If that library belongs to CUDA, ROCm or RDMA, the lane's `image` or `runtime-image` must have it. "+
+				"Any other is bundled by the lane's `repair = true`."),
 		when(`file or directory not found|can't open file|Start directory is not importable|line \d+: \S+: No such file`,
 			"A test container gets only what the suite's `sources` lists of the checkout."),
-		when(`: command not found`, "If pip has that program, add it to the suite's `requires`. Otherwise add it to the lane's `apt` or `dnf`."),
+		when(`: command not found`,
+			"If pip has that program, add it to the suite's `requires`. Otherwise add it to the lane's `apt` or `dnf`."),
 		when(`No module named '?src\b`, "Tests get the installed wheel, so have them import it without `src.`."),
 		when(`No module named`, moduleAdvice),
 	}

@@ -33,7 +33,8 @@ type junitCase struct {
 	Failure *junitNote `xml:"failure"`
 	Error   *junitNote `xml:"error"`
 	Skipped *junitNote `xml:"skipped"`
-	// Flakes are the earlier tries of a case that passed, and Reruns those of one that did not, as Maven's Surefire writes them.
+	// Flakes are the earlier tries of a case that passed, and Reruns those of one that did not,
+	// as Maven's Surefire writes them.
 	Flakes []junitTry `xml:"flakyFailure"`
 	Reruns []junitTry `xml:"rerunFailure"`
 }
@@ -105,7 +106,8 @@ func junitTime(seconds float64) string { return strconv.FormatFloat(seconds, 'f'
 func transcript(c record.Command) string {
 	parts := []string{"$ " + logtext.Plain(c.Run)}
 	for _, exit := range c.Ranks {
-		parts = append(parts, fmt.Sprintf("rank %d %s; log: %s\n%s", exit.Rank, ending(exit), logtext.Plain(exit.Log), logtext.Plain(words.Join("\n\n", logtext.Excerpt(exit.Cause, exit.Tail), stacksOf(exit)))))
+		parts = append(parts, fmt.Sprintf("rank %d %s; log: %s\n%s", exit.Rank, ending(exit), logtext.Plain(exit.Log),
+			logtext.Plain(words.Join("\n\n", logtext.Excerpt(exit.Cause, exit.Tail), stacksOf(exit)))))
 	}
 	return strings.Join(parts, "\n\n")
 }

@@ -29,7 +29,8 @@ func tabulateMetrics(r *record.Run, p *page) {
 	for _, m := range all[:min(len(all), most)] {
 		b := m.Baseline
 		rows = append(rows, []string{
-			name(m.job), literal(m.String(), maxNote), name(m.Show(m.Value)), words.When(b.Nights > 0, name(m.Show(b.Value))), m.Change(),
+			name(m.job), literal(m.String(), maxNote), name(m.Show(m.Value)),
+			words.When(b.Nights > 0, name(m.Show(b.Value))), m.Change(),
 			b.ShowNoise(),
 			words.Join("; ", words.When(m.Regressed, "regression"), words.Prefixed("accepted: ", literal(m.Accepted, maxNote)),
 				words.When(m.Noisy, "too noisy to judge"),

@@ -18,7 +18,8 @@ import (
 // it has no room for is in run.json.
 func Of(r *record.Run) string {
 	var p page
-	headline := fmt.Sprintf("%s: %s", cmp.Or(words.Join(" ", name(r.Project), name(r.Version)), "nightwheel"), r.Status.Settled())
+	headline := fmt.Sprintf("%s: %s",
+		cmp.Or(words.Join(" ", name(r.Project), name(r.Version)), "nightwheel"), r.Status.Settled())
 	if r.Promoted {
 		headline += ", promoted" + words.When(len(r.Gaps) > 0, " without "+words.Count(len(r.Gaps), "optional lane"))
 	}
@@ -99,7 +100,9 @@ func outcomeRow(o record.Outcome, title string, required bool, notes ...string) 
 	if !required && o.Status != record.Passed {
 		result += " (optional)"
 	}
-	return []string{title, result, duration(o.Seconds), words.Join("; ", append([]string{literal(o.Reason, maxNote)}, notes...)...)}
+	return []string{
+		title, result, duration(o.Seconds), words.Join("; ", append([]string{literal(o.Reason, maxNote)}, notes...)...),
+	}
 }
 
 // flaky marks the row of something that passed only on a later try.
@@ -115,13 +118,15 @@ func columns(first string) []string { return []string{first, "result", "time", "
 func tabulateWork(r *record.Run, p *page) {
 	var rows [][]string
 	for _, build := range r.Builds {
-		rows = append(rows, flaky(len(build.Tries) > 0 && build.Status == record.Passed, outcomeRow(build.Outcome, "build "+name(build.Lane), !build.Optional, cacheNote(build))))
+		rows = append(rows, flaky(len(build.Tries) > 0 && build.Status == record.Passed,
+			outcomeRow(build.Outcome, "build "+name(build.Lane), !build.Optional, cacheNote(build))))
 	}
 	for _, job := range r.Installs {
 		rows = append(rows, flaky(job.Flaky, outcomeRow(job.Outcome, "install "+name(job.Lane), job.Required)))
 	}
 	for _, job := range r.Jobs {
-		rows = append(rows, flaky(job.Flaky, outcomeRow(job.Outcome, "test "+name(job.String()), job.Required, casesNote(job.Cases), waitNote(job))))
+		rows = append(rows, flaky(job.Flaky,
+			outcomeRow(job.Outcome, "test "+name(job.String()), job.Required, casesNote(job.Cases), waitNote(job))))
 	}
 	p.table(columns("step"), rows)
 }
@@ -177,7 +182,9 @@ func casesNote(c *record.Cases) string {
 		return ""
 	}
 	failed := len(c.Failed)
-	return "cases: " + tally(map[record.Status]int{record.Passed: c.Total - c.Skipped - failed, record.Skipped: c.Skipped, record.Failed: failed})
+	return "cases: " + tally(map[record.Status]int{
+		record.Passed: c.Total - c.Skipped - failed, record.Skipped: c.Skipped, record.Failed: failed,
+	})
 }
 
 func tally(counts map[record.Status]int) string {
@@ -193,7 +200,9 @@ func tally(counts map[record.Status]int) string {
 // tabulateCommands leaves out set-up that passed. Of a job with very many
 // commands it gives the counts, and the first of those that broke.
 func tabulateCommands(j record.Job, p *page) {
-	commands := slices.DeleteFunc(slices.Clone(j.Commands), func(c record.Command) bool { return c.Setup && c.Status == record.Passed && !c.Flaky })
+	commands := slices.DeleteFunc(slices.Clone(j.Commands), func(c record.Command) bool {
+		return c.Setup && c.Status == record.Passed && !c.Flaky
+	})
 	if len(commands) == 0 || len(commands) == 1 && j.Status == record.Passed {
 		return
 	}
@@ -224,7 +233,8 @@ func tabulatePublishes(r *record.Run, p *page) {
 		if publish.Promoted {
 			promoted = "promoted"
 		}
-		rows = append(rows, outcomeRow(publish.Outcome, name(publish.Target+" ("+publish.Type+")"), publish.Required, promoted))
+		rows = append(rows,
+			outcomeRow(publish.Outcome, name(publish.Target+" ("+publish.Type+")"), publish.Required, promoted))
 		for _, note := range publish.Notes {
 			notes = append(notes, publish.Target+": "+note)
 		}

@@ -17,11 +17,13 @@ func listTries(r *record.Run, p *page) {
 			logs = append(logs, exit.Log)
 		}
 		said := words.Join(": ", logtext.Shorten(outcome.Reason, maxNote), logtext.Shorten(gistOf(c), maxNote))
-		lines = append(lines, fmt.Sprintf("%s, try %d: %s%s", subject, number+1, said, words.Prefixed(". Log: ", words.Few(2, logs))))
+		lines = append(lines, fmt.Sprintf("%s, try %d: %s%s",
+			subject, number+1, said, words.Prefixed(". Log: ", words.Few(2, logs))))
 	}
 	for _, build := range r.Builds {
 		for i, earlier := range build.Tries {
-			try("build "+build.Lane, i, earlier.Outcome, record.Command{Ranks: []record.Exit{{Log: earlier.Log, Cause: earlier.Cause, Tail: earlier.Tail}}})
+			try("build "+build.Lane, i, earlier.Outcome,
+				record.Command{Ranks: []record.Exit{{Log: earlier.Log, Cause: earlier.Cause, Tail: earlier.Tail}}})
 		}
 	}
 	for _, job := range r.AllJobs() {

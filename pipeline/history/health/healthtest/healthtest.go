@@ -23,8 +23,11 @@ var Today = time.Date(2026, 12, 25, 3, 0, 0, 0, time.UTC)
 func Night(day int) history.Night {
 	random, date := rand.New(rand.NewPCG(uint64(day), 0)), Today.AddDate(0, 0, day)
 	n := history.Night{
-		Format: 1, ID: date.Format("run20060102"), Project: "kern", Version: "1.2.dev" + date.Format("20060102") + "+g1a2b3c4", Date: date.Format(time.DateOnly), Ended: date,
-		Commit: "1a2b3c4", Status: record.Passed, Promoted: true, Link: "https://git.example.com/team/kern/actions/runs/1234567890",
+		Format: 1, ID: date.Format("run20060102"), Project: "kern",
+		Version: "1.2.dev" + date.Format("20060102") + "+g1a2b3c4",
+		Date:    date.Format(time.DateOnly), Ended: date,
+		Commit: "1a2b3c4", Status: record.Passed, Promoted: true,
+		Link: "https://git.example.com/team/kern/actions/runs/1234567890",
 		Jobs: map[string]history.State{}, Metrics: map[string]metric.BySuite{},
 	}
 	for i := range 100 {
@@ -34,8 +37,12 @@ func Night(day int) history.Night {
 		}
 		for k := range 5 {
 			n.Metrics[lane][job] = append(n.Metrics[lane][job], metric.Point{
-				Series: metric.Series{Name: "all_reduce_bandwidth", Unit: "GB/s", Higher: true, GPU: "AMD Instinct MI300X OAM", Sweep: fmt.Sprint("SIZE=", 1024<<k)},
-				Value:  100 + 3*random.NormFloat64(), Baseline: metric.Baseline{Value: 100.123456789012, Noise: 0.0971, Nights: 30, Settled: true},
+				Series: metric.Series{
+					Name: "all_reduce_bandwidth", Unit: "GB/s", Higher: true,
+					GPU: "AMD Instinct MI300X OAM", Sweep: fmt.Sprint("SIZE=", 1024<<k),
+				},
+				Value:    100 + 3*random.NormFloat64(),
+				Baseline: metric.Baseline{Value: 100.123456789012, Noise: 0.0971, Nights: 30, Settled: true},
 			})
 		}
 		if i < 10 {
