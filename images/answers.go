@@ -37,7 +37,9 @@ func (a *Answers) Used() map[string]Answer {
 }
 
 // get gives the earlier answer if it is of that date, or if no index can have changed it. Otherwise it asks.
-func (a *Answers) get(ctx context.Context, question, date string, ask func() (Resolved, error)) (_ Resolved, err error) {
+func (a *Answers) get(
+	ctx context.Context, question, date string, ask func() (Resolved, error),
+) (_ Resolved, err error) {
 	answer, known := a.earlier[question]
 	if !known || answer.Date != date && !answer.Final && !unchanged(ctx, answer.Pages) {
 		if answer.Resolved, err = ask(); err != nil || answer.Silent != "" {
@@ -78,7 +80,9 @@ func fingerprint(ctx context.Context, url string) (string, error) {
 		return "", err
 	}
 	request.Header = http.Header{
-		"Accept": {"application/vnd.pypi.simple.v1+json, text/html;q=0.1"}, "Accept-Encoding": {"identity"}, "Cache-Control": {"max-age=0"},
+		"Accept":          {"application/vnd.pypi.simple.v1+json, text/html;q=0.1"},
+		"Accept-Encoding": {"identity"},
+		"Cache-Control":   {"max-age=0"},
 	}
 	page, err := http.DefaultClient.Do(request)
 	if err != nil {

@@ -19,7 +19,8 @@ const (
 	pipFolder = "packages"
 )
 
-// Cache has a project's objects and downloads, and a lane's own wheels. One with no volumes starts empty for each command.
+// Cache has a project's objects and downloads, and a lane's own wheels.
+// One with no volumes starts empty for each command.
 type Cache struct {
 	// volumes has their names by their paths.
 	volumes map[string]string
@@ -51,7 +52,9 @@ func (i Image) OpenCache(ctx context.Context, project, lane, runID string, empty
 	text, err := opened.Read(ctx, memoDir+"/memo")
 	var memo Memo
 	_ = json.Unmarshal([]byte(text), &memo) // a new cache has none
-	return Cache{open.Caches, strings.TrimSpace(generation), &Answers{earlier: memo.Answers, used: map[string]Answer{}}}, err
+	return Cache{
+		open.Caches, strings.TrimSpace(generation), &Answers{earlier: memo.Answers, used: map[string]Answer{}},
+	}, err
 }
 
 // With is the cache with the answers of a memo from elsewhere too.

@@ -21,6 +21,9 @@ func (i Image) Console(ctx context.Context, to *container.Callback) error {
 // FetchSpy copies the program of that release of py-spy into a local folder.
 func (i Image) FetchSpy(ctx context.Context, requirement, local string) error {
 	const folder = "/opt/nightwheel/py-spy"
-	fetch := container.Command{Args: []string{"env", "PIP_CONSTRAINT=" + os.DevNull, "python", "-m", "pip", "install", "--no-input", "--only-binary=:all:", "--target", folder, requirement}}
+	fetch := container.Command{Args: []string{
+		"env", "PIP_CONSTRAINT=" + os.DevNull,
+		"python", "-m", "pip", "install", "--no-input", "--only-binary=:all:", "--target", folder, requirement,
+	}}
 	return i.Run(InLane(i.CallingPip(fetch))).Export(ctx, folder+"/bin", local)
 }

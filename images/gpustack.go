@@ -13,7 +13,8 @@ import (
 )
 
 // A GPU stack is the packages that weigh gigabytes.
-const stackName = `(?i)^\s*(torch|(?:pytorch[-_])?triton[\w-]*|jaxlib|tensorflow[\w-]*|(?:nvidia|cuda|rocm|cupy|jax)[-_][\w-]+)`
+const stackName = `(?i)^\s*(torch|(?:pytorch[-_])?triton[\w-]*|jaxlib|tensorflow[\w-]*|` +
+	`(?:nvidia|cuda|rocm|cupy|jax)[-_][\w-]+)`
 
 var (
 	// bringsStack also matches such as torchvision, and pinsStack only a line that gives a version or an address.

@@ -71,7 +71,8 @@ type Image struct {
 	Arch string
 	// Glibc is its version, or empty if the image has another C library.
 	Glibc string
-	// Python is its version, with a t if it is free-threaded. TorchElsewhere is that of another Python of the image, which has torch.
+	// Python is its version, with a t if it is free-threaded.
+	// TorchElsewhere is that of another Python of the image, which has torch.
 	Python, TorchElsewhere string
 	// Torch is the version that no later pip call may replace, if any.
 	Torch string
@@ -134,12 +135,15 @@ func (i Image) runsAs(ctx context.Context, arch string) error {
 	if arch == "" {
 		return nil
 	}
-	said, err := progress.Quietly(ctx, "ask for the processor", i.Run(container.Command{Args: []string{"uname", "-m"}}).Stdout)
+	said, err := progress.Quietly(ctx, "ask for the processor",
+		i.Run(container.Command{Args: []string{"uname", "-m"}}).Stdout)
 	if err != nil {
-		return fmt.Errorf("the engine cannot run this image for %s; build the lane on such a machine, or give the engine its emulator: %w", arch, err)
+		return fmt.Errorf("the engine cannot run this image for %s; "+
+			"build the lane on such a machine, or give the engine its emulator: %w", arch, err)
 	}
 	if found := strings.TrimSpace(said); found != arch {
-		return fmt.Errorf("the lane's arch is %s, but its image is for %s: name an image that has a build for it", arch, found)
+		return fmt.Errorf("the lane's arch is %s, but its image is for %s: name an image that has a build for it",
+			arch, found)
 	}
 	return nil
 }
@@ -167,7 +171,9 @@ func (r Recipe) base(ctx context.Context, engine container.Engine) (Image, error
 	}
 	base, digest, err := engine.Pull(ctx, r.Base, container.Login{})
 	if err != nil {
-		return Image{}, fmt.Errorf("cannot get the image %s; check that name in the config's image or runtime-image, and the engine's login to its registry: %w", r.Base+words.Prefixed(" for ", r.Arch), err)
+		return Image{}, fmt.Errorf("cannot get the image %s; "+
+			"check that name in the config's image or runtime-image, and the engine's login to its registry: %w",
+			r.Base+words.Prefixed(" for ", r.Arch), err)
 	}
 	return Image{Container: base, Base: digest, recipe: []string{digest}}, nil
 }
@@ -184,7 +190,8 @@ func (i Image) Opaque(next container.Container) Image {
 	return i
 }
 
-// Hash is the same for the same base, recipe and Python packages, on any engine. An opaque image is hashed by its files.
+// Hash is the same for the same base, recipe and Python packages, on any engine.
+// An opaque image is hashed by its files.
 func (i Image) Hash(ctx context.Context) (hash string, err error) {
 	var content string
 	if i.opaque {

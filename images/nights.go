@@ -14,7 +14,9 @@ const nightsDir = "/var/cache/nightwheel-nights"
 func (i Image) ReadNights(ctx context.Context, project, runID string) (string, error) {
 	const all = memoDir + "/nights"
 	read := i.withNights(project, runID, script("nights.sh").Command("read", nightsDir, all))
-	return progress.Quietly(ctx, "read the earlier nights", func(ctx context.Context) (string, error) { return read.Read(ctx, all) })
+	return progress.Quietly(ctx, "read the earlier nights", func(ctx context.Context) (string, error) {
+		return read.Read(ctx, all)
+	})
 }
 
 // AddNight puts a local file into that volume, and deletes others by their names.

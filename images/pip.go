@@ -43,7 +43,9 @@ func (i Image) WithPipSettingsOf(other Image) Image {
 func (i Image) PipSettings() Pip { return i.pip }
 
 // whereFrom matches the settings that say where packages come from, and not what to do with them.
-var whereFrom = regexp.MustCompile(`^PIP_((EXTRA_)?INDEX_URL|FIND_LINKS|TRUSTED_HOST|(CLIENT_)?CERT|PROXY|(DEFAULT_)?TIMEOUT|RETRIES)$`)
+var whereFrom = regexp.MustCompile(
+	`^PIP_((EXTRA_)?INDEX_URL|FIND_LINKS|TRUSTED_HOST|(CLIENT_)?CERT|PROXY|(DEFAULT_)?TIMEOUT|RETRIES)$`,
+)
 
 // WhereFrom are the settings that say where packages come from.
 func (p Pip) WhereFrom() Pip {
@@ -112,12 +114,15 @@ func (i Image) Resolve(ctx context.Context, cache Cache, date string, wanted Wan
 	wheels := []map[string]any{}
 	for _, w := range wanted.Wheels {
 		wheels = append(wheels, map[string]any{
-			"file": w.File, "name": w.Name, "version": w.Version, "requires": append([]string{}, w.Requires...), "extras": append([]string{}, w.Extras...),
+			"file": w.File, "name": w.Name, "version": w.Version,
+			"requires": append([]string{}, w.Requires...), "extras": append([]string{}, w.Extras...),
 		})
 	}
 	request, _ := json.Marshal(map[string]any{
-		"lines": append([]string{}, wanted.Lines...), "constraints": append([]string{}, wanted.Constraints...), "wheels": wheels,
-		"image": fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", i.recipe))),
+		"lines":       append([]string{}, wanted.Lines...),
+		"constraints": append([]string{}, wanted.Constraints...),
+		"wheels":      wheels,
+		"image":       fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", i.recipe))),
 	})
 
 	ask := func() (Resolved, error) { return i.askPip(ctx, cache, date, wanted, string(request)) }
@@ -133,7 +138,9 @@ func (i Image) Resolve(ctx context.Context, cache Cache, date string, wanted Wan
 
 var nightlyPart = regexp.MustCompile(`(\.dev|\+).*`)
 
-func (i Image) askPip(ctx context.Context, cache Cache, date string, wanted Wanted, request string) (r Resolved, _ error) {
+func (i Image) askPip(
+	ctx context.Context, cache Cache, date string, wanted Wanted, request string,
+) (r Resolved, _ error) {
 	const file, staleExit = "/opt/nightwheel/resolve.json", 75
 	command := container.Command{
 		Args:    []string{wanted.Python, resolve.Path(), file, cacheDir + "/resolved"},
@@ -167,9 +174,12 @@ func (i Image) askPip(ctx context.Context, cache Cache, date string, wanted Want
 	return r, json.Unmarshal([]byte(answer), &r)
 }
 
-// Exactly is the set of just these packages. Of the lines that once asked for them it keeps the options, such as an index.
+// Exactly is the set of just these packages.
+// Of the lines that once asked for them it keeps the options, such as an index.
 func Exactly(packages map[string]string, lines []string) Resolved {
-	r := Resolved{Packages: packages, Lines: slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return !pipOption.MatchString(line) })}
+	r := Resolved{Packages: packages, Lines: slices.DeleteFunc(slices.Clone(lines), func(line string) bool {
+		return !pipOption.MatchString(line)
+	})}
 	for _, name := range slices.Sorted(maps.Keys(packages)) {
 		if _, url, direct := strings.Cut(packages[name], " @ "); direct {
 			r.Lines = append(r.Lines, name+" @ "+url)
@@ -180,7 +190,9 @@ func Exactly(packages map[string]string, lines []string) Resolved {
 	return r
 }
 
-var pipOption = regexp.MustCompile(`^\s*(-[if]|--(index-url|extra-index-url|no-index|find-links|trusted-host|no-binary|only-binary|prefer-binary))`)
+var pipOption = regexp.MustCompile(
+	`^\s*(-[if]|--(index-url|extra-index-url|no-index|find-links|trusted-host|no-binary|only-binary|prefer-binary))`,
+)
 
 // Install adds a resolved set. The engine keeps the layer for as long as the set is the same.
 // A GPU stack has a layer of its own, which a change to the other packages leaves alone.
@@ -208,10 +220,12 @@ func (i Image) install(cache Cache, python string, r Resolved) Image {
 	} else {
 		install.Args = append(install.Args, "--quiet")
 	}
-	return i.Then(i.With(container.Change{Texts: texts}).Run(i.CallingPip(cache.Around(install))), python, texts[path], cache.Generation)
+	return i.Then(i.With(container.Change{Texts: texts}).Run(i.CallingPip(cache.Around(install))),
+		python, texts[path], cache.Generation)
 }
 
-// WithBuildEnv adds the environment of an isolated build, with nothing in it. It may see the image's packages below its own.
+// WithBuildEnv adds the environment of an isolated build, with nothing in it.
+// It may see the image's packages below its own.
 func (i Image) WithBuildEnv(seesImage bool) Image {
 	venv := script("build-env.sh")
 	command := venv.Command(strconv.FormatBool(seesImage))

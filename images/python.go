@@ -18,9 +18,11 @@ func withPortable(c container.Command) container.Command {
 	return c
 }
 
-// withPython adds the recipe's system packages, and puts its Python first on PATH: the image's own, else apt's, else a portable one.
+// withPython adds the recipe's system packages, and puts its Python first on PATH:
+// the image's own, else apt's, else a portable one.
 func (i Image) withPython(ctx context.Context, r Recipe) (Image, error) {
-	setUp := script("python.sh").Command(r.Python, r.Interpreter, strconv.FormatBool(r.Compilers), strings.Join(r.Apt, " "), strings.Join(r.Dnf, " "))
+	setUp := script("python.sh").Command(r.Python, r.Interpreter, strconv.FormatBool(r.Compilers),
+		strings.Join(r.Apt, " "), strings.Join(r.Dnf, " "))
 	setUp.Scripts = append(setUp.Scripts, anyPython)
 	i = i.Then(i.Run(InLane(setUp)), slices.Concat(setUp.Args, []string{setUp.Scripts[0].Text})...)
 	said, err := progress.Quietly(ctx, "set up Python and the system packages", i.Stdout)
@@ -44,7 +46,9 @@ func (i Image) withPython(ctx context.Context, r Recipe) (Image, error) {
 	}
 	i.Packages = ParsePackages(list)
 	path, err := i.Env(ctx, "PATH")
-	return i.Then(i.With(container.Change{Env: map[string]string{"NIGHTWHEEL_BIN": i.bin, "PATH": i.bin + ":" + path}})), err
+	return i.Then(i.With(container.Change{
+		Env: map[string]string{"NIGHTWHEEL_BIN": i.bin, "PATH": i.bin + ":" + path},
+	})), err
 }
 
 func (i Image) withPortablePython(ctx context.Context, r Recipe) (Image, error) {
@@ -58,7 +62,8 @@ func (i Image) withPortablePython(ctx context.Context, r Recipe) (Image, error) 
 	// Its patch release is that of the day, so the recipe does not list all.
 	i = i.Opaque(i.Run(InLane(i.CallingPip(withPortable(fetch)))))
 	if _, err := progress.Quietly(ctx, "fetch a portable Python", i.Stdout); err != nil {
-		return i, fmt.Errorf("the image has no Python %s, and a portable one could not be had; check the lane's python, or choose an image that has it: %w", r.Python, err)
+		return i, fmt.Errorf("the image has no Python %s, and a portable one could not be had; "+
+			"check the lane's python, or choose an image that has it: %w", r.Python, err)
 	}
 	return i.withPython(ctx, Recipe{Python: r.Python, Interpreter: folder + "/bin/python"})
 }

@@ -35,7 +35,10 @@ func Pins(wheels []*wheel.Wheel) string {
 
 // InstallExactly takes nothing from any index, and only the bytes that a requirements file names.
 func InstallExactly(list string, options ...string) []string {
-	return append([]string{"python", "-m", "pip", "install", "--no-index", "--no-deps", "--force-reinstall", "--require-hashes", "--requirement", list}, options...)
+	return append([]string{
+		"python", "-m", "pip", "install",
+		"--no-index", "--no-deps", "--force-reinstall", "--require-hashes", "--requirement", list,
+	}, options...)
 }
 
 // WithWheels installs the wheels, and none of their dependencies.

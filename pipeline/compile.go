@@ -109,7 +109,10 @@ func pickWheels(l lane, built map[string]func() lane) lane {
 
 // join leaves the lane no wheel unless it has those of every package.
 func join(l, companion lane) lane {
-	outcome := record.Outcome{Status: record.Skipped, Reason: "it goes with the wheels of lane " + companion.Name + ", which was not built"}
+	outcome := record.Outcome{
+		Status: record.Skipped,
+		Reason: "it goes with the wheels of lane " + companion.Name + ", which was not built",
+	}
 	if companion.ok() {
 		var err error
 		l.Result, err = l.Join(companion.Result)

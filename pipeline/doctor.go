@@ -29,7 +29,8 @@ func (p Pipeline) Doctor(ctx context.Context) (string, error) {
 		}
 	}
 
-	judge("secrets", outcomeOf(p.Plan.MissingSecrets(plan.ForBuild|plan.ForTest)), "all that builds and tests need are there")
+	judge("secrets", outcomeOf(p.Plan.MissingSecrets(plan.ForBuild|plan.ForTest)),
+		"all that builds and tests need are there")
 	judge("suites", outcomeOf(p.missingFiles()), "their sources and requirements files are there")
 	s := p.openTargets(ctx, p.makeImages(ctx, state{}))
 	lanes := s.lanes
@@ -95,6 +96,7 @@ func (p Pipeline) checkCaches(ctx context.Context, lanes []lane) []runner.Findin
 	if free < keptFree {
 		level, when = runner.Warning, fmt.Sprintf("at once while less than %d%% is free", keptFree)
 	}
-	return []runner.Finding{level.Says("they hold %s, and %d%% of the engine's disk is free. Dagger drops them %s, unless its engine.json has the gc policy that the manual gives under Caches",
+	return []runner.Finding{level.Says("they hold %s, and %d%% of the engine's disk is free. "+
+		"Dagger drops them %s, unless its engine.json has the gc policy that the manual gives under Caches",
 		config.Size(all.Held+all.Shared), free, when)}
 }

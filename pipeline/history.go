@@ -53,7 +53,9 @@ func (p Pipeline) sites(targets []openTarget, tryAll bool) []history.Source {
 			continue
 		}
 		locked := p.Plan.Opens(t.planned)
-		source := history.Source{Target: t.planned.Name, Promotes: t.planned.Promotes && locked == nil, Required: t.planned.Required}
+		source := history.Source{
+			Target: t.planned.Name, Promotes: t.planned.Promotes && locked == nil, Required: t.planned.Required,
+		}
 		if source.Store, _ = t.site(); t.fault != nil || !tryAll {
 			source.Err = cmp.Or(locked, t.fault)
 		}
@@ -73,7 +75,8 @@ func (p Pipeline) skipIfUnchanged(ctx context.Context, s state) state {
 	}
 	for _, l := range s.lanes {
 		if l.Dockerfile != "" || !l.Wheel {
-			return s.withWarnings("skip-unchanged cannot tell what the image of lane " + l.Name + " would hold tonight, so the night was not skipped")
+			return s.withWarnings("skip-unchanged cannot tell what the image of lane " + l.Name + " would hold tonight, " +
+				"so the night was not skipped")
 		}
 	}
 	free := make(slots, p.Plan.Config.Parallel)
@@ -94,13 +97,16 @@ func (p Pipeline) skipIfUnchanged(ctx context.Context, s state) state {
 			})
 		}
 		if !l.ok() {
-			return s.withWarnings("skip-unchanged could not check lane " + l.Name + ", so the night was not skipped: " + l.outcome.Reason)
+			return s.withWarnings("skip-unchanged could not check lane " + l.Name +
+				", so the night was not skipped: " + l.outcome.Reason)
 		} else if !same {
 			return s
 		}
 	}
 	s.lanes, s.run.Unchanged = nil, last[0].Date
-	s.run.Withheld = []string{"the commit, the config, the images and the packages are those of the night that was promoted on " + last[0].Date}
+	s.run.Withheld = []string{
+		"the commit, the config, the images and the packages are those of the night that was promoted on " + last[0].Date,
+	}
 	return s
 }
 

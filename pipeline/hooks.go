@@ -30,8 +30,11 @@ func (p Pipeline) runBuildHooks(ctx context.Context, s state, l lane) lane {
 	return l.withHooks(p.callLaneHooks(ctx, s, l, "build", l.Name))
 }
 
-// callLaneHooks tells of a lane's build, or of that job. A hook that has passed after it in an earlier try is not told twice.
-func (p Pipeline) callLaneHooks(ctx context.Context, s state, l lane, kind, subject string, job ...record.Job) (calls hookCalls) {
+// callLaneHooks tells of a lane's build, or of that job.
+// A hook that has passed after it in an earlier try is not told twice.
+func (p Pipeline) callLaneHooks(
+	ctx context.Context, s state, l lane, kind, subject string, job ...record.Job,
+) (calls hookCalls) {
 	for _, planned := range p.hooksAfter(kind) {
 		same := func(h record.Hook) bool { return h.Name == planned.Name && h.After == subject }
 		earlier, told := lists.Find(p.Hooks, same)
@@ -58,7 +61,8 @@ func (p Pipeline) callLaneHooks(ctx context.Context, s state, l lane, kind, subj
 // runHooks tells of the whole run, and lets each hook see how those before it ended.
 func (p Pipeline) runHooks(ctx context.Context, s state) state {
 	for _, planned := range p.hooksAfter("run") {
-		called, warnings := p.callHook(ctx, planned, hook.Event{Kind: "run", Variables: s.lanes[0].Variables, Results: p.record(s)})
+		called, warnings := p.callHook(ctx, planned,
+			hook.Event{Kind: "run", Variables: s.lanes[0].Variables, Results: p.record(s)})
 		called.Required = planned.Required
 		s.run.Hooks = slices.Concat(s.run.Hooks, []record.Hook{called})
 		s = s.withWarnings(warnings...)
@@ -71,7 +75,9 @@ func (p Pipeline) hooksAfter(kind string) []config.Hook {
 	return lists.Filter(p.Plan.Hooks, func(h config.Hook) bool { return p.Ends && slices.Contains(h.After, kind) })
 }
 
-func (p Pipeline) callHook(ctx context.Context, planned config.Hook, event hook.Event) (called record.Hook, warnings []string) {
+func (p Pipeline) callHook(
+	ctx context.Context, planned config.Hook, event hook.Event,
+) (called record.Hook, warnings []string) {
 	outcome := p.Steps.do(ctx, "hooks", planned.Name+" after "+event.After(), func(ctx context.Context) (err error) {
 		if event.Results, err = p.redacted(event.Results); err != nil {
 			return err

@@ -50,7 +50,8 @@ func (p Pipeline) Verify(ctx context.Context) (string, error) {
 func (p Pipeline) Image(ctx context.Context, name string) (container.Container, error) {
 	lane, planned := p.Plan.Lane(name)
 	if !planned {
-		return nil, config.Unknown("lane", name, lists.MapAtOnce(p.Plan.Lanes, func(lane plan.Lane) string { return lane.Name }))
+		return nil, config.Unknown("lane", name,
+			lists.MapAtOnce(p.Plan.Lanes, func(lane plan.Lane) string { return lane.Name }))
 	}
 	p.Needs = 0 // a shell gets no secret
 	s := p.checkInputs(ctx, state{})

@@ -97,7 +97,9 @@ func (p Pipeline) try(ctx context.Context, s state, l lane, job plan.Job) (resul
 }
 
 // runJob runs a job or an install as a step, as often as the work says.
-func (p Pipeline) runJob(ctx context.Context, stage, name string, run func(context.Context) (record.Job, error)) (record.Job, record.Outcome) {
+func (p Pipeline) runJob(
+	ctx context.Context, stage, name string, run func(context.Context) (record.Job, error),
+) (record.Job, record.Outcome) {
 	for repeat := 0; ; repeat++ {
 		var result record.Job
 		outcome := p.Steps.do(ctx, stage, name, func(ctx context.Context) (err error) {

@@ -62,7 +62,9 @@ func (p Pipeline) notifyAndRecord(ctx context.Context, s state) state {
 }
 
 // notify also gives what each listener knows afterwards.
-func (p Pipeline) notify(ctx context.Context, s state, h history.History, night history.Night) (state, history.Notified) {
+func (p Pipeline) notify(
+	ctx context.Context, s state, h history.History, night history.Night,
+) (state, history.Notified) {
 	notified, isRelease := history.Notified{}, p.Plan.Facts.IsRelease()
 	later, outdated := h.Later(night)
 	for _, planned := range p.Plan.Listeners {
@@ -113,7 +115,8 @@ func (p Pipeline) withCommits(ctx context.Context, night history.Night, since st
 	return night.With(lists.MapAtOnce(commits, p.Steps.Redactor.String))
 }
 
-// saveCaches leaves what the next run can use: the night for its history, pip's answers, and the wheels that pip has built.
+// saveCaches leaves what the next run can use:
+// the night for its history, pip's answers, and the wheels that pip has built.
 func (p Pipeline) saveCaches(ctx context.Context, s state) state {
 	var saves []func() []string
 	for _, l := range s.lanes {

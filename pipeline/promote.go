@@ -21,7 +21,9 @@ func (p Pipeline) promote(ctx context.Context, s state) state {
 		return s
 	}
 	s, yanks := p.readYanks(ctx, s)
-	inTurn := slices.SortedStableFunc(slices.Values(s.targets), func(a, b openTarget) int { return a.planned.Turn - b.planned.Turn })
+	inTurn := slices.SortedStableFunc(slices.Values(s.targets), func(a, b openTarget) int {
+		return a.planned.Turn - b.planned.Turn
+	})
 	for _, t := range inTurn {
 		name := t.planned.Name
 		if s.on(name).Status != record.Passed {
@@ -68,7 +70,9 @@ func (p Pipeline) decide(s state, yanks map[string][]site.Yank) gate.Decision {
 	}
 	for _, t := range p.Plan.Targets {
 		v := s.on(t.Name)
-		e.Targets[t.Name] = gate.Target{Failed: t.Stages && v.Status != record.Passed, Promoted: v.promoted, Yanks: yanks[t.Name]}
+		e.Targets[t.Name] = gate.Target{
+			Failed: t.Stages && v.Status != record.Passed, Promoted: v.promoted, Yanks: yanks[t.Name],
+		}
 	}
 	return gate.Decide(e)
 }
@@ -77,7 +81,9 @@ type concluder interface {
 	Conclude(context.Context, []target.Staged, gate.Verdict) (target.Concluded, error)
 }
 
-func (p Pipeline) conclude(ctx context.Context, subject string, t concluder, staged []target.Staged, v gate.Verdict) (done target.Concluded, _ record.Outcome) {
+func (p Pipeline) conclude(
+	ctx context.Context, subject string, t concluder, staged []target.Staged, v gate.Verdict,
+) (done target.Concluded, _ record.Outcome) {
 	outcome := p.Steps.do(ctx, "promote", subject, func(ctx context.Context) (err error) {
 		done, err = t.Conclude(ctx, staged, v)
 		return err

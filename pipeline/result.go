@@ -48,13 +48,15 @@ func (p Pipeline) result(s state) Result {
 // record is the one place where results become run.json.
 func (p Pipeline) record(s state) record.Run {
 	run, f := s.run, p.Plan.Facts
-	run.Format, run.ID, run.RerunOf, run.Night, run.Part = record.Format, p.ID, p.RerunOf, cmp.Or(f.Night, p.Night), p.Part.Name
+	run.Format, run.ID, run.RerunOf, run.Night, run.Part =
+		record.Format, p.ID, p.RerunOf, cmp.Or(f.Night, p.Night), p.Part.Name
 	run.Project, run.Date = cmp.Or(f.Project.Name, p.Project), f.Date
 	run.Version = p.Plan.VersionOn(cmp.Or(run.Unchanged, f.Date))
 	run.Commit, run.CommitTime, run.Branch, run.Tag, run.Previous = f.Commit, f.CommitTime, f.Branch, f.Tag, f.Previous
 	run.Dirty, run.Locked, run.Local, run.Tier = f.Dirty, f.Locked, p.Plan.Options.Local, p.Plan.Tier
 	run.LeftOut, run.Stages, run.Seconds = p.Plan.SuitesLeftOut(), p.Steps.times(), seconds(time.Since(p.Started))
-	run.Errors, run.Warnings = slices.Concat(p.Errors, run.Errors), slices.Concat(p.Plan.Warnings, p.Warnings, run.Warnings)
+	run.Errors, run.Warnings =
+		slices.Concat(p.Errors, run.Errors), slices.Concat(p.Plan.Warnings, p.Warnings, run.Warnings)
 	if run.Withheld == nil {
 		run.Withheld = p.Withheld
 	}

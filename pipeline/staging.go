@@ -45,7 +45,8 @@ func (p Pipeline) stageOnTargets(ctx context.Context, s state, l lane) lane {
 	return l
 }
 
-// install puts the wheels on the run's own site, and runs the job that every lane with wheels has, whatever its suites are.
+// install puts the wheels on the run's own site,
+// and runs the job that every lane with wheels has, whatever its suites are.
 func (p Pipeline) install(ctx context.Context, s state, l lane) lane {
 	if !p.stages(l) || !l.Wheel {
 		return l

@@ -70,7 +70,9 @@ func (l Lane) read(ctx context.Context, w *wheel.Wheel) (record.Audit, error) {
 }
 
 // auditBuilt reads a wheel that was just built, and holds it to the torch that its build had.
-func (b Builder) auditBuilt(ctx context.Context, lane Lane, w *wheel.Wheel, c Compile) (*wheel.Wheel, record.Audit, error) {
+func (b Builder) auditBuilt(
+	ctx context.Context, lane Lane, w *wheel.Wheel, c Compile,
+) (*wheel.Wheel, record.Audit, error) {
 	a, err := lane.read(ctx, w)
 	if a.Native = c.calls.native(w.Path); err != nil || a.Torch.Interface == "" {
 		return w, a, err

@@ -143,14 +143,18 @@ func (b Builder) scratch(lane Lane, purpose string) string {
 // Record is the build's part of run.json.
 func (r Result) Record(outcome record.Outcome) record.Build {
 	b := record.Build{
-		Lane: r.Name, Python: r.Python, Arch: r.Arch, Variant: r.Variant, Version: r.Version, Optional: !r.Required, Companion: r.IsCompanion, Companions: r.Companions,
+		Lane: r.Name, Python: r.Python, Arch: r.Arch, Variant: r.Variant, Version: r.Version,
+		Optional: !r.Required, Companion: r.IsCompanion, Companions: r.Companions,
 		Outcome: outcome, Config: r.Digest(), Settings: r.Settings, Image: r.Image, Pushed: r.Pushed,
-		Audits: r.WheelAudits(), Environments: r.Environments, Libraries: r.Libraries, Previous: r.Previous, Times: r.Times, Baselines: r.Baselines,
+		Audits: r.WheelAudits(), Environments: r.Environments, Libraries: r.Libraries,
+		Previous: r.Previous, Times: r.Times, Baselines: r.Baselines,
 		Reused: r.Reused, Compiles: r.Compiles, Log: cmp.Or(r.Log, r.ImageLog), Cause: r.Cause, Tail: r.Tail,
 	}
 	for _, w := range r.Wheels {
 		b.Wheels = append(b.Wheels, record.Wheel{File: w.File, SHA256: w.SHA256, Size: w.Size})
-		b.Declares = append(b.Declares, inventory.Wheel{File: w.File, Name: w.Name, Version: w.Version, Requires: w.Requires, Extras: w.Extras})
+		b.Declares = append(b.Declares, inventory.Wheel{
+			File: w.File, Name: w.Name, Version: w.Version, Requires: w.Requires, Extras: w.Extras,
+		})
 	}
 	for _, s := range r.Sdists {
 		b.Sdists = append(b.Sdists, record.Wheel{File: s.File, SHA256: s.SHA256, Size: s.Size})

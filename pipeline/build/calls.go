@@ -122,8 +122,9 @@ func (all calls) slowest() (files []record.SlowFile) {
 func (all calls) missed(lane string, wheels []record.Audit) []string {
 	all = slices.DeleteFunc(slices.Clone(all), func(c call) bool { return c.Result == "" })
 	if len(all) == 0 && slices.ContainsFunc(wheels, func(w record.Audit) bool { return w.Compiled > 0 }) {
-		return []string{fmt.Sprintf("lane %s compiled, but the compiler cache saw nothing, so every night starts from scratch: "+
-			"call the compiler by its name and not by a path, or set ccache = false", lane)}
+		return []string{fmt.Sprintf(
+			"lane %s compiled, but the compiler cache saw nothing, so every night starts from scratch: "+
+				"call the compiler by its name and not by a path, or set ccache = false", lane)}
 	}
 	var uncached []string
 	for _, c := range all {
@@ -132,12 +133,14 @@ func (all calls) missed(lane string, wheels []record.Audit) []string {
 		}
 	}
 	if len(uncached) > 0 {
-		return []string{fmt.Sprintf("lane %s compiles GPU code every night that the compiler cache cannot keep: %s", lane, words.Few(3, uncached))}
+		return []string{fmt.Sprintf("lane %s compiles GPU code every night that the compiler cache cannot keep: %s",
+			lane, words.Few(3, uncached))}
 	}
 	sawGPU := slices.ContainsFunc(all, func(c call) bool { return c.GPU })
 	if len(all) > 0 && !sawGPU && len(record.GPULibraries(wheels)) > 0 {
-		return []string{fmt.Sprintf("the wheel of lane %s holds GPU code, but the compiler cache saw no GPU compiler, so the kernels "+
-			"may be compiled every night: put that compiler on PATH, or name its toolkit in CUDA_HOME or ROCM_PATH", lane)}
+		return []string{fmt.Sprintf("the wheel of lane %s holds GPU code, but the compiler cache saw no GPU compiler, "+
+			"so the kernels may be compiled every night: "+
+			"put that compiler on PATH, or name its toolkit in CUDA_HOME or ROCM_PATH", lane)}
 	}
 	return nil
 }

@@ -48,7 +48,8 @@ type task struct {
 	// name is that of its log, and purpose that of the local folder which gets its files.
 	name, purpose string
 	cache         images.Cache
-	// gives is what the back end is asked for: a wheel or an sdist. from is the sdist that stands in place of the checkout, if any.
+	// gives is what the back end is asked for: a wheel or an sdist.
+	// from is the sdist that stands in place of the checkout, if any.
 	gives, from string
 }
 
@@ -104,7 +105,9 @@ func (b Builder) clusterOf(lane Lane) config.Cluster {
 }
 
 // buildWheels compiles into a local folder for that purpose, and opens the wheels there.
-func (b Builder) buildWheels(ctx context.Context, lane Lane, cache images.Cache, purpose string) ([]*wheel.Wheel, Compile, error) {
+func (b Builder) buildWheels(
+	ctx context.Context, lane Lane, cache images.Cache, purpose string,
+) ([]*wheel.Wheel, Compile, error) {
 	dist, c, err := b.carryOut(ctx, lane, task{name: "build", purpose: purpose, cache: cache, gives: "wheel"})
 	if err != nil {
 		return nil, c, err
@@ -136,7 +139,9 @@ func (b Builder) buildEnvironment(ctx context.Context, lane Lane) (Environment, 
 	// A vendor pins the image's packages, and an isolated build has others.
 	unpinned := map[string]string{"PIP_CONSTRAINT": os.DevNull}
 	e, err = lane.add(ctx, image.WithPipSettings(images.Pip{Env: unpinned}), want)
-	e.pipEnv, e.Warnings = unpinned, append(e.Warnings, fmt.Sprintf("lane %s is built without its image's PIP_CONSTRAINT, which forbids the project's build requirements", lane.Name))
+	e.pipEnv, e.Warnings = unpinned, append(e.Warnings, fmt.Sprintf(
+		"lane %s is built without its image's PIP_CONSTRAINT, which forbids the project's build requirements",
+		lane.Name))
 	return e, err
 }
 
@@ -156,7 +161,9 @@ func openWheels(dir string) (wheels []*wheel.Wheel, err error) {
 }
 
 // compile runs the build. A failure is a command that fails, so the engine never caches it.
-func (b Builder) compile(ctx context.Context, lane Lane, start container.Container, t task) (done container.Container, c Compile, err error) {
+func (b Builder) compile(
+	ctx context.Context, lane Lane, start container.Container, t task,
+) (done container.Container, c Compile, err error) {
 	const timeoutExit = 124
 	cluster, wanted := b.clusterOf(lane), slices.Clone(lane.Secrets)
 	if cluster.Scheduler != "" {
@@ -168,7 +175,8 @@ func (b Builder) compile(ctx context.Context, lane Lane, start container.Contain
 	}
 	command := images.Compile{
 		Command: lane.Command, Before: lane.Before, Scheduler: cluster.Scheduler, Token: cluster.Token,
-		Cached: lane.Ccache, OwnObjects: b.Facts.IsRelease(), NotesLinks: lane.Repair && lane.Wheel, TorchOf: lane.torchPython(t),
+		Cached: lane.Ccache, OwnObjects: b.Facts.IsRelease(), NotesLinks: lane.Repair && lane.Wheel,
+		TorchOf: lane.torchPython(t),
 	}.Run()
 	_, command.Secrets = lane.indexes()
 	for name := range secrets {
@@ -187,7 +195,10 @@ func (b Builder) compile(ctx context.Context, lane Lane, start container.Contain
 			return "", err
 		}
 		command.Env = map[string]string{"NIGHTWHEEL_TRY": strconv.Itoa(try)}
-		command.Volatile = map[string]string{"NIGHTWHEEL_BUILT_BY": b.RunID, fmt.Sprintf("NIGHTWHEEL_COPY_TO_%X", lane.Name+"/"+t.name): address}
+		command.Volatile = map[string]string{
+			"NIGHTWHEEL_BUILT_BY": b.RunID,
+			fmt.Sprintf("NIGHTWHEEL_COPY_TO_%X", lane.Name+"/"+t.name): address,
+		}
 		done = start.Run(command)
 		began := time.Now()
 		log, err := progress.Hidden(ctx, "compile", done.Stdout)

@@ -11,7 +11,9 @@ import (
 )
 
 // Foresee gives the environments that an earlier night's wheels would have tonight, and compiles nothing.
-func (b Builder) Foresee(ctx context.Context, lane Lane, earlier inventory.Lane, jobs []plan.Job) ([]inventory.Environment, error) {
+func (b Builder) Foresee(
+	ctx context.Context, lane Lane, earlier inventory.Lane, jobs []plan.Job,
+) ([]inventory.Environment, error) {
 	all, outage := lane.Environments, lane.outage
 	if then, isolated := earlier.Find("build"); isolated {
 		e, err := b.buildEnvironment(ctx, lane)
@@ -37,7 +39,8 @@ func (b Builder) Foresee(ctx context.Context, lane Lane, earlier inventory.Lane,
 	}
 	all, outage = inventory.With(all, user.Added), cmp.Or(outage, user.outage)
 	for _, job := range jobs {
-		if _, ran := earlier.Find(job.ID.Whole().InLane()); ran && err == nil && job.ID.Lane == lane.Name && job.ID.Shard <= 1 {
+		if _, ran := earlier.Find(job.ID.Whole().InLane()); ran && err == nil &&
+			job.ID.Lane == lane.Name && job.ID.Shard <= 1 {
 			var testbed Testbed
 			job.Suite.InRuntimeImage = false // that would install the wheels themselves
 			testbed, err = r.ForSuite(ctx, job)

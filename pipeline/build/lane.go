@@ -30,7 +30,8 @@ type Request struct {
 	Swaps     []Swap
 	// ToBuild is false if only the runtime image is needed.
 	ToBuild bool
-	// HandsOn is set if other calls will take the build. Pulls is the image that such a call takes, for a lane with no wheel.
+	// HandsOn is set if other calls will take the build.
+	// Pulls is the image that such a call takes, for a lane with no wheel.
 	HandsOn bool
 	Pulls   record.Pushed
 	// These are what its jobs need of earlier nights; see record.Build.
@@ -74,7 +75,8 @@ type Swap struct {
 
 // Fetch resolves a swap.
 func (b Builder) Fetch(ctx context.Context, s plan.Swap) (Swap, error) {
-	checkout, err := source.Fetch(ctx, source.Remote{URL: s.Repo, Token: b.Secrets.Token(s.Token), Ref: s.Ref}, filepath.Join(b.Scratch, "swapped", s.Name))
+	checkout, err := source.Fetch(ctx, source.Remote{URL: s.Repo, Token: b.Secrets.Token(s.Token), Ref: s.Ref},
+		filepath.Join(b.Scratch, "swapped", s.Name))
 	if err != nil {
 		return Swap{}, fmt.Errorf("swap %s: %w", s.Name, err)
 	}
@@ -102,7 +104,8 @@ func (b Builder) Prepare(ctx context.Context, r Request) (Lane, error) {
 	defer cancel()
 	lane, err := b.withImages(limited, lane, r.ToBuild)
 	if err != nil && ctx.Err() == nil && limited.Err() != nil {
-		return lane, fmt.Errorf("the lane's image was not ready after %s: see in the progress display which step waits", limit)
+		return lane, fmt.Errorf("the lane's image was not ready after %s: "+
+			"see in the progress display which step waits", limit)
 	} else if err != nil {
 		lane.ImageLog = b.Artifacts.WriteFailure(lane.logName("image"), err)
 		return lane, err
@@ -133,7 +136,8 @@ func (b Builder) withImages(ctx context.Context, lane Lane, toBuild bool) (_ Lan
 	lane.Environments, lane.Cautions, lane.outage = nil, nil, nil
 	if toBuild || lane.RuntimeImage == "" {
 		recipe := images.Recipe{
-			Base: lane.Image, Python: lane.Python, Interpreter: lane.Interpreter, ShellInit: lane.ShellInit, Apt: lane.Apt, Dnf: lane.Dnf,
+			Base: lane.Image, Python: lane.Python, Interpreter: lane.Interpreter, ShellInit: lane.ShellInit,
+			Apt: lane.Apt, Dnf: lane.Dnf,
 			Compilers: lane.Wheel || lane.Command != "",
 		}
 		if recipe.Dockerfile, err = b.dockerfile(lane); err != nil {
@@ -150,14 +154,18 @@ func (b Builder) withImages(ctx context.Context, lane Lane, toBuild bool) (_ Lan
 		return lane, nil
 	}
 	// The builder's interpreter and shell-init are its own.
-	lane, runtime, err := b.image(ctx, lane, "runtime-", images.Recipe{Base: lane.RuntimeImage, Python: lane.Python, Apt: lane.Apt, Dnf: lane.Dnf})
+	lane, runtime, err := b.image(ctx, lane, "runtime-", images.Recipe{
+		Base: lane.RuntimeImage, Python: lane.Python, Apt: lane.Apt, Dnf: lane.Dnf,
+	})
 	lane.Runtime = runtime
 	return lane, err
 }
 
 // image follows a recipe, and adds the lane's pip packages and swapped dependencies.
 // It gives the lane with its cache, and with the image's environments under names that start with prefix.
-func (b Builder) image(ctx context.Context, lane Lane, prefix string, recipe images.Recipe) (_ Lane, none images.Image, _ error) {
+func (b Builder) image(
+	ctx context.Context, lane Lane, prefix string, recipe images.Recipe,
+) (_ Lane, none images.Image, _ error) {
 	lock, _ := b.Lock.Find(lane.Name)
 	recorded, _ := lock.Find(prefix + "image")
 	recipe.Base, recipe.Arch = cmp.Or(recorded.Image, recipe.Base), lane.Arch
@@ -166,7 +174,8 @@ func (b Builder) image(ctx context.Context, lane Lane, prefix string, recipe ima
 		return lane, none, err
 	}
 	if image.TorchElsewhere != "" {
-		lane.Cautions = append(lane.Cautions, fmt.Sprintf("lane %s has Python %s, so it does not see the torch that its image has for Python %s",
+		lane.Cautions = append(lane.Cautions, fmt.Sprintf(
+			"lane %s has Python %s, so it does not see the torch that its image has for Python %s",
 			lane.Name, image.Python, image.TorchElsewhere))
 	}
 	if recipe.Compilers && lane.Ccache && lane.Project.Rust {
@@ -174,7 +183,9 @@ func (b Builder) image(ctx context.Context, lane Lane, prefix string, recipe ima
 			lane.Cautions = append(lane.Cautions, fmt.Sprintf("lane %s has no compiler cache for Rust: %v", lane.Name, err))
 		}
 	}
-	lane.Environments = append(lane.Environments, inventory.Environment{Name: prefix + "image", Image: image.Base, Packages: image.Packages})
+	lane.Environments = append(lane.Environments, inventory.Environment{
+		Name: prefix + "image", Image: image.Base, Packages: image.Packages,
+	})
 	if lane, err = b.withCache(ctx, lane, image); err != nil {
 		return lane, none, err
 	}
@@ -182,7 +193,8 @@ func (b Builder) image(ctx context.Context, lane Lane, prefix string, recipe ima
 	image = image.WithPipSettings(images.Pip{Secrets: tokens})
 	if recipe.Compilers && lane.usesTorch() {
 		if image, err = image.WithNinja(ctx, lane.Pinned("ninja")...); err != nil {
-			lane.Cautions = append(lane.Cautions, fmt.Sprintf("lane %s may have no ninja, so PyTorch compiles one file at a time: %v", lane.Name, err))
+			lane.Cautions = append(lane.Cautions,
+				fmt.Sprintf("lane %s may have no ninja, so PyTorch compiles one file at a time: %v", lane.Name, err))
 		}
 	}
 
@@ -201,7 +213,8 @@ func (b Builder) image(ctx context.Context, lane Lane, prefix string, recipe ima
 		dir := "/opt/nightwheel/swapped/" + s.Name
 		// Copied, not mounted, so that an editable install still finds it.
 		installed := image.With(container.Change{Copies: map[string]string{dir: s.snapshot}, Workdir: &dir}).
-			Run(image.CallingPip(lane.Cache.Around(container.Command{Args: plan.Bash(s.Install)}))).With(container.Change{Workdir: new("")})
+			Run(image.CallingPip(lane.Cache.Around(container.Command{Args: plan.Bash(s.Install)}))).
+			With(container.Change{Workdir: new("")})
 		image = image.Then(installed, s.Install, s.Commit)
 	}
 	if err := image.Sync(ctx); err != nil {
@@ -243,7 +256,8 @@ func (l Lane) CanInstall(tag string) error {
 		return nil
 	}
 	if gpu.NewerGlibc(fmt.Sprint(major, ".", minor), l.Runtime.Glibc) {
-		return fmt.Errorf("lane %s has glibc %s, so it could not install a wheel tagged %s: lower manylinux for it", l.Name, l.Runtime.Glibc, tag)
+		return fmt.Errorf("lane %s has glibc %s, so it could not install a wheel tagged %s: lower manylinux for it",
+			l.Name, l.Runtime.Glibc, tag)
 	}
 	return nil
 }

@@ -76,7 +76,8 @@ func (l Lane) add(ctx context.Context, image images.Image, want layer) (e Enviro
 		}
 		if set, err = withSettings.Resolve(ctx, l.Cache, l.by.Facts.Date, wanted); err != nil {
 			if torch != "" && strings.Contains(err.Error(), "torch=="+torch) {
-				err = fmt.Errorf("%w\nthe image's own torch %s is never replaced: require a version that it meets, or name another torch in the lane's pip", err, torch)
+				err = fmt.Errorf("%w\nthe image's own torch %s is never replaced: "+
+					"require a version that it meets, or name another torch in the lane's pip", err, torch)
 			}
 			return e, err
 		}
@@ -90,7 +91,8 @@ func (l Lane) add(ctx context.Context, image images.Image, want layer) (e Enviro
 		e.Warnings = append(e.Warnings, e.outage.Error())
 	}
 	withSettings = withSettings.WithCopiesOf(replaced(want.keep, set.Packages))
-	e.Image, e.Added = withSettings.Install(l.Cache, wanted.Python, set).WithPipSettingsOf(image), inventory.Environment{Name: want.name, Packages: set.Packages}
+	e.Image, e.Added = withSettings.Install(l.Cache, wanted.Python, set).WithPipSettingsOf(image),
+		inventory.Environment{Name: want.name, Packages: set.Packages}
 	defer progress.FollowTime(ctx, "install packages")()
 	return e, e.Sync(ctx)
 }
@@ -110,7 +112,9 @@ func (l Lane) namesIndex(silent string, pip images.Pip) bool {
 
 // pipSettings picks pip's own among variables and secrets. An image has no checkout, so a
 // PIP_CONSTRAINT that names one of its files becomes a line.
-func (l Lane) pipSettings(ctx context.Context, image images.Image, env map[string]string, secrets []config.Secret) (pip images.Pip, lines []string) {
+func (l Lane) pipSettings(
+	ctx context.Context, image images.Image, env map[string]string, secrets []config.Secret,
+) (pip images.Pip, lines []string) {
 	env = maps.Clone(env)
 	maps.DeleteFunc(env, func(name, _ string) bool { return !strings.HasPrefix(name, "PIP_") })
 	pip = images.Pip{Env: plan.Expand(env, l.Variables, image.Inherited(ctx)), Secrets: map[string]string{}}

@@ -69,7 +69,9 @@ func (r Result) ForSuite(ctx context.Context, j plan.Job) (t Testbed, err error)
 		image = r.installedIn(image, r.by.Facts)
 	}
 	t.UserPackages = r.userPackages(t.User.Added)
-	want := layer{name: j.ID.Whole().InLane(), lines: j.Suite.Requires, env: j.Env, secrets: j.Suite.Secrets, keep: t.UserPackages}
+	want := layer{
+		name: j.ID.Whole().InLane(), lines: j.Suite.Requires, env: j.Env, secrets: j.Suite.Secrets, keep: t.UserPackages,
+	}
 	if len(want.lines) > 0 {
 		want.wheels = r.Wheels
 	}

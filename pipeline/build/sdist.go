@@ -23,11 +23,13 @@ func (b Builder) Pack(ctx context.Context, lane Lane) (Lane, error) {
 	plain.Variables["NIGHTWHEEL_VERSION"] = plain.Version
 	dist, c, err := b.carryOut(ctx, plain, task{name: "sdist", purpose: "sdist", cache: lane.Cache, gives: "sdist"})
 	if err != nil {
-		return lane, fmt.Errorf("make the sdist: %w; mend that, %s%s", err, withoutSdist, words.Prefixed("\n", words.Join("\n", words.Prefixed("log: ", c.Log), logtext.Excerpt(c.Cause, c.Tail))))
+		return lane, fmt.Errorf("make the sdist: %w; mend that, %s%s", err, withoutSdist,
+			words.Prefixed("\n", words.Join("\n", words.Prefixed("log: ", c.Log), logtext.Excerpt(c.Cause, c.Tail))))
 	}
 	paths, _ := filepath.Glob(filepath.Join(dist, "*"+wheel.SdistSuffix))
 	if len(paths) != 1 {
-		return lane, job.Failed("the back end left %d files that end in %s, in place of one sdist; mend that, %s", len(paths), wheel.SdistSuffix, withoutSdist)
+		return lane, job.Failed("the back end left %d files that end in %s, in place of one sdist; mend that, %s",
+			len(paths), wheel.SdistSuffix, withoutSdist)
 	}
 	switch sdist, err := wheel.OpenSdist(paths[0]); {
 	case err != nil:
@@ -41,12 +43,15 @@ func (b Builder) Pack(ctx context.Context, lane Lane) (Lane, error) {
 	case b.Facts.IsRelease():
 		return lane, b.disagreesWithTag(sdist)
 	default:
-		return lane, job.Failed("the sdist has version %s, not %s, and cannot be restamped: take the version from setuptools_scm, or leave out the key sdist", sdist.Version, plain.Version)
+		return lane, job.Failed("the sdist has version %s, not %s, and cannot be restamped: "+
+			"take the version from setuptools_scm, or leave out the key sdist", sdist.Version, plain.Version)
 	}
 }
 
 func (b Builder) disagreesWithTag(d wheel.Dist) error {
-	return job.Failed("the tag is %s, but %s calls itself %s: tag a commit that has the version %s, or name the tag after that version", b.Facts.Tag, d.Name, d.Version, b.Facts.Version)
+	return job.Failed("the tag is %s, but %s calls itself %s: "+
+		"tag a commit that has the version %s, or name the tag after that version",
+		b.Facts.Tag, d.Name, d.Version, b.Facts.Version)
 }
 
 // prove builds a wheel from the sdist alone, as a user's pip would, and holds it against those built from the checkout.
@@ -54,10 +59,13 @@ func (b Builder) disagreesWithTag(d wheel.Dist) error {
 func (b Builder) prove(ctx context.Context, lane Lane, built []*wheel.Wheel, c Compile) (Compile, error) {
 	sdist, plain := lane.Sdists[0], lane
 	plain.Command, plain.Before = "", nil
-	dist, own, err := b.carryOut(ctx, plain, task{name: "from-sdist", purpose: "from-sdist", cache: lane.Cache, gives: "wheel", from: sdist.Path})
+	dist, own, err := b.carryOut(ctx, plain, task{
+		name: "from-sdist", purpose: "from-sdist", cache: lane.Cache, gives: "wheel", from: sdist.Path,
+	})
 	if err != nil {
 		c.Log, c.Cause, c.Tail = own.Log, own.Cause, own.Tail
-		return c, fmt.Errorf("no wheel can be built from %s alone: %w; put the missing files into the sdist, %s", sdist.File, err, withoutSdist)
+		return c, fmt.Errorf("no wheel can be built from %s alone: %w; put the missing files into the sdist, %s",
+			sdist.File, err, withoutSdist)
 	}
 	wheels, err := openWheels(dist)
 	if err != nil {
@@ -65,7 +73,8 @@ func (b Builder) prove(ctx context.Context, lane Lane, built []*wheel.Wheel, c C
 	}
 	got := wheels[0]
 	if !version.Equal(version.Public(got.Version), version.Public(sdist.Version)) {
-		return c, job.Failed("%s alone builds version %s, so pip would refuse it: have the build take its version from a file of the sdist, %s", sdist.File, got.Version, withoutSdist)
+		return c, job.Failed("%s alone builds version %s, so pip would refuse it: "+
+			"have the build take its version from a file of the sdist, %s", sdist.File, got.Version, withoutSdist)
 	}
 	i := slices.IndexFunc(built, func(w *wheel.Wheel) bool { return wheel.Normalize(w.Name) == wheel.Normalize(got.Name) })
 	if i < 0 || lane.Command != "" {
@@ -73,7 +82,8 @@ func (b Builder) prove(ctx context.Context, lane Lane, built []*wheel.Wheel, c C
 	}
 	missing, err := got.Lacks(built[i])
 	if len(missing) > 0 {
-		err = job.Failed("a wheel that is built from %s alone lacks %s: put what they come from into the sdist, %s", sdist.File, words.Few(5, missing), withoutSdist)
+		err = job.Failed("a wheel that is built from %s alone lacks %s: put what they come from into the sdist, %s",
+			sdist.File, words.Few(5, missing), withoutSdist)
 	}
 	return c, err
 }

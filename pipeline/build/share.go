@@ -13,16 +13,19 @@ import (
 	"nightwheel/pipeline/plan/version"
 )
 
-// ABI3Source names the lane whose abi3 wheels this one might take: of those that build alike, the one with the next older Python.
+// ABI3Source names the lane whose abi3 wheels this one might take:
+// of those that build alike, the one with the next older Python.
 // It gives "" if there is none, or no sign of the stable ABI, so that other projects' lanes compile side by side.
 func (l Lane) ABI3Source(lanes []plan.Lane) string {
-	if !l.Wheel || l.MakesSdist || strings.HasSuffix(l.Python, "t") || !l.Project.StableABI && !config.StableABI.MatchString(fmt.Sprint(l.Env, l.ConfigSettings, l.Command)) {
+	if !l.Wheel || l.MakesSdist || strings.HasSuffix(l.Python, "t") ||
+		!l.Project.StableABI && !config.StableABI.MatchString(fmt.Sprint(l.Env, l.ConfigSettings, l.Command)) {
 		return ""
 	}
 	var source plan.Lane
 	older := func(a, b string) bool { return version.ComparePythons(a, b) < 0 }
 	for _, other := range lanes {
-		if l.BuildsLike(other) && !strings.HasSuffix(other.Python, "t") && older(other.Python, l.Python) && (source.Name == "" || older(source.Python, other.Python)) {
+		if l.BuildsLike(other) && !strings.HasSuffix(other.Python, "t") &&
+			older(other.Python, l.Python) && (source.Name == "" || older(source.Python, other.Python)) {
 			source = other
 		}
 	}
@@ -43,7 +46,9 @@ func (r Result) Yields(rivals []plan.Lane) bool {
 // Take gives this lane an older Python's wheels in place of a compile, if they all serve its Python too.
 func (l Lane) Take(older Result) (Result, bool) {
 	unfit := func(w *wheel.Wheel) bool { return !w.Shared() || w.Fits(cmp.Or(l.Runtime.Python, l.Python)) != nil }
-	return Result{Lane: l, Wheels: older.Wheels, Audits: older.Audits, Libraries: older.Libraries, Compile: Compile{Reused: true}}, len(older.Wheels) > 0 && !slices.ContainsFunc(older.Wheels, unfit)
+	return Result{
+		Lane: l, Wheels: older.Wheels, Audits: older.Audits, Libraries: older.Libraries, Compile: Compile{Reused: true},
+	}, len(older.Wheels) > 0 && !slices.ContainsFunc(older.Wheels, unfit)
 }
 
 // Join adds a companion's wheels, which from here on are the lane's own.
@@ -54,10 +59,14 @@ func (r Result) Join(companion Result) (Result, error) {
 	})
 	for _, w := range companion.Wheels {
 		if w.Fits(cmp.Or(r.Runtime.Python, r.Python)) != nil || !w.RunsOn(r.Runtime.Arch) {
-			return r, job.Failed("%s, of lane %s, does not install in lane %s: give %s a lane with the same python and arch", w.File, companion.Name, r.Name, companion.Dir)
+			return r, job.Failed("%s, of lane %s, does not install in lane %s: give %s a lane with the same python and arch",
+				w.File, companion.Name, r.Name, companion.Dir)
 		}
-		if slices.ContainsFunc(r.Wheels, func(own *wheel.Wheel) bool { return wheel.Normalize(own.Name) == wheel.Normalize(w.Name) }) {
-			return r, job.Failed("lanes %s and %s both give the package %s: build it in one of them", r.Name, companion.Name, w.Name)
+		if slices.ContainsFunc(r.Wheels, func(own *wheel.Wheel) bool {
+			return wheel.Normalize(own.Name) == wheel.Normalize(w.Name)
+		}) {
+			return r, job.Failed("lanes %s and %s both give the package %s: build it in one of them",
+				r.Name, companion.Name, w.Name)
 		}
 	}
 	r.Wheels, r.Sdists = slices.Concat(r.Wheels, companion.Wheels), slices.Concat(r.Sdists, companion.Sdists)

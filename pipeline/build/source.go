@@ -28,7 +28,10 @@ func (b Builder) withSource(ctx context.Context, lane Lane, image images.Image) 
 	if err != nil {
 		return nil, err
 	}
-	change := container.Change{Env: b.environment(lane, image.Inherited(ctx)), Workdir: new(path.Join(SourceDir, lane.Dir))}
+	change := container.Change{
+		Env:     b.environment(lane, image.Inherited(ctx)),
+		Workdir: new(path.Join(SourceDir, lane.Dir)),
+	}
 	if source := map[string]string{SourceDir: snapshot}; lane.Wheel {
 		change.Mounts = source
 	} else {
@@ -42,13 +45,16 @@ const sdistFile = "/nightwheel/sdist.tar.gz"
 
 var tellsVersion = regexp.MustCompile(`NIGHTWHEEL_(VERSION|TAG)\b|` + pretendVersion)
 
-// withSdist has no checkout, and nothing that tells the build its version. The folder is the checkout's, so that the compiler cache serves.
+// withSdist has no checkout, and nothing that tells the build its version.
+// The folder is the checkout's, so that the compiler cache serves.
 func (b Builder) withSdist(ctx context.Context, lane Lane, image images.Image, sdist string) container.Container {
 	lane.Env = maps.Clone(lane.Env)
 	maps.DeleteFunc(lane.Env, func(_, value string) bool { return tellsVersion.MatchString(value) })
 	env := b.environment(lane, image.Inherited(ctx))
 	maps.DeleteFunc(env, func(name, _ string) bool { return tellsVersion.MatchString(name) })
-	return image.With(container.Change{Env: env, Workdir: new(path.Join(SourceDir, lane.Dir)), Mounts: map[string]string{sdistFile: sdist}})
+	return image.With(container.Change{
+		Env: env, Workdir: new(path.Join(SourceDir, lane.Dir)), Mounts: map[string]string{sdistFile: sdist},
+	})
 }
 
 func (b Builder) environment(lane Lane, inherited func(string) string) map[string]string {

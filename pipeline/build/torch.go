@@ -16,7 +16,8 @@ import (
 
 // usesTorch is whether PyTorch may drive the lane's compile.
 func (l Lane) usesTorch() bool {
-	return l.Project.Torch != config.NoTorch || slices.ContainsFunc(slices.Concat(l.Project.BuildRequires, l.Pip), record.NamesTorch.MatchString)
+	return l.Project.Torch != config.NoTorch ||
+		slices.ContainsFunc(slices.Concat(l.Project.BuildRequires, l.Pip), record.NamesTorch.MatchString)
 }
 
 // compilesTorchKernels is false in doubt, since a build for the CPU alone is sound with any toolkit.
@@ -25,7 +26,8 @@ func (l Lane) compilesTorchKernels() bool {
 	return l.Project.Torch == config.Kernels || l.Project.Torch == config.OptionalKernels && asked
 }
 
-// torchPython is the Python whose torch the task compiles kernels for, or "". A lane's own command may install any other.
+// torchPython is the Python whose torch the task compiles kernels for, or "".
+// A lane's own command may install any other.
 func (l Lane) torchPython(t task) string {
 	switch {
 	case !l.compilesTorchKernels() || l.Command != "" || t.gives != "wheel":

@@ -12,7 +12,8 @@ import (
 	"nightwheel/pipeline/sys/words"
 )
 
-// Verify builds a lane with its compiler cache and without. It says that they agree, or its error names the files that differ.
+// Verify builds a lane with its compiler cache and without.
+// It says that they agree, or its error names the files that differ.
 func (b Builder) Verify(ctx context.Context, lane Lane) (string, error) {
 	if !lane.Wheel {
 		return "", errors.New("the lane has no wheel to compare: leave it out with --lanes")
@@ -49,7 +50,9 @@ func compare(cached, clean []*wheel.Wheel) error {
 		differing = append(differing, files...)
 	}
 	if len(differing) > 0 {
-		return fmt.Errorf("these files differ in a clean build; if they still do after --clear-cache, the build itself is not reproducible:\n  %s", strings.Join(differing, "\n  "))
+		return fmt.Errorf("these files differ in a clean build; "+
+			"if they still do after --clear-cache, the build itself is not reproducible:\n  %s",
+			strings.Join(differing, "\n  "))
 	}
 	return nil
 }

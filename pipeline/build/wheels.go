@@ -70,7 +70,8 @@ func (b Builder) versionChange(lane Lane, w *wheel.Wheel, built []*wheel.Wheel) 
 		return change, b.disagreesWithTag(w.Dist)
 	case !b.Restamp:
 		return change, job.Failed("%s has version %s, not %s: take the version from setuptools_scm or $NIGHTWHEEL_VERSION, "+
-			`set build.env.%s = "$NIGHTWHEEL_VERSION", or set version.restamp = true`, w.Name, w.Version, lane.Version, pretendVersion)
+			`set build.env.%s = "$NIGHTWHEEL_VERSION", or set version.restamp = true`,
+			w.Name, w.Version, lane.Version, pretendVersion)
 	}
 	change.Version, change.Siblings = lane.Version, map[string]string{}
 	for _, sibling := range built {

@@ -41,19 +41,23 @@ func (c *Call) Bisect(ctx context.Context, b Bisection) (string, error) {
 		}
 	}
 	s := c.Plan.Config.Source
-	remote := source.Remote{URL: cmp.Or(s.Repo, c.Folder.Source()), Token: c.Secrets.Token(s.Token), Submodules: s.Submodules}
+	remote := source.Remote{
+		URL: cmp.Or(s.Repo, c.Folder.Source()), Token: c.Secrets.Token(s.Token), Submodules: s.Submodules,
+	}
 	walk, err := source.NewWalk(ctx, remote, c.Folder.Path("walk"))
 	if err != nil {
 		return "", err
 	}
 	earlier, suspects, lanes := c.suspects(ctx, b.From)
 	if len(suspects) == 0 {
-		return "", errors.New("the call selects no job: leave out --build-only, or choose one with --lanes, --platforms and --suites")
+		return "", errors.New("the call selects no job: " +
+			"leave out --build-only, or choose one with --lanes, --platforms and --suites")
 	}
 
 	p := prober{Call: c, walk: walk, repeat: b.Repeat, history: earlier, from: b.From, sites: c.archives(earlier, b.Fill)}
 	search := bisect.Search{
-		Good: b.Good, Bad: cmp.Or(b.Bad, c.Plan.Facts.Commit), Suspects: suspects, History: lanes, From: b.From, Commits: walk, Run: p.run,
+		Good: b.Good, Bad: cmp.Or(b.Bad, c.Plan.Facts.Commit), Suspects: suspects,
+		History: lanes, From: b.From, Commits: walk, Run: p.run,
 	}
 	answer, err := search.Find(ctx)
 	if err != nil {

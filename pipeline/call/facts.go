@@ -20,8 +20,11 @@ import (
 func (c *Call) facts(ctx context.Context, cfg *config.Config, opts config.Options) (f plan.Facts, err error) {
 	built, own := c.project.Built, c.project.Config
 	f = plan.Facts{
-		Commit: built.Commit, CommitTime: built.CommitTime, Previous: built.Previous, Branch: built.Branch, ConfigBranch: own.Branch,
-		Today: c.Started.UTC(), Dirty: built.Dirty || own.Dirty, Locked: c.Lock != nil, Publish: c.Publish, HasSite: c.HasSite, Box: c.Box, Secrets: slices.Sorted(maps.Keys(c.Secrets)), Inputs: map[string]plan.Inputs{},
+		Commit: built.Commit, CommitTime: built.CommitTime, Previous: built.Previous,
+		Branch: built.Branch, ConfigBranch: own.Branch,
+		Today: c.Started.UTC(), Dirty: built.Dirty || own.Dirty, Locked: c.Lock != nil,
+		Publish: c.Publish, HasSite: c.HasSite, Box: c.Box,
+		Secrets: slices.Sorted(maps.Keys(c.Secrets)), Inputs: map[string]plan.Inputs{},
 	}
 	if c.Part.Name != "" {
 		f.Night, f.Partial = cmp.Or(c.Part.Night.ID, c.Folder.id()), c.Part.Partial()
@@ -61,9 +64,11 @@ func (c *Call) facts(ctx context.Context, cfg *config.Config, opts config.Option
 func (c *Call) storedFacts(ctx context.Context, f plan.Facts) (plan.Facts, error) {
 	s := c.Stored
 	if name := f.Project.Name; name != "" && s.Project != "" && wheel.Normalize(name) != wheel.Normalize(s.Project) {
-		return f, fmt.Errorf("the wheels are of the project %s, but this config builds %s: give the config that built them", s.Project, name)
+		return f, fmt.Errorf("the wheels are of the project %s, but this config builds %s: give the config that built them",
+			s.Project, name)
 	}
-	f.Date, f.Version, f.Tag, f.Dirty, f.Locked = s.Date, s.Version, s.Tag, f.Dirty || s.Dirty, f.Locked || c.Resumes && s.Locked
+	f.Date, f.Version, f.Tag, f.Dirty, f.Locked =
+		s.Date, s.Version, s.Tag, f.Dirty || s.Dirty, f.Locked || c.Resumes && s.Locked
 	f.Previous = cmp.Or(f.Previous, s.Previous)
 	if !f.IsRelease() {
 		return f, nil
@@ -101,7 +106,8 @@ func (c *Call) nightlyFacts(ctx context.Context, f plan.Facts, settings config.V
 	}
 	f.Version, err = version.Nightly(version.Inputs{
 		Declared: f.Project.Version,
-		Format:   settings.Format, Base: settings.Base, TagGlob: settings.Tags, Tags: built.Tags, Date: day, Commit: built.Commit, Dirty: f.Dirty,
+		Format:   settings.Format, Base: settings.Base, TagGlob: settings.Tags,
+		Tags: built.Tags, Date: day, Commit: built.Commit, Dirty: f.Dirty,
 		Distance: func(tag string) (int, error) { return built.Distance(ctx, tag) },
 	})
 	return f, err

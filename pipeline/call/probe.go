@@ -42,7 +42,9 @@ type prober struct {
 // archives gives the sites that could be read.
 func (c *Call) archives(h history.History, fill func(context.Context, string) error) (sites []archive) {
 	if c.HasSite {
-		sites = append(sites, site.Site{Store: filling{store.Folder(c.Folder.Site()), fill}, Channel: c.Plan.Channel(), Identity: c.name})
+		sites = append(sites, site.Site{
+			Store: filling{store.Folder(c.Folder.Site()), fill}, Channel: c.Plan.Channel(), Identity: c.name,
+		})
 	}
 	for _, s := range h.Sites {
 		if kept, is := s.Store.(archive); is && s.Target != "" && s.Err == nil {
@@ -87,7 +89,8 @@ func (p *prober) run(ctx context.Context, probe bisect.Probe) *record.Run {
 	run := &record.Run{}
 	err := p.plan(ctx, &step, probe)
 	if err == nil {
-		stages, _ := step.Pipeline(work.BisectStep(probe.IsInstall(), p.repeat, p.baselines(probe.Lane))) // which refuses nothing
+		stages, _ := step.Pipeline( // which refuses nothing
+			work.BisectStep(probe.IsInstall(), p.repeat, p.baselines(probe.Lane)))
 		*run = stages.Run(ctx).Record
 	} else {
 		run.Errors = []string{err.Error()}
@@ -123,7 +126,8 @@ func (p *prober) plan(ctx context.Context, step *Call, probe bisect.Probe) error
 	if lane, _ := p.Plan.Lane(probe.Lane); probe.Night != nil {
 		for _, s := range p.sites {
 			// A wheel that cannot be had costs only a compile.
-			if kept, err := s.Download(ctx, *probe.Night, lane.Python, step.Folder.Path("stored")); err == nil && len(kept.Wheels) > 0 {
+			if kept, err := s.Download(ctx, *probe.Night, lane.Python, step.Folder.Path("stored")); err == nil &&
+				len(kept.Wheels) > 0 {
 				step.Stored, facts.Version = stored.Downloaded(lane, kept), kept.Version
 				break
 			}

@@ -39,21 +39,31 @@ func (c *Call) Inspector() pipeline.Pipeline {
 func (c *Call) wire(w work.Work) pipeline.Pipeline {
 	p := w.Plan
 	id := c.Folder.id()
-	shared := &runner.Shared{RunID: id, ConfigDir: c.project.Config.Dir, Scratch: c.Folder.Path("images"), Secrets: c.Secrets, Redactor: c.Redactor, Share: p.Options.Share}
+	shared := &runner.Shared{
+		RunID: id, ConfigDir: c.project.Config.Dir, Scratch: c.Folder.Path("images"),
+		Secrets: c.Secrets, Redactor: c.Redactor, Share: p.Options.Share,
+	}
 	runners := map[string]runner.Runner{}
 	for _, job := range p.Jobs {
 		if runners[job.ID.Platform] == nil {
 			runners[job.ID.Platform] = kinds.Runner(job.Platform, c.Box.Socket, shared)
 		}
 	}
-	launcher := launch.Launcher{Engine: kinds.Runner(config.LocalPlatform(), false, shared), Secrets: c.Secrets, Artifacts: c.artifacts(), Scratch: c.Folder.Path()}
-	means := target.Means{RunID: id, Identity: c.name, Plan: c.Plan, Project: c.project, Engine: c.Engine, Launcher: launcher, Secrets: c.Secrets, Scratch: c.Folder.Path("targets")}
+	launcher := launch.Launcher{
+		Engine:  kinds.Runner(config.LocalPlatform(), false, shared),
+		Secrets: c.Secrets, Artifacts: c.artifacts(), Scratch: c.Folder.Path(),
+	}
+	means := target.Means{
+		RunID: id, Identity: c.name, Plan: c.Plan, Project: c.project,
+		Engine: c.Engine, Launcher: launcher, Secrets: c.Secrets, Scratch: c.Folder.Path("targets"),
+	}
 
 	return pipeline.Pipeline{
 		ID: id, Started: c.Started, Work: w, Steps: &pipeline.Steps{Redactor: c.Redactor},
 		Git: c.project.Built, Memory: c.memory, Artifacts: c.artifacts(),
 		Builder: build.Builder{
-			RunID: id, Facts: p.Facts, Project: c.project, Name: c.name, Restamp: p.Config.Version.Restamp, ClearCache: p.Options.ClearCache,
+			RunID: id, Facts: p.Facts, Project: c.project, Name: c.name,
+			Restamp: p.Config.Version.Restamp, ClearCache: p.Options.ClearCache,
 			Lock: c.lock(), Unfinished: c.Part.Name != "", Remote: c.remote, Cluster: p.Config.Cache.Cluster,
 			Engine: c.Engine, Secrets: c.Secrets, Artifacts: c.artifacts(), Scratch: c.Folder.Path("builds"),
 		},
@@ -92,7 +102,9 @@ func (u unpublished) Nights(ctx context.Context, count int) (history.Nights, err
 	return u.brought.Nights(ctx, count)
 }
 
-func (u unpublished) Conclude(ctx context.Context, staged []target.Staged, verdict gate.Verdict) (target.Concluded, error) {
+func (u unpublished) Conclude(
+	ctx context.Context, staged []target.Staged, verdict gate.Verdict,
+) (target.Concluded, error) {
 	done, err := u.Own.Conclude(ctx, staged, verdict)
 	done.Install = nil
 	return done, err

@@ -51,7 +51,8 @@ func (c *Call) projectName(ctx context.Context, s config.Source) (name, identity
 		return read.Name, read.Name
 	}
 	// Without an origin's address the alias rests on the first commit, which a shallow clone lacks.
-	if repository, _ := source.Identity(ctx, opened.Built.Dir); opened.Built.Shallow(ctx) && !strings.Contains(repository, "/") {
+	if repository, _ := source.Identity(ctx, opened.Built.Dir); opened.Built.Shallow(ctx) &&
+		!strings.Contains(repository, "/") {
 		return "", ""
 	}
 	if alias, err := opened.Alias(ctx); err == nil {

@@ -14,7 +14,8 @@ import (
 type gaps struct {
 	lanes   []site.Gap
 	reasons map[string]string
-	// all is what stands against the night if that leaves no lane, and unproven the part of it that needs no install to tell.
+	// all is what stands against the night if that leaves no lane,
+	// and unproven the part of it that needs no install to tell.
 	all, unproven []string
 	failed        bool
 }

@@ -83,7 +83,11 @@ func Decide(e Evidence) Decision {
 	common.Results, common.Inventory = e.results(), night
 	against = slices.Concat(against, e.failedHooks(), yanks.reasons)
 
-	d := Decision{Unproven: slices.Concat(proof.broken, proof.missing, gaps.unproven), Gaps: gaps.reasons, Targets: map[string]Verdict{}}
+	d := Decision{
+		Unproven: slices.Concat(proof.broken, proof.missing, gaps.unproven),
+		Gaps:     gaps.reasons,
+		Targets:  map[string]Verdict{},
+	}
 	failedTargets := e.failedTargets()
 	var refusals []string
 	for _, t := range e.Plan.Targets {
@@ -162,7 +166,10 @@ func (e Evidence) results() (results []site.Result) {
 		key := [2]string{j.Lane, j.Platform}
 		if i, seen := at[key]; !seen {
 			at[key] = len(results)
-			results = append(results, site.Result{Platform: j.Platform, Variant: lane.Variant, Python: lane.Python, Arch: lane.Arch, Status: string(j.Status)})
+			results = append(results, site.Result{
+				Platform: j.Platform, Variant: lane.Variant, Python: lane.Python, Arch: lane.Arch,
+				Status: string(j.Status),
+			})
 		} else if results[i].Status == string(record.Passed) {
 			results[i].Status = string(j.Status)
 		}

@@ -19,10 +19,11 @@ func judgeInstalls(required []plan.Required, installs, jobs []record.Job) []reco
 		if install.Status != record.Passed || len(left) == 0 || !allPassed(install.Lane, required, jobs) {
 			continue
 		}
-		fail(&installs[i], record.Failed, fmt.Sprintf("no job has loaded %s with a user's packages, and neither could the install: "+
-			"give a suite the GPU or the set-up that the warnings name, and pin versions in its requires, not in its before; "+
-			`each job's imports log says what it lacked; if this build does not offer a module, `+
-			`add "!MODULE" to the imports of every suite`, words.Few(5, left)))
+		fail(&installs[i], record.Failed, fmt.Sprintf(
+			"no job has loaded %s with a user's packages, and neither could the install: "+
+				"give a suite the GPU or the set-up that the warnings name, and pin versions in its requires, not in its before; "+
+				`each job's imports log says what it lacked; if this build does not offer a module, `+
+				`add "!MODULE" to the imports of every suite`, words.Few(5, left)))
 	}
 	return installs
 }

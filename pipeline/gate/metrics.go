@@ -12,7 +12,8 @@ import (
 	"nightwheel/pipeline/sys/words"
 )
 
-// reviewMetrics holds each job that passed against its lane's baselines. One that ran in another call may have had fewer.
+// reviewMetrics holds each job that passed against its lane's baselines.
+// One that ran in another call may have had fewer.
 func reviewMetrics(p *plan.Plan, builds []record.Build, jobs []record.Job) []record.Job {
 	jobs = slices.Clone(jobs)
 	baselines, measured := map[string]metric.Baselines{}, map[plan.JobID]plan.Job{}
@@ -53,7 +54,8 @@ func vanished(r *record.Run) (warnings []string) {
 				}
 			}
 			if len(gone) > 0 {
-				warnings = append(warnings, fmt.Sprintf("%s/%s no longer measures %s, as it did on the last promoted night", build.Lane, suite, words.Few(8, gone)))
+				warnings = append(warnings, fmt.Sprintf("%s/%s no longer measures %s, as it did on the last promoted night",
+					build.Lane, suite, words.Few(8, gone)))
 			}
 		}
 	}

@@ -76,7 +76,8 @@ func (p *proof) builds(lanes []plan.Lane, builds []record.Build) map[string][]st
 		case len(products[lane.Name]) == 0:
 			p.add(&p.broken, "lane %s has no build that passed", lane.Name)
 		case !build.IsOf(lane):
-			p.add(&p.broken, "lane %s was built for another Python, processor, variant or set of packages than this config gives it: build it again", lane.Name)
+			p.add(&p.broken, "lane %s was built for another Python, processor, variant or set of packages "+
+				"than this config gives it: build it again", lane.Name)
 		}
 	}
 	return products
@@ -92,7 +93,8 @@ func (p *proof) job(job record.Job, wanted plan.Definition, products []string) {
 		p.add(&p.missing, "the record of required job %s does not say what it ran, as an older nightwheel wrote it: "+
 			"run that job again with rerun --from", job)
 	case differences != "":
-		p.add(&p.missing, "required job %s ran under a config that differs from this one in its %s: test again with this config, and leave that run out", job, differences)
+		p.add(&p.missing, "required job %s ran under a config that differs from this one in its %s: "+
+			"test again with this config, and leave that run out", job, differences)
 	case job.HadNothingToRun():
 	case !job.Clean():
 		p.add(&p.broken, "required job %s is recorded as passed, but %s failed in it: run that job again with rerun --from",

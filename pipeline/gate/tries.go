@@ -28,7 +28,8 @@ func ReviewTry(planned plan.Job, job, earlier record.Job) record.Job {
 		cases.Failed, cases.Skipped = skipped, max(0, cases.Skipped-len(skipped))
 		cases.Total = max(cases.Total, cases.Skipped+len(skipped))
 		job.Cases = &cases
-		fail(&job, record.Failed, words.Few(1, skipped)+" failed on the last try, and was now skipped: run it where it can pass")
+		fail(&job, record.Failed,
+			words.Few(1, skipped)+" failed on the last try, and was now skipped: run it where it can pass")
 	}
 	// Other commands are part of the job's definition.
 	if dropped := droppedFailures(job, tries); planned.HasList() && sound(job) && len(dropped) > 0 {

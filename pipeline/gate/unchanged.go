@@ -80,7 +80,9 @@ func Served(p *plan.Plan, run record.Run) (names []string) {
 		}
 	}
 	for _, hook := range p.Hooks {
-		if !slices.ContainsFunc(run.Hooks, func(h record.Hook) bool { return h.Name == hook.Name && h.Status != record.Passed }) {
+		if !slices.ContainsFunc(run.Hooks, func(h record.Hook) bool {
+			return h.Name == hook.Name && h.Status != record.Passed
+		}) {
 			names = append(names, "hook "+hook.Name)
 		}
 	}

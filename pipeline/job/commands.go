@@ -94,7 +94,9 @@ func (j *job) tryStep(ctx context.Context, index int, step plan.Step, left time.
 
 // runCommand starts a step on all ranks. The first to fail stops the others, and is the cause.
 // late is the error for a step that outlives its timeout.
-func (j *job) runCommand(ctx context.Context, index int, step plan.Step, late Halt, command *record.Command) (cause error) {
+func (j *job) runCommand(
+	ctx context.Context, index int, step plan.Step, late Halt, command *record.Command,
+) (cause error) {
 	ctx, done := progress.Start(ctx, j.Artifacts.Redactor, j.ID.String()+": "+step.Name)
 	defer done(&cause)
 	if command.Setup {

@@ -17,7 +17,8 @@ func blameCopy(failure error, c supervisor.Copy) error {
 	if strings.Contains(c.File, "-packages/") {
 		remedy = "start the tests with the lane's python, and let no command install another version or put one on PYTHONPATH"
 	}
-	blame := fmt.Sprintf("%s imported %s from %s, which is not tonight's wheel: %s; if it is meant, set NIGHTWHEEL_OTHER_COPIES=1 for that command",
+	blame := fmt.Sprintf("%s imported %s from %s, which is not tonight's wheel: %s; "+
+		"if it is meant, set NIGHTWHEEL_OTHER_COPIES=1 for that command",
 		c.Python, c.Module, c.File, remedy)
 	if failure != nil {
 		return fmt.Errorf("%w; %s", failure, blame)

@@ -62,7 +62,10 @@ func (j *job) awaitGPUs(ctx context.Context) (err error) {
 			j.result.Warnings = append(j.result.Warnings, r.host+": "+busy)
 		}
 		if len(found[i]) < j.GPUs && err == nil {
-			err = Halt{Status: record.Skipped, Reason: fmt.Sprintf("%s has %d of the %d GPUs that the suite needs", r.host, len(found[i]), j.GPUs)}
+			err = Halt{
+				Status: record.Skipped,
+				Reason: fmt.Sprintf("%s has %d of the %d GPUs that the suite needs", r.host, len(found[i]), j.GPUs),
+			}
 		}
 	}
 	return cmp.Or(err, j.matchGPUs(kinds))

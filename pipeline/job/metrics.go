@@ -15,8 +15,11 @@ import (
 	"nightwheel/pipeline/sys/words"
 )
 
-// measureStep is runStep for a suite with metrics. It reads the files that the step wrote, since the next may write the same ones.
-func (j *job) measureStep(ctx context.Context, index int, step plan.Step, deadline time.Time) (command record.Command, err error) {
+// measureStep is runStep for a suite with metrics.
+// It reads the files that the step wrote, since the next may write the same ones.
+func (j *job) measureStep(
+	ctx context.Context, index int, step plan.Step, deadline time.Time,
+) (command record.Command, err error) {
 	start := time.Now()
 	rounds := 0
 	sample := func() (points []metric.Point) {
@@ -69,7 +72,8 @@ func (j *job) readMetrics(step plan.Step, again bool) ([]metric.Point, error) {
 			points, err := metric.Read(file.Bytes())
 			for i := range points {
 				p := &points[i]
-				p.Name, p.Unit, p.GPU, p.Sweep = j.Artifacts.Redactor.String(p.Name), j.Artifacts.Redactor.String(p.Unit), gpu, sweep
+				p.Name, p.Unit, p.GPU, p.Sweep =
+					j.Artifacts.Redactor.String(p.Name), j.Artifacts.Redactor.String(p.Unit), gpu, sweep
 			}
 			if err == nil && len(points) > 0 {
 				matched := func(glob string) bool { return slices.Contains(file.globs, glob) }

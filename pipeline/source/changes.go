@@ -53,7 +53,9 @@ func (t *tree) compare(ctx context.Context) (changes, error) {
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		switch d, differs := left[name]; {
 		case d.status == "D" && slices.Contains(t.absent, name): // copies can lose an empty folder
-		case !differs, d.status == "M" && d.oldMode == d.newMode && strings.HasPrefix(d.newMode, "100") && t.holdsLFSObject(ctx, name, d.oldObject):
+		case !differs,
+			d.status == "M" && d.oldMode == d.newMode && strings.HasPrefix(d.newMode, "100") &&
+				t.holdsLFSObject(ctx, name, d.oldObject):
 			found.converted = append(found.converted, name)
 		default:
 			found.edited = append(found.edited, name)

@@ -77,7 +77,8 @@ func Open(ctx context.Context, dir string, submodules []string) (*Checkout, erro
 		if t.changes, err = t.compare(ctx); err != nil {
 			return nil, err
 		}
-		untracked, err := t.git.Run(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
+		untracked, err := t.git.Run(ctx,
+			"ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
 		if err != nil {
 			return nil, err
 		}
@@ -112,7 +113,8 @@ func (c *Checkout) Named(name string) (paths []string) {
 
 // OwnTags lists the tags that name Commit.
 func (c *Checkout) OwnTags(ctx context.Context) ([]string, error) {
-	tags, err := c.trees[0].git.Run(ctx, "for-each-ref", "--format=%(refname:lstrip=2)", "--points-at="+c.Commit, "refs/tags")
+	tags, err := c.trees[0].git.Run(ctx,
+		"for-each-ref", "--format=%(refname:lstrip=2)", "--points-at="+c.Commit, "refs/tags")
 	return split(tags, "\n"), err
 }
 
@@ -126,7 +128,8 @@ func (c *Checkout) Shallow(ctx context.Context) bool {
 func (c *Checkout) Distance(ctx context.Context, tag string) (int, error) {
 	repo := c.trees[0].git
 	if c.Shallow(ctx) {
-		return 0, errors.New("{distance} cannot be counted in a shallow clone: run git fetch --unshallow, or set fetch-depth: 0 for actions/checkout")
+		return 0, errors.New("{distance} cannot be counted in a shallow clone: " +
+			"run git fetch --unshallow, or set fetch-depth: 0 for actions/checkout")
 	}
 	commits := c.Commit
 	if tag != "" {

@@ -80,7 +80,8 @@ var userInfo = regexp.MustCompile(`(?i)^(https?://)[^/]*@`)
 
 func newClone(ctx context.Context, remote Remote, dir string) (*clone, error) {
 	if userInfo.MatchString(remote.URL) {
-		return nil, errors.New("source.repo has a user name or password in it: remove that, and name a secret in source.token")
+		return nil, errors.New("source.repo has a user name or password in it: " +
+			"remove that, and name a secret in source.token")
 	}
 	c := &clone{git: git.Repo{Dir: dir, Remote: remote.URL}, from: remote.URL}
 	origin := remote.URL // what the relative addresses of submodules start from
@@ -88,7 +89,8 @@ func newClone(ctx context.Context, remote Remote, dir string) (*clone, error) {
 		if c.from, err = filepath.Abs(remote.URL); err != nil {
 			return nil, err
 		}
-		if origin, err = (git.Repo{Dir: c.from}).Run(ctx, "config", "--default", c.from, "--get", "remote.origin.url"); err != nil {
+		if origin, err = (git.Repo{Dir: c.from}).Run(ctx,
+			"config", "--default", c.from, "--get", "remote.origin.url"); err != nil {
 			return nil, err
 		}
 		origin = userInfo.ReplaceAllString(origin, "$1")
@@ -112,12 +114,14 @@ func newClone(ctx context.Context, remote Remote, dir string) (*clone, error) {
 func (c *clone) ask(ctx context.Context, command []string, refs ...string) (string, error) {
 	output, err := c.git.Run(ctx, slices.Concat(command, c.transport, []string{"--", c.from}, refs)...)
 	if err != nil {
-		return "", stall.Blame(fmt.Errorf("cannot fetch from %q, so check source.repo, source.ref and source.token: %w", c.from, err))
+		return "", stall.Blame(fmt.Errorf("cannot fetch from %q, so check source.repo, source.ref and source.token: %w",
+			c.from, err))
 	}
 	return output, nil
 }
 
 func (c *clone) fetch(ctx context.Context, refspecs ...string) error {
-	_, err := c.ask(ctx, []string{"fetch", "--quiet", "--tags", "--update-shallow", "--no-recurse-submodules"}, refspecs...)
+	_, err := c.ask(ctx, []string{"fetch", "--quiet", "--tags", "--update-shallow", "--no-recurse-submodules"},
+		refspecs...)
 	return err
 }

@@ -15,9 +15,11 @@ import (
 const maxPointer = 1024
 
 // lfsPointer matches what git holds in place of a large file, and finds the hash of the content.
-var lfsPointer = regexp.MustCompile(`^version https://(?:git-lfs|hawser)\.github\.com/spec/v1\r?\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\r?\nsize \d`)
+var lfsPointer = regexp.MustCompile(`^version https://(?:git-lfs|hawser)\.github\.com/spec/v1\r?\n` +
+	`(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\r?\nsize \d`)
 
-// findPointers adds the files that git-lfs is to fill and has not. Without the attribute, a file only looks like a pointer.
+// findPointers adds the files that git-lfs is to fill and has not.
+// Without the attribute, a file only looks like a pointer.
 func (t *tree) findPointers(ctx context.Context, pointers map[string]string) error {
 	listing, err := t.git.Run(ctx, "ls-files", "-z", "--", ":(attr:filter=lfs)")
 	if err != nil {

@@ -18,7 +18,8 @@ func (c *clone) resolve(ctx context.Context, ref string) (commit, branch string,
 	}
 	if name == "" {
 		if !commitHash.MatchString(ref) {
-			return "", "", fmt.Errorf("%q has no branch, tag or commit %q: check source.ref, and that a checkout was fetched whole (fetch-depth: 0)", c.from, ref)
+			return "", "", fmt.Errorf("%q has no branch, tag or commit %q: "+
+				"check source.ref, and that a checkout was fetched whole (fetch-depth: 0)", c.from, ref)
 		}
 		commit, err = c.obtain(ctx, ref)
 		return commit, "", err
@@ -39,7 +40,9 @@ func (c *clone) resolve(ctx context.Context, ref string) (commit, branch string,
 // lookUp returns the repository's full name for a ref, or "". Only a name that the repository itself gave
 // goes on to be a refspec, so a user's text is never read as one.
 func (c *clone) lookUp(ctx context.Context, ref string) (string, error) {
-	candidates := []string{ref, "refs/heads/" + ref, "refs/tags/" + ref, "refs/remotes/origin/" + ref, "refs/remotes/" + ref}
+	candidates := []string{
+		ref, "refs/heads/" + ref, "refs/tags/" + ref, "refs/remotes/origin/" + ref, "refs/remotes/" + ref,
+	}
 	if branch, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
 		candidates = append(candidates, "refs/remotes/origin/"+branch)
 	}
@@ -93,7 +96,8 @@ func (c *clone) follow(ctx context.Context, tip string, pattern *regexp.Regexp) 
 	hash := namedCommit(newest, pattern)
 	if hash == "" {
 		subject, _, _ := strings.Cut(newest, "\n")
-		return "", "", fmt.Errorf("source.follow %q finds no commit hash in the message of %s (%q): make its first group match the hash", pattern, tip, subject)
+		return "", "", fmt.Errorf("source.follow %q finds no commit hash in the message of %s (%q): "+
+			"make its first group match the hash", pattern, tip, subject)
 	}
 	commit, err = c.obtain(ctx, hash)
 	return commit, namedCommit(before, pattern), err

@@ -112,7 +112,8 @@ func (t *tree) writeRepository(ctx context.Context, dest string) error {
 	if err := writeIndex(ctx, repo, t.entries); err != nil {
 		return err
 	}
-	if _, err := repo.Feed(ctx, strings.Join(t.changes.converted, "\x00"), "update-index", "--assume-unchanged", "-z", "--stdin"); err != nil {
+	if _, err := repo.Feed(ctx, strings.Join(t.changes.converted, "\x00"),
+		"update-index", "--assume-unchanged", "-z", "--stdin"); err != nil {
 		return err
 	}
 	return t.activateSubmodules(ctx, repo)

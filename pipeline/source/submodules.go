@@ -13,7 +13,8 @@ import (
 
 func (c *clone) fetchSubmodules(ctx context.Context, wanted []string) error {
 	if err := fetchSubmodules(ctx, c.git, c.from, wanted); err != nil {
-		return stall.Blame(fmt.Errorf("cannot fetch a submodule, so check source.token, or list only those that the build needs in source.submodules: %w", err))
+		return stall.Blame(fmt.Errorf("cannot fetch a submodule, "+
+			"so check source.token, or list only those that the build needs in source.submodules: %w", err))
 	}
 	return nil
 }
@@ -62,7 +63,8 @@ func initSubmodule(ctx context.Context, repo git.Repo, path string) (string, err
 	if _, err := repo.Run(ctx, "submodule", "--quiet", "init", "--", ":(literal)"+path); err != nil {
 		return "", err
 	}
-	keys, err := repo.Run(ctx, "config", "--file=.gitmodules", "--name-only", "--fixed-value", "--get-regexp", `^submodule\..*\.path$`, path)
+	keys, err := repo.Run(ctx,
+		"config", "--file=.gitmodules", "--name-only", "--fixed-value", "--get-regexp", `^submodule\..*\.path$`, path)
 	if err != nil {
 		return "", err
 	}

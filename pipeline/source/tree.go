@@ -72,7 +72,8 @@ func readTree(ctx context.Context, top, at string) (*tree, error) {
 		return nil, fmt.Errorf("cannot read the checkout, so use a fresh git clone: %w", err)
 	}
 	if head == "" {
-		return nil, errors.New("the checkout has no commit: commit the project's files, or use a git clone that holds its own objects")
+		return nil, errors.New("the checkout has no commit: " +
+			"commit the project's files, or use a git clone that holds its own objects")
 	}
 	var seconds int64
 	if _, err := fmt.Sscan(head, &seconds, &t.commit); err != nil {
@@ -83,7 +84,8 @@ func readTree(ctx context.Context, top, at string) (*tree, error) {
 	return t, err
 }
 
-var errNoRepository = errors.New("the source has no .git: point --source at the top of a git clone, or run git init and commit the project")
+var errNoRepository = errors.New("the source has no .git: " +
+	"point --source at the top of a git clone, or run git init and commit the project")
 
 // findGitDir returns the repository of the working tree at a path below top. It must lie below top as well,
 // since nothing else of the user's disk was copied.

@@ -30,7 +30,8 @@ func (w *Walk) Resolve(ctx context.Context, ref string) (string, error) {
 		return "", err
 	}
 	if commit, err = w.clone.commit(ctx, commit+ref[len(name):]); err != nil {
-		return "", fmt.Errorf("there is no commit %s: check it, and that the checkout has its history (git fetch --unshallow)", ref)
+		return "", fmt.Errorf("there is no commit %s: "+
+			"check it, and that the checkout has its history (git fetch --unshallow)", ref)
 	}
 	return commit, nil
 }
@@ -39,7 +40,8 @@ func (w *Walk) Resolve(ctx context.Context, ref string) (string, error) {
 func (w *Walk) Fork(ctx context.Context, a, b string) (string, error) {
 	commit, err := w.clone.git.Run(ctx, "merge-base", a, b)
 	if err != nil {
-		return "", fmt.Errorf("%.7s and %.7s have no history in common: check them, and that the checkout has its history (git fetch --unshallow)", a, b)
+		return "", fmt.Errorf("%.7s and %.7s have no history in common: "+
+			"check them, and that the checkout has its history (git fetch --unshallow)", a, b)
 	}
 	return commit, nil
 }
@@ -55,18 +57,24 @@ func (w *Walk) Between(ctx context.Context, good []string, bad string) (commits 
 
 // Describe gives a commit's subject and its author.
 func (w *Walk) Describe(ctx context.Context, commit string) (subject, author string) {
-	text, _ := w.clone.git.Run(ctx, "log", "--max-count=1", "--format=%aN <%aE>%n%s", commit, "--") // Resolve has fetched it
+	// Resolve has fetched it
+	text, _ := w.clone.git.Run(ctx, "log", "--max-count=1", "--format=%aN <%aE>%n%s", commit, "--")
 	author, subject, _ = strings.Cut(text, "\n")
 	return subject, author
 }
 
-// Visit checks out a commit with its submodules. The clone moves to dir, since the engine reads each path only once in a call.
+// Visit checks out a commit with its submodules.
+// The clone moves to dir, since the engine reads each path only once in a call.
 func (w *Walk) Visit(ctx context.Context, commit, dir string) (*Checkout, error) {
 	if err := os.Rename(w.clone.git.Dir, dir); err != nil {
 		return nil, err
 	}
 	w.clone.git.Dir = dir
-	for _, command := range [][]string{{"checkout", "--quiet", "--force", "--detach", commit}, {"clean", "-ffdxq"}, {"submodule", "--quiet", "sync", "--recursive"}} {
+	for _, command := range [][]string{
+		{"checkout", "--quiet", "--force", "--detach", commit},
+		{"clean", "-ffdxq"},
+		{"submodule", "--quiet", "sync", "--recursive"},
+	} {
 		if _, err := w.clone.git.Run(ctx, command...); err != nil {
 			return nil, err
 		}

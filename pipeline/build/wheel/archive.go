@@ -120,7 +120,8 @@ func (a *archive) checkLayout() error {
 		}
 		stem := strings.TrimSuffix(folder, kind)
 		if dash := strings.LastIndex(stem, "-"); dash < 0 || !a.name.is(stem[:dash], stem[dash+1:]) {
-			return fmt.Errorf("the folder %s does not match the file name; set name and version in the build, not by renaming the file", folder)
+			return fmt.Errorf("the folder %s does not match the file name; "+
+				"set name and version in the build, not by renaming the file", folder)
 		}
 		folders[kind] = folder
 	}

@@ -61,7 +61,8 @@ func describe(path string, metadata headers) (Dist, error) {
 	size, err := io.Copy(sum, file)
 	return Dist{
 		Path: path, File: filepath.Base(path), Name: metadata.get("Name"), Version: metadata.get("Version"),
-		SHA256: hex.EncodeToString(sum.Sum(nil)), Size: size, RequiresPython: metadata.get("Requires-Python"), Metadata: metadata.bytes(),
+		SHA256: hex.EncodeToString(sum.Sum(nil)), Size: size,
+		RequiresPython: metadata.get("Requires-Python"), Metadata: metadata.bytes(),
 	}, err
 }
 
@@ -74,8 +75,10 @@ func OpenSdist(path string) (Dist, error) {
 		return Dist{}, fmt.Errorf("sdist %s: %w", file, err)
 	}
 	d, err := describe(path, parseHeaders(string(text)))
-	if dash := strings.LastIndexByte(stem, '-'); err == nil && (dash < 0 || Normalize(stem[:dash]) != Normalize(d.Name) || !version.Equal(stem[dash+1:], d.Version)) {
-		err = fmt.Errorf("sdist %s: its PKG-INFO has name %q and version %q, unlike the file name; build it with a newer back end", file, d.Name, d.Version)
+	if dash := strings.LastIndexByte(stem, '-'); err == nil &&
+		(dash < 0 || Normalize(stem[:dash]) != Normalize(d.Name) || !version.Equal(stem[dash+1:], d.Version)) {
+		err = fmt.Errorf("sdist %s: its PKG-INFO has name %q and version %q, unlike the file name; "+
+			"build it with a newer back end", file, d.Name, d.Version)
 	}
 	return d, err
 }

@@ -10,7 +10,10 @@ import (
 )
 
 // everywhere matches the libraries of glibc, and those of GCC that no distribution goes without.
-var everywhere = regexp.MustCompile(`^(ld-linux[\w-]*|ld64|lib(c|m|mvec|pthread|dl|rt|util|resolv|anl|BrokenLocale|gcc_s|stdc\+\+))\.so\.\d+$|^libnsl\.so\.1$`)
+var everywhere = regexp.MustCompile(
+	`^(ld-linux[\w-]*|ld64|lib(c|m|mvec|pthread|dl|rt|util|resolv|anl|BrokenLocale|gcc_s|stdc\+\+))\.so\.\d+$|` +
+		`^libnsl\.so\.1$`,
+)
 
 // Outside names those of the needed libraries that neither the wheel nor the siblings hold.
 // It leaves out those that every glibc Linux has. Sorted.
@@ -20,7 +23,9 @@ func (w *Wheel) Outside(needed []string, siblings []*Wheel) ([]string, error) {
 		err := holder.eachFile(func(entry *zip.File) error {
 			// A wheel has no links, so libx.so.1.2 may stand for libx.so.1.
 			file := path.Base(entry.Name) + "."
-			needed = slices.DeleteFunc(needed, func(library string) bool { return strings.HasPrefix(file, path.Base(library)+".") })
+			needed = slices.DeleteFunc(needed, func(library string) bool {
+				return strings.HasPrefix(file, path.Base(library)+".")
+			})
 			return nil
 		})
 		if err != nil {

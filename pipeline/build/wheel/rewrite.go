@@ -87,7 +87,8 @@ func (c Change) apply(old fileName) (fileName, error) {
 	name.version = cmp.Or(c.Version, old.version)
 	name.platform = cmp.Or(c.Platform, old.platform)
 	if parsed, err := parseFileName(name.String()); err != nil || parsed != name {
-		return name, fmt.Errorf("version %q and platform %q make no wheel name; use a normalised PEP 440 version and a tag such as manylinux_2_28_x86_64", name.version, name.platform)
+		return name, fmt.Errorf("version %q and platform %q make no wheel name; "+
+			"use a normalised PEP 440 version and a tag such as manylinux_2_28_x86_64", name.version, name.platform)
 	}
 	return name, nil
 }

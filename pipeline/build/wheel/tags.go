@@ -40,11 +40,13 @@ func (w *Wheel) Fits(python string) error {
 	own := fmt.Sprint("cp3", minor)
 	accepted := []string{own + "-" + own, own + "-" + own + "t", own + "-none", "py3-none"}
 	for older := range minor + 1 {
-		accepted = append(accepted, fmt.Sprintf("py3%d-none", older), fmt.Sprintf("cp3%d-abi3", older), fmt.Sprintf("cp3%d-abi3t", older))
+		accepted = append(accepted,
+			fmt.Sprintf("py3%d-none", older), fmt.Sprintf("cp3%d-abi3", older), fmt.Sprintf("cp3%d-abi3t", older))
 	}
 	for _, tag := range w.Tags {
 		interpreter, abi, _ := splitTag(tag)
-		if needsGIL := abi == own || abi == "abi3"; slices.Contains(accepted, interpreter+"-"+abi) && (!freeThreaded || !needsGIL) {
+		if needsGIL := abi == own || abi == "abi3"; slices.Contains(accepted, interpreter+"-"+abi) &&
+			(!freeThreaded || !needsGIL) {
 			return nil
 		}
 	}
@@ -72,5 +74,7 @@ func (w *Wheel) Platforms() []string {
 
 // RunsOn reports whether a tag suits a processor, as uname -m names it.
 func (w *Wheel) RunsOn(arch string) bool {
-	return slices.ContainsFunc(w.Platforms(), func(platform string) bool { return platform == "any" || strings.HasSuffix(platform, arch) })
+	return slices.ContainsFunc(w.Platforms(), func(platform string) bool {
+		return platform == "any" || strings.HasSuffix(platform, arch)
+	})
 }

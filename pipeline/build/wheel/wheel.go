@@ -64,7 +64,8 @@ func open(path string) (*Wheel, error) {
 func (a *archive) checkMetadata() error {
 	name, version := a.metadata.get("Name"), a.metadata.get("Version")
 	if !a.name.is(name, version) {
-		return fmt.Errorf("its METADATA has name %q and version %q, unlike the file name; set them in the build, not by renaming the file", name, version)
+		return fmt.Errorf("its METADATA has name %q and version %q, unlike the file name; "+
+			"set them in the build, not by renaming the file", name, version)
 	}
 	return nil
 }
@@ -77,7 +78,8 @@ func (a *archive) checkTags() error {
 	// Tags multiply as they expand; a true one is part of the file name.
 	tooLong := slices.ContainsFunc(tags, func(tag string) bool { return len(tag) > len(a.name.tag()) })
 	if tooLong || !slices.Equal(expandTags(tags...), expandTags(a.name.tag())) {
-		return fmt.Errorf("its WHEEL has the tags %q, unlike the file name; retag it with `wheel tags`, not by renaming the file", tags)
+		return fmt.Errorf("its WHEEL has the tags %q, unlike the file name; "+
+			"retag it with `wheel tags`, not by renaming the file", tags)
 	}
 	return nil
 }

@@ -98,7 +98,8 @@ func (a Aim) judged(run *record.Run) bool {
 	return v != skipped
 }
 
-// Suspects lists what may be the failure: all that the plan has, or as much of it as broke on the last night that ran it.
+// Suspects lists what may be the failure: all that the plan has,
+// or as much of it as broke on the last night that ran it.
 // Of those, what is required comes first, and then what broke last.
 func Suspects(p *plan.Plan, history inventory.Lanes) (suspects []Aim) {
 	var all []Aim

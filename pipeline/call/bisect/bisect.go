@@ -1,4 +1,5 @@
-// Package bisect finds the commit that broke a job, or else the package. It decides what to try next, and tries nothing itself.
+// Package bisect finds the commit that broke a job, or else the package.
+// It decides what to try next, and tries nothing itself.
 package bisect
 
 import (
@@ -112,7 +113,8 @@ func (s *search) find(ctx context.Context) (none summary.Bisection, err error) {
 // onSite gives a night of the commit whose wheels would do, or nil.
 func (s *search) onSite(commit string, suits func(inventory.Lane) bool) *inventory.Lane {
 	for _, night := range s.History {
-		if !s.aim.isBuild() && night.Name == s.aim.Lane && night.Commit == commit && !night.Steps[inventory.Build].Broke && suits(night) {
+		if !s.aim.isBuild() && night.Name == s.aim.Lane && night.Commit == commit &&
+			!night.Steps[inventory.Build].Broke && suits(night) {
 			return &night
 		}
 	}
@@ -141,7 +143,9 @@ func (s *search) run(ctx context.Context, probe Probe) *record.Run {
 }
 
 // note judges a probe, and adds it to the steps.
-func (s *search) note(ctx context.Context, probe Probe, role string, run *record.Run, start time.Time) (verdict, error) {
+func (s *search) note(
+	ctx context.Context, probe Probe, role string, run *record.Run, start time.Time,
+) (verdict, error) {
 	v, why := s.aim.judge(run)
 	if seen := s.aim.failure(run, why); v == bad && s.sought == nil {
 		s.sought = &seen

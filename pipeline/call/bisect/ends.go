@@ -12,13 +12,16 @@ import (
 	"nightwheel/pipeline/record/inventory"
 )
 
-var errNoGood = errors.New("no night is known on which the job passed: give --good REF, or a site or --from that knows of one")
+var errNoGood = errors.New("no night is known on which the job passed: " +
+	"give --good REF, or a site or --from that knows of one")
 
 func (s *search) lastGood(aim Aim) string {
 	if passed, _ := s.History.Course(aim.Lane, aim.step()); passed.Commit != "" || s.From == nil {
 		return passed.Commit
 	}
-	if i := slices.IndexFunc(s.From.Builds, func(b record.Build) bool { return b.Lane == aim.Lane }); i >= 0 && aim.isBuild() {
+	if i := slices.IndexFunc(s.From.Builds, func(b record.Build) bool {
+		return b.Lane == aim.Lane
+	}); i >= 0 && aim.isBuild() {
 		return s.From.Builds[i].LastPassedCommit
 	}
 	job, _ := aim.job(s.From)
@@ -61,7 +64,8 @@ func (s *search) checkBad(ctx context.Context) error {
 }
 
 func (s *search) nothingFails(reason string) error {
-	return fmt.Errorf("nothing fails at %.7s: the jobs that were tried %s. For a flaky failure add --repeat N; for an earlier night's, --bad REF or --locked", s.Bad, reason)
+	return fmt.Errorf("nothing fails at %.7s: the jobs that were tried %s. "+
+		"For a flaky failure add --repeat N; for an earlier night's, --bad REF or --locked", s.Bad, reason)
 }
 
 // lookAtBad runs a whole job, and aims at whatever breaks first.
@@ -106,7 +110,8 @@ func (s *search) checkGood(ctx context.Context) (verdict, inventory.Lane, error)
 	}
 	if v == skipped && err == nil {
 		night, _ := s.History.Course(s.aim.Lane, s.aim.step())
-		if obstacle := s.obstacle(run); night.Commit == s.Good && (obstacle.isBuild() || obstacle.Setup && obstacle.judged(run)) {
+		if obstacle := s.obstacle(run); night.Commit == s.Good &&
+			(obstacle.isBuild() || obstacle.Setup && obstacle.judged(run)) {
 			// It passed once, so whatever stops it today is what there is to find.
 			s.aim = obstacle
 		} else {

@@ -34,7 +34,8 @@ var All = config.Kinds{
 	},
 }
 
-// Runner gives the runner whose keys a platform has. One with none runs on the caller's box: by its socket, or else in the engine.
+// Runner gives the runner whose keys a platform has.
+// One with none runs on the caller's box: by its socket, or else in the engine.
 func Runner(platform config.Platform, bySocket bool, shared *runner.Shared) runner.Runner {
 	switch {
 	case platform.Remote():

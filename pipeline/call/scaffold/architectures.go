@@ -7,7 +7,9 @@ import (
 
 const rocmArchitecture = "gfx942"
 
-var probesModel = regexp.MustCompile(`get_device_(capability|properties)|nvidia-smi|arch=native|ARCHITECTURES\s+"?native`)
+var probesModel = regexp.MustCompile(
+	`get_device_(capability|properties)|nvidia-smi|arch=native|ARCHITECTURES\s+"?native`,
+)
 
 // nameArchitectures tells the build which GPUs to compile for, since it sees none, or says what to change.
 func (s *start) nameArchitectures(t toolchain) {

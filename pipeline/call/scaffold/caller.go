@@ -39,8 +39,10 @@ func Caller(checkout fs.FS, p *plan.Plan) (map[string]string, error) {
 		"Secrets": secrets, "Config": p.Facts.ConfigPath, "RunsOn": "",
 		"Permissions": permissions(p.Config), "TestRegistries": words.Commas(testRegistries(p.Config)...),
 		"Trusted": p.PublishesWith(index.IdentitySecret), "Tags": cmp.Or(p.Config.Version.Tags, "v[0-9]*"),
-		"Releases": slices.ContainsFunc(p.Config.Targets, func(t config.Target) bool { return slices.Contains(t.Takes, config.Releases) }),
-		"Gates":    slices.ContainsFunc(p.Config.Suites, func(s config.Suite) bool { return s.MaxRegression != "" }),
+		"Releases": slices.ContainsFunc(p.Config.Targets, func(t config.Target) bool {
+			return slices.Contains(t.Takes, config.Releases)
+		}),
+		"Gates": slices.ContainsFunc(p.Config.Suites, func(s config.Suite) bool { return s.MaxRegression != "" }),
 	}
 	// To tell that a night is unchanged, the plan makes the lanes' images. The input takes one label.
 	if labels := p.CommonRunner(); len(labels) == 1 {

@@ -52,7 +52,8 @@ func (c cibuildwheel) words(key string) []string {
 // builds is whether its build and skip select a Python.
 func (c cibuildwheel) builds(l lane) bool {
 	id := "cp" + config.Lane{Python: l.Python}.Py() + "-manylinux_x86_64"
-	return (len(c.words("build")) == 0 || slices.ContainsFunc(c.words("build"), selects(id))) && !slices.ContainsFunc(c.words("skip"), selects(id))
+	return (len(c.words("build")) == 0 || slices.ContainsFunc(c.words("build"), selects(id))) &&
+		!slices.ContainsFunc(c.words("skip"), selects(id))
 }
 
 var braces = regexp.MustCompile(`^(.*?)\{([^{}]*)\}(.*)$`)
@@ -60,7 +61,9 @@ var braces = regexp.MustCompile(`^(.*?)\{([^{}]*)\}(.*)$`)
 func selects(id string) func(selector string) bool {
 	return func(selector string) bool {
 		if m := braces.FindStringSubmatch(selector); m != nil {
-			return slices.ContainsFunc(strings.Split(m[2], ","), func(choice string) bool { return selects(id)(m[1] + choice + m[3]) })
+			return slices.ContainsFunc(strings.Split(m[2], ","), func(choice string) bool {
+				return selects(id)(m[1] + choice + m[3])
+			})
 		}
 		matches, _ := path.Match(selector, id)
 		return matches
@@ -83,7 +86,8 @@ func (s *start) takeOver(checkout fs.FS, c cibuildwheel) {
 			s.set("env", name, fmt.Sprint(environment[name]))
 		}
 	}
-	if settings, isTable := c["config-settings"].(map[string]any); isTable && !slices.ContainsFunc(slices.Collect(maps.Values(settings)), isList) {
+	if settings, isTable := c["config-settings"].(map[string]any); isTable &&
+		!slices.ContainsFunc(slices.Collect(maps.Values(settings)), isList) {
 		for _, name := range take("config-settings", slices.Sorted(maps.Keys(settings))) {
 			s.set("config-settings", name, settings[name])
 		}
@@ -104,16 +108,23 @@ func (s *start) takeOver(checkout fs.FS, c cibuildwheel) {
 			for _, m := range projectPath.FindAllStringSubmatch(command, -1) {
 				sources = append(sources, strings.Split(m[2], "/")[0])
 			}
-			s.Run = append(s.Run, strings.NewReplacer("{project}/", "", "{package}/", "", "{project}", ".", "{package}", ".").Replace(command))
+			s.Run = append(s.Run, strings.NewReplacer(
+				"{project}/", "", "{package}/", "", "{project}", ".", "{package}", ".",
+			).Replace(command))
 		}
-		if sources = slices.DeleteFunc(sources, func(name string) bool { return name == s.Tests || !exists(checkout, name) }); len(sources) > 0 {
+		if sources = slices.DeleteFunc(sources, func(name string) bool {
+			return name == s.Tests || !exists(checkout, name)
+		}); len(sources) > 0 {
 			s.Sources = withSettings(checkout, s.Dir, append(sources, s.Tests)...)
 		}
 	} else if len(requires) > 0 {
 		s.Requires = slices.Compact(append(requires, "pytest"))
 	}
 
-	for _, key := range []string{"before-all", "before-build", "before-test", "environment", "config-settings", "test-command", "test-environment", "overrides"} {
+	for _, key := range []string{
+		"before-all", "before-build", "before-test", "environment", "config-settings",
+		"test-command", "test-environment", "overrides",
+	} {
 		if c[key] != nil && !slices.Contains(taken, key) {
 			left = append(left, key)
 		}

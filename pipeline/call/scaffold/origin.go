@@ -6,7 +6,9 @@ import (
 )
 
 // sourceLink is how Dagger links to a file of a module that is a whole repository.
-var sourceLink = regexp.MustCompile(`^https?://([\w.:-]+)/([\w.-]+/[\w.-]+?)(?:\.git)?/(?:tree|src)/([0-9a-f]{40,64})/\w+\.go`)
+var sourceLink = regexp.MustCompile(
+	`^https?://([\w.:-]+)/([\w.-]+/[\w.-]+?)(?:\.git)?/(?:tree|src)/([0-9a-f]{40,64})/\w+\.go`,
+)
 
 // WithOrigin names, in place of OWNER, the repository and the commit of a link to nightwheel's source.
 // With the commit, a repository of that name on another host can only have the same code.
@@ -19,7 +21,10 @@ func WithOrigin(files map[string]string, link string) map[string]string {
 	advice := "This is the commit of nightwheel that wrote this file."
 	var links []string
 	if host == "github.com" {
-		links = []string{"OWNER/nightwheel/main/", repository + "/" + commit + "/", "OWNER/nightwheel/blob/main/", repository + "/blob/" + commit + "/"}
+		links = []string{
+			"OWNER/nightwheel/main/", repository + "/" + commit + "/",
+			"OWNER/nightwheel/blob/main/", repository + "/blob/" + commit + "/",
+		}
 	} else {
 		advice += " It came from " + host + "; the GitHub that runs this must have it too."
 	}

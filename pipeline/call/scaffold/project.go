@@ -107,7 +107,8 @@ func (p metadata) mayRunCMake() bool {
 // versionedByGit is whether the build takes its version from setuptools_scm, or from hatch-vcs which wraps it.
 // To require them is not enough: setuptools_scm also serves only to list files.
 func (p metadata) versionedByGit() bool {
-	asks := p.Tool.SetuptoolsSCM != nil || p.Tool.Hatch.Version.Source == "vcs" || strings.Contains(p.setupPy, "use_scm_version")
+	asks := p.Tool.SetuptoolsSCM != nil || p.Tool.Hatch.Version.Source == "vcs" ||
+		strings.Contains(p.setupPy, "use_scm_version")
 	return asks && p.Project.Version == ""
 }
 

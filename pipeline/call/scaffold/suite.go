@@ -77,7 +77,8 @@ type lists map[string]string
 func (p metadata) testRequirements(checkout fs.FS, dir string) []string {
 	groups := lists{}
 	for name := range p.Groups {
-		lines, _ := config.InlineGroups([]string{"--group " + name}, dir, checkout) // a run reports a faulty group, if it uses it
+		// a run reports a faulty group, if it uses it
+		lines, _ := config.InlineGroups([]string{"--group " + name}, dir, checkout)
 		groups[wheel.Normalize(name)] = strings.Join(lines, "\n")
 	}
 	if found := groups.forTests("--group ", ""); found != nil {

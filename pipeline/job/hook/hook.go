@@ -53,7 +53,9 @@ type Caller struct {
 // Call runs a hook, and gives its log and its summary. The error is nil only if it passed.
 func (c Caller) Call(ctx context.Context, hook config.Hook, event Event) (none record.Hook, err error) {
 	// An image of its own, since a hook must also hear of a lane that never got one.
-	image, err := images.Build(ctx, c.Engine, images.Recipe{Base: cmp.Or(hook.Image, c.DefaultImage), Apt: hook.Apt, Dnf: hook.Dnf})
+	image, err := images.Build(ctx, c.Engine, images.Recipe{
+		Base: cmp.Or(hook.Image, c.DefaultImage), Apt: hook.Apt, Dnf: hook.Dnf,
+	})
 	if err != nil {
 		return none, err
 	}

@@ -110,7 +110,8 @@ func (l Launcher) Run(ctx context.Context, r runner.Runner, j Job) (result recor
 	return result, err
 }
 
-// fetchSpy gives a local copy of py-spy, or "". It comes only now so that it is in no image, and costs a good night nothing.
+// fetchSpy gives a local copy of py-spy, or "".
+// It comes only now so that it is in no image, and costs a good night nothing.
 func (l Launcher) fetchSpy(ctx context.Context, j Job) string {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()

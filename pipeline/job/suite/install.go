@@ -23,12 +23,15 @@ import (
 
 // Install does what a user does: it runs the command that installs a lane's wheels, where no test tool is, and
 // loads what they offer. Suites are the lane's. The error is nil only if that worked.
-func (t Tester) Install(ctx context.Context, built build.Result, command string, suites []config.Suite) (result record.Job, err error) {
+func (t Tester) Install(
+	ctx context.Context, built build.Result, command string, suites []config.Suite,
+) (result record.Job, err error) {
 	user, err := built.ForUser(ctx)
 	if err != nil {
 		result = record.Job{Environments: inventory.With(nil, user.Added), Log: t.pipLog(plan.InstallJob(built.Name), err)}
 		if _, ran := errors.AsType[*container.Failure](err); ran {
-			err = job.Failed("pip cannot install what the wheels require; if another index has it, name that in the lane's indexes:\n%v", err)
+			err = job.Failed("pip cannot install what the wheels require; "+
+				"if another index has it, name that in the lane's indexes:\n%v", err)
 		}
 		return result, err
 	}

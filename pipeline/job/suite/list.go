@@ -16,10 +16,13 @@ import (
 const maxList = 8 << 20
 
 // list runs a command that prints a job's commands: on the engine, with no GPU, in the checkout with its history.
-func (t Tester) list(ctx context.Context, j plan.Job, step plan.Step, image images.Image, variables map[string]string) (string, error) {
+func (t Tester) list(
+	ctx context.Context, j plan.Job, step plan.Step, image images.Image, variables map[string]string,
+) (string, error) {
 	const configDir = "/nightwheel/config"
 	facts := maps.Clone(variables)
-	facts["NIGHTWHEEL_SUITE"], facts["NIGHTWHEEL_PLATFORM"], facts["NIGHTWHEEL_CONFIG_DIR"] = j.ID.Suite, j.ID.Platform, configDir
+	facts["NIGHTWHEEL_SUITE"], facts["NIGHTWHEEL_PLATFORM"], facts["NIGHTWHEEL_CONFIG_DIR"] =
+		j.ID.Suite, j.ID.Platform, configDir
 	env, inherited := maps.Clone(facts), image.Inherited(ctx)
 	for _, more := range []map[string]string{j.Env, step.Env} {
 		maps.Copy(env, plan.Expand(more, facts, func(name string) string { return cmp.Or(env[name], inherited(name)) }))
@@ -44,7 +47,8 @@ func (t Tester) list(ctx context.Context, j plan.Job, step plan.Step, image imag
 		return "", fmt.Errorf("the list %q failed: %w", step.Run, err)
 	}
 	if len(out) > maxList {
-		return "", fmt.Errorf("the list %q printed more than %d MiB: it must print only commands, one on a line", step.Run, maxList>>20)
+		return "", fmt.Errorf("the list %q printed more than %d MiB: it must print only commands, one on a line",
+			step.Run, maxList>>20)
 	}
 	return out, nil
 }

@@ -96,7 +96,10 @@ func Connect(stream io.ReadWriteCloser, s Settings) (*Conn, error) {
 	go c.listen(s.Silence)
 	go c.ping()
 
-	hello := message{Op: "hello", Ifname: s.Ifname, Ulimits: s.Ulimits, Silence: s.Silence.Seconds(), Grace: new(s.Grace.Seconds())}
+	hello := message{
+		Op: "hello", Ifname: s.Ifname, Ulimits: s.Ulimits,
+		Silence: s.Silence.Seconds(), Grace: new(s.Grace.Seconds()),
+	}
 	go c.send(hello)
 	reply, err := c.await(unexpected)
 	if err != nil {

@@ -16,7 +16,8 @@ import (
 	"nightwheel/pipeline/plan"
 )
 
-// Requirements writes out what "-r FILE", "-c FILE" and "--group NAME" name: from the tree that is built, else from the config's.
+// Requirements writes out what "-r FILE", "-c FILE" and "--group NAME" name:
+// from the tree that is built, else from the config's.
 func (p Project) Requirements(lines []string) (requirements, constraints []string, err error) {
 	checkouts := []fs.FS{os.DirFS(p.Built.Dir), os.DirFS(p.Config.Dir)}
 	if requirements, constraints, err = config.InlineRequirements(lines, checkouts...); err != nil {
@@ -26,7 +27,8 @@ func (p Project) Requirements(lines []string) (requirements, constraints []strin
 	return requirements, constraints, err
 }
 
-// Sources maps the paths that a suite's containers get of the checkout to local files, and refuses Git LFS pointers among them.
+// Sources maps the paths that a suite's containers get of the checkout to local files,
+// and refuses Git LFS pointers among them.
 // Taking the whole checkout leaves out the packages, which would hide the installed ones.
 func (p Project) Sources(suite config.Suite, packages []string) (map[string]string, error) {
 	files, err := p.gather(suite, packages)
@@ -61,7 +63,9 @@ func (p Project) gather(suite config.Suite, packages []string) (map[string]strin
 		if err != nil {
 			return nil, err
 		}
-		isNew := slices.ContainsFunc(p.Built.spared, func(name string) bool { return covers([]string{path.Clean(pattern)}, name) })
+		isNew := slices.ContainsFunc(p.Built.spared, func(name string) bool {
+			return covers([]string{path.Clean(pattern)}, name)
+		})
 		if !found && !isNew && suite.Sources != nil {
 			return nil, fmt.Errorf("suite %s: git tracks no %s; commit it, or take it out of sources", suite.Name, pattern)
 		}

@@ -11,7 +11,8 @@ import (
 	"nightwheel/pipeline/sys/words"
 )
 
-// CheckWheel refuses a wheel that holds one of the checkout's LFS pointers in place of its content, under whatever name.
+// CheckWheel refuses a wheel that holds one of the checkout's LFS pointers in place of its content,
+// under whatever name.
 func (p Project) CheckWheel(w *wheel.Wheel) error {
 	if len(p.Built.Pointers) == 0 {
 		return nil
@@ -62,5 +63,6 @@ func (t *Tree) unfilled(holder string, pointers []string, otherwise string) erro
 	if t.fetched {
 		remedy = "source.repo and --ref fetch no LFS content, so build from a checkout that has it"
 	}
-	return fmt.Errorf("%s a Git LFS pointer in place of the content of %s: %s, or %s", holder, words.Few(5, pointers), remedy, otherwise)
+	return fmt.Errorf("%s a Git LFS pointer in place of the content of %s: %s, or %s",
+		holder, words.Few(5, pointers), remedy, otherwise)
 }

@@ -64,7 +64,8 @@ type Request struct {
 	Commit, Branch string
 }
 
-// Open reads the caller's checkout in dir, and resolves once what gets built. Another repository or ref is fetched beside it.
+// Open reads the caller's checkout in dir, and resolves once what gets built.
+// Another repository or ref is fetched beside it.
 func Open(ctx context.Context, dir string, r Request) (Project, error) {
 	s := r.Source
 	elsewhere := s.Repo != "" || s.Ref != "" || s.Follow != ""
@@ -89,7 +90,9 @@ func Open(ctx context.Context, dir string, r Request) (Project, error) {
 	p := Project{Config: tree, Built: tree, Dir: s.Dir}
 
 	if elsewhere {
-		remote := source.Remote{URL: cmp.Or(s.Repo, dir), Token: r.Token, Ref: s.Ref, Follow: s.Follow, Submodules: s.Submodules}
+		remote := source.Remote{
+			URL: cmp.Or(s.Repo, dir), Token: r.Token, Ref: s.Ref, Follow: s.Follow, Submodules: s.Submodules,
+		}
 		if r.Commit != "" {
 			remote.Ref, remote.Follow = r.Commit, ""
 		}
@@ -104,7 +107,8 @@ func Open(ctx context.Context, dir string, r Request) (Project, error) {
 		p.Built.fetched = true
 	}
 	if r.Commit != "" && r.Commit != p.Built.Commit {
-		return Project{}, fmt.Errorf("the wheels are of commit %.7s, but the source is at %.7s: check out the wheels' commit, or add --ref %[1]s", r.Commit, p.Built.Commit)
+		return Project{}, fmt.Errorf("the wheels are of commit %.7s, but the source is at %.7s: "+
+			"check out the wheels' commit, or add --ref %[1]s", r.Commit, p.Built.Commit)
 	}
 	return p, nil
 }

@@ -37,7 +37,8 @@ func SettingsFiles(dir string) (paths []string) {
 	return slices.Compact(paths)
 }
 
-// settings finds the checkout that has the tests, and its files of settings. Another's were not written for those tests.
+// settings finds the checkout that has the tests, and its files of settings.
+// Another's were not written for those tests.
 func (p Project) settings(tests []string) (*Tree, []string) {
 	tree := p.Built
 	if !slices.ContainsFunc(tests, p.Built.has) && slices.ContainsFunc(tests, p.Config.has) {
