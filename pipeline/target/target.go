@@ -83,7 +83,10 @@ type Keys[T any] interface {
 
 // Kind is a type's line in the table of kinds. defaults gives its keys as they are before the config sets any.
 func Kind[T any, K Keys[T]](name string, defaults func(config.Site, config.CI) K) config.TargetKind {
-	return config.TargetKind{Type: name, New: func(s config.Site, ci config.CI) config.TargetKeys { return defaults(s, ci) }}
+	return config.TargetKind{
+		Type: name,
+		New:  func(s config.Site, ci config.CI) config.TargetKeys { return defaults(s, ci) },
+	}
 }
 
 // Means are what a target may work with.

@@ -37,7 +37,8 @@ type Runtime struct {
 // Vet refuses what an ordinary user cannot have.
 func Vet(p config.Platform, v plan.Vetting) {
 	if p.Privileged {
-		v.Refuse("privileged", "cannot be had under apptainer, which runs as the user who logs in; list what the job needs under devices")
+		v.Refuse("privileged", "cannot be had under apptainer, which runs as the user who logs in; "+
+			"list what the job needs under devices")
 	}
 	if p.Network == "private" {
 		v.Refuse("network", "apptainer gives an ordinary user only the host's network; leave it out")
@@ -49,7 +50,8 @@ func Vet(p config.Platform, v plan.Vetting) {
 		v.Refuse("ipc", "apptainer cannot share the host's /dev/shm without all its devices; leave it out")
 	}
 	for _, mount := range p.Mounts {
-		if parts := strings.Split(mount, ":"); strings.Contains(mount, ",") || len(parts) > 2 && parts[2] != "ro" && parts[2] != "rw" {
+		if parts := strings.Split(mount, ":"); strings.Contains(mount, ",") ||
+			len(parts) > 2 && parts[2] != "ro" && parts[2] != "rw" {
 			v.Refuse("mounts", "apptainer takes no comma in %q, and no option but ro or rw", mount)
 		}
 	}
@@ -83,7 +85,9 @@ func (r Runtime) Ship(ctx context.Context, h *remote.Host, image runner.Image) (
 		return "", nil, err
 	}
 	file, err = r.provide(ctx, h, image)
-	return file, slices.DeleteFunc(env, func(variable string) bool { return !strings.ContainsAny(variable, "\"$`\\\n") }), err
+	return file, slices.DeleteFunc(env, func(variable string) bool {
+		return !strings.ContainsAny(variable, "\"$`\\\n")
+	}), err
 }
 
 func (r Runtime) provide(ctx context.Context, h *remote.Host, image runner.Image) (file string, err error) {
@@ -130,5 +134,7 @@ func (Runtime) Command(c remote.Container, inside []string) ([]string, map[strin
 	}
 	// HOME is the image's own, as under docker. Apptainer lets no option set it without mounting over it.
 	entry := []string{c.Image, "env", "HOME=/root"}
-	return runScript.OnHost(slices.Concat([]string{c.Image, c.GPU}, args, p.RunArgs, c.Extra, entry, c.Env, inside)...), p.Ulimits
+	return runScript.OnHost(
+		slices.Concat([]string{c.Image, c.GPU}, args, p.RunArgs, c.Extra, entry, c.Env, inside)...,
+	), p.Ulimits
 }

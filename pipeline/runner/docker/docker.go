@@ -31,7 +31,10 @@ type Runtime struct {
 func (r Runtime) Check(ctx context.Context, h *remote.Host, gpu string) (findings []runner.Finding) {
 	p := r.Platform
 	if _, err := h.Output(ctx, p.Runtime, "ps", "--quiet"); err != nil {
-		return []runner.Finding{runner.Problem.Says("%s cannot use %s; install it and allow the user, or set runtime: %v", cmp.Or(p.SSH.User, "the caller"), p.Runtime, err)}
+		return []runner.Finding{
+			runner.Problem.Says("%s cannot use %s; install it and allow the user, or set runtime: %v",
+				cmp.Or(p.SSH.User, "the caller"), p.Runtime, err),
+		}
 	}
 	if gpu == "" {
 		return nil
@@ -48,7 +51,8 @@ func (r Runtime) Check(ctx context.Context, h *remote.Host, gpu string) (finding
 
 // Tidy removes the containers with the label that have ended.
 func (r Runtime) Tidy(ctx context.Context, h *remote.Host, label string) {
-	_, _ = h.Output(ctx, r.Platform.Runtime, "container", "prune", "--force", "--filter=label="+label, "--filter=until=10m")
+	_, _ = h.Output(ctx, r.Platform.Runtime,
+		"container", "prune", "--force", "--filter=label="+label, "--filter=until=10m")
 }
 
 // Remove ends the containers with the label.

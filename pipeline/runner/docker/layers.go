@@ -38,7 +38,9 @@ func layersHeld(saved *os.File, held string) (files []string, _ error) {
 		common = max(common, n)
 	}
 	// One file may be a lower layer and an upper one too.
-	return slices.DeleteFunc(slices.Clone(all[:common]), func(file string) bool { return slices.Contains(all[common:], file) }), nil
+	return slices.DeleteFunc(slices.Clone(all[:common]), func(file string) bool {
+		return slices.Contains(all[common:], file)
+	}), nil
 }
 
 func readJSON(saved *os.File, name string, value any) error {

@@ -38,7 +38,9 @@ func (r Runtime) provide(ctx context.Context, h *remote.Host, image runner.Image
 	}
 
 	// Suites with the same requirements have one image.
-	if i := slices.IndexFunc(held, func(n string) bool { return strings.HasPrefix(n, ours) && strings.HasSuffix(n, ":"+hash) }); i >= 0 {
+	if i := slices.IndexFunc(held, func(n string) bool {
+		return strings.HasPrefix(n, ours) && strings.HasSuffix(n, ":"+hash)
+	}); i >= 0 {
 		_, err = h.Output(ctx, runtime, "tag", held[i], name)
 	} else {
 		err = r.send(ctx, h, image, name, held)
@@ -90,7 +92,9 @@ func (r Runtime) fromFile(ctx context.Context, h *remote.Host, image runner.Imag
 	defer saved.Close()
 
 	const newest = 200
-	held = slices.DeleteFunc(slices.Clone(held[:min(len(held), newest)]), func(n string) bool { return strings.Contains(n, "<none>") })
+	held = slices.DeleteFunc(slices.Clone(held[:min(len(held), newest)]), func(n string) bool {
+		return strings.Contains(n, "<none>")
+	})
 	// It fails for no image, or for one that has just gone, and then tells of the others.
 	inspect := []string{r.Platform.Runtime, "image", "inspect", "--format={{range .RootFS.Layers}}{{.}} {{end}}"}
 	layers, _ := h.Output(ctx, append(inspect, held...)...)

@@ -17,7 +17,9 @@ func Complete(t config.Table, p *config.Platform) {
 
 	ssh.Require("user")
 	if p.SSH.CheckHostKeys && !ssh.Has("known-hosts") {
-		ssh.Get("known-hosts").Fail("is required: commit what ssh-keyscan prints for the hosts, or set check-host-keys = false")
+		ssh.Get("known-hosts").Fail(
+			"is required: commit what ssh-keyscan prints for the hosts, or set check-host-keys = false",
+		)
 	}
 	ssh.Get("known-hosts").Exists(p.SSH.KnownHosts)
 }

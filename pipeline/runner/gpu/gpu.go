@@ -78,7 +78,9 @@ func Wait(ctx context.Context, vendor string, exec Exec, budget, pause time.Dura
 		return Found{}, context.Cause(ctx)
 	}
 	said = slices.DeleteFunc(said, func(s string) bool { return s == "" })
-	return Found{}, fmt.Errorf("the %s driver did not answer in %s (%s); check that it is loaded and that the container gets its devices", vendor, budget, strings.Join(said, "; "))
+	return Found{}, fmt.Errorf("the %s driver did not answer in %s (%s); "+
+		"check that it is loaded and that the container gets its devices",
+		vendor, budget, strings.Join(said, "; "))
 }
 
 // An idle driver holds a few hundred MiB, and more of a larger GPU.
@@ -99,5 +101,6 @@ func InUse(devices []Device) string {
 	if len(busy) == 0 {
 		return ""
 	}
-	return "VRAM is already in use on " + strings.Join(busy, ", ") + "; look for another job or a process that was left behind"
+	return "VRAM is already in use on " + strings.Join(busy, ", ") +
+		"; look for another job or a process that was left behind"
 }

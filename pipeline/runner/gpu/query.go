@@ -91,7 +91,9 @@ func parseAMDSMI(stdout []byte) ([]Device, error) {
 			return nil, errNoList
 		}
 		// Its "MB" are MiB.
-		devices = append(devices, Device{int(number(index)), number(member(usage, "used_vram")), number(member(usage, "total_vram"))})
+		devices = append(devices, Device{
+			int(number(index)), number(member(usage, "used_vram")), number(member(usage, "total_vram")),
+		})
 	}
 	return devices, nil
 }

@@ -58,7 +58,8 @@ func among(cards []Card, list string) (picked []Card, _ error) {
 			i = slices.IndexFunc(cards, func(c Card) bool { return strings.EqualFold(c.UUID, entry) })
 		}
 		if i < 0 || i >= len(cards) {
-			return nil, fmt.Errorf("there is no GPU %s among the %d that %q chooses from: mend the *_VISIBLE_DEVICES of the env file", entry, len(cards), list)
+			return nil, fmt.Errorf("there is no GPU %s among the %d that %q chooses from: "+
+				"mend the *_VISIBLE_DEVICES of the env file", entry, len(cards), list)
 		}
 		picked = append(picked, cards[i])
 	}

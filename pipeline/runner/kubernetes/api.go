@@ -34,7 +34,8 @@ func (r refusal) Error() string { return r.Message }
 
 // passes is whether the same request may be taken later.
 func (r refusal) passes() bool {
-	return r.Code == http.StatusTooManyRequests || r.Code >= http.StatusInternalServerError || strings.Contains(r.Message, "exceeded quota")
+	return r.Code == http.StatusTooManyRequests || r.Code >= http.StatusInternalServerError ||
+		strings.Contains(r.Message, "exceeded quota")
 }
 
 func refusedWith(err error, code int) bool {
@@ -102,9 +103,11 @@ func (a *api) unreached(err error) error {
 		err = failed.Err
 	}
 	if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
-		return fmt.Errorf("the kubeconfig's certificate-authority-data is not that of %s; fetch the kubeconfig again: %w", a.server, err)
+		return fmt.Errorf("the kubeconfig's certificate-authority-data is not that of %s; fetch the kubeconfig again: %w",
+			a.server, err)
 	}
-	return fmt.Errorf("cannot reach the cluster at %s from the engine; check that address, which cannot be the caller's localhost: %w", a.server, err)
+	return fmt.Errorf("cannot reach the cluster at %s from the engine; "+
+		"check that address, which cannot be the caller's localhost: %w", a.server, err)
 }
 
 func refusalOf(response *http.Response) refusal {

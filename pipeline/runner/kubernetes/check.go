@@ -34,7 +34,9 @@ func (c cluster) Check(ctx context.Context, jobs []plan.Job, lanes []runner.Imag
 	}
 	findings := []runner.Finding{runner.OK.Says("%s lets the login run jobs in namespace %s", a.server, a.namespace)}
 	if _, err := a.nodes(ctx); refusedWith(err, http.StatusForbidden) {
-		findings = append(findings, runner.OK.Says("the login may not list the nodes, so a job that fits none will wait for the queue-timeout"))
+		findings = append(findings, runner.OK.Says(
+			"the login may not list the nodes, so a job that fits none will wait for the queue-timeout",
+		))
 	}
 	archOf, byArch := map[string]string{}, map[string][]plan.Job{}
 	for _, lane := range lanes {
@@ -60,7 +62,8 @@ func (a *api) checkPermissions(ctx context.Context) error {
 			question := object{"spec": object{"resourceAttributes": object{
 				"namespace": a.namespace, "group": needed.group, "resource": resource, "subresource": subresource, "verb": verb,
 			}}}
-			if err := a.call(ctx, http.MethodPost, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", question, &review); err != nil {
+			if err := a.call(ctx, http.MethodPost, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+				question, &review); err != nil {
 				return err
 			}
 			if !review.Status.Allowed {
@@ -69,12 +72,14 @@ func (a *api) checkPermissions(ctx context.Context) error {
 		}
 	}
 	if len(missing) > 0 {
-		return fmt.Errorf("in namespace %s, the login may not %s; check kubernetes.namespace, and bind the Role of docs/platforms.md", a.namespace, words.Commas(missing...))
+		return fmt.Errorf("in namespace %s, the login may not %s; "+
+			"check kubernetes.namespace, and bind the Role of docs/platforms.md", a.namespace, words.Commas(missing...))
 	}
 	return nil
 }
 
-// admits has the cluster try the pod against its schema and its policies. A Job would be taken, and then never get its pods.
+// admits has the cluster try the pod against its schema and its policies.
+// A Job would be taken, and then never get its pods.
 func (c cluster) admits(ctx context.Context, a *api, j plan.Job) error {
 	name := newName()
 	pod, err := c.podOf(name, j, c.platform.Registry.Image+":check")
@@ -86,7 +91,8 @@ func (c cluster) admits(ctx context.Context, a *api, j plan.Job) error {
 	if r, ok := errors.AsType[refusal](err); ok && r.passes() {
 		return nil // other jobs may have the quota just now
 	} else if ok {
-		return fmt.Errorf("it refuses the pod; check %s: %w", cmp.Or(c.Template, "the namespace's policies, and meet them in kubernetes.template"), err)
+		return fmt.Errorf("it refuses the pod; check %s: %w",
+			cmp.Or(c.Template, "the namespace's policies, and meet them in kubernetes.template"), err)
 	}
 	return err
 }

@@ -41,7 +41,8 @@ func (a *api) nodes(ctx context.Context) ([]node, error) {
 	return list.Items, err
 }
 
-// fits is an error if the job could not run even on the empty cluster. Where the nodes cannot be listed, the scheduler has the word.
+// fits is an error if the job could not run even on the empty cluster.
+// Where the nodes cannot be listed, the scheduler has the word.
 func (c cluster) fits(ctx context.Context, a *api, j plan.Job) error {
 	pod, err := c.podOf("", j, "")
 	if err != nil {
@@ -74,7 +75,8 @@ func (s podSpec) fits(nodes []node, ranks int) error {
 	for _, why := range slices.Sorted(maps.Keys(unfit)) {
 		reasons = append(reasons, words.Few(3, unfit[why])+": "+why)
 	}
-	return fmt.Errorf("the job needs %s, and %d of the cluster's %d could ever fit it%s; check the suite's nodes and gpus, and kubernetes.template",
+	return fmt.Errorf("the job needs %s, and %d of the cluster's %d could ever fit it%s; "+
+		"check the suite's nodes and gpus, and kubernetes.template",
 		words.Count(ranks, "node"), fit, len(nodes), words.When(len(reasons) > 0, " ("+strings.Join(reasons, "; ")+")"))
 }
 
@@ -85,12 +87,14 @@ func (s podSpec) objection(n node) string {
 			return fmt.Sprintf("no label %s=%s", key, s.NodeSelector[key])
 		}
 	}
-	if terms := s.Affinity.NodeAffinity.Required.NodeSelectorTerms; len(terms) > 0 && !slices.ContainsFunc(terms, n.matches) {
+	if terms := s.Affinity.NodeAffinity.Required.NodeSelectorTerms; len(terms) > 0 &&
+		!slices.ContainsFunc(terms, n.matches) {
 		return "outside the nodeAffinity"
 	}
 	for _, t := range n.Spec.Taints {
 		// Kubernetes' own taints come and go. An admission plugin may tolerate one that is named after a resource of the pod.
-		passing := t.Effect == "PreferNoSchedule" || strings.HasPrefix(t.Key, "node.kubernetes.io/") || s.requests()[t.Key] > 0
+		passing := t.Effect == "PreferNoSchedule" || strings.HasPrefix(t.Key, "node.kubernetes.io/") ||
+			s.requests()[t.Key] > 0
 		if !passing && !slices.ContainsFunc(s.Tolerations, t.toleratedBy) {
 			return "the taint " + t.Key + " is not tolerated"
 		}
@@ -122,7 +126,8 @@ func meets(values map[string]string, requirements []requirement) bool {
 }
 
 func (t taint) toleratedBy(by toleration) bool {
-	return (by.Key == "" || by.Key == t.Key) && (by.Effect == "" || by.Effect == t.Effect) && (by.Operator == "Exists" || by.Value == t.Value)
+	return (by.Key == "" || by.Key == t.Key) && (by.Effect == "" || by.Effect == t.Effect) &&
+		(by.Operator == "Exists" || by.Value == t.Value)
 }
 
 // requests sums those of the containers. A limit counts where there is no request.

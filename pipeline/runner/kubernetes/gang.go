@@ -146,7 +146,8 @@ func (g *gang) settle(ctx context.Context, limit time.Duration) error {
 // remove deletes the Job and its pods. If that fails, its deadline does it.
 func (g *gang) remove(ctx context.Context) {
 	g.stop()
-	_ = g.api.call(context.WithoutCancel(ctx), http.MethodDelete, g.api.jobs()+"/"+g.name+"?propagationPolicy=Background", nil, nil)
+	_ = g.api.call(context.WithoutCancel(ctx), http.MethodDelete,
+		g.api.jobs()+"/"+g.name+"?propagationPolicy=Background", nil, nil)
 }
 
 func count(pods []pod, holds func(pod) bool) (n int) {

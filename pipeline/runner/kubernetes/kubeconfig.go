@@ -80,7 +80,8 @@ func fromKubeconfig(text string, keys Cluster) (_ *api, err error) {
 		return nil, errors.New("is not valid YAML; kubectl config view --kubeconfig FILE names the line")
 	}
 	if yaml.Unmarshal([]byte(text), &file) != nil || len(file.Clusters) == 0 {
-		return nil, errors.New("is not a kubeconfig; it must hold the file's text, not its path or its base64, as with --value file://$HOME/.kube/config")
+		return nil, errors.New("is not a kubeconfig; " +
+			"it must hold the file's text, not its path or its base64, as with --value file://$HOME/.kube/config")
 	}
 	if file.Current == "" && len(file.Contexts) == 1 {
 		file.Current = file.Contexts[0].Name
@@ -107,7 +108,8 @@ func (l login) usable(s server) error {
 	const wayRound = "give it the token of a service account instead, as docs/platforms.md shows"
 	switch helper := cmp.Or(l.Exec.Command, l.Provider.Name); {
 	case cmp.Or(s.AuthorityFile, l.CertificateFile, l.KeyFile) != "":
-		return errors.New("points to other files, which the engine cannot see; give it the output of kubectl config view --minify --flatten")
+		return errors.New("points to other files, which the engine cannot see; " +
+			"give it the output of kubectl config view --minify --flatten")
 	case l.As != "":
 		return errors.New("impersonates another user, which nightwheel does not; " + wayRound)
 	case l.Token != "" || len(l.Certificate) > 0:

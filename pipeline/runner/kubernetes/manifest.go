@@ -37,16 +37,23 @@ func (c cluster) podOf(name string, j plan.Job, image string) (pod object, err e
 	labels, annotations, spec := pod.at("metadata", "labels"), pod.at("metadata", "annotations"), pod.at("spec")
 	labels[jobLabel], labels["app.kubernetes.io/managed-by"] = name, "nightwheel"
 	annotations["nightwheel/tests"] = j.ID.String()
-	annotations.preset(object{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"})
+	annotations.preset(object{
+		"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true",
+	})
 
 	if arch := container.OCIArch(c.arch); arch != "" {
 		selector := spec.at("nodeSelector")
 		if selector.preset(object{archLabel: arch}); selector[archLabel] != arch {
-			return nil, fmt.Errorf("%s selects %v nodes, and lane %s is for %s; take %s out of it, or the lane out of the platform's lanes", c.Template, selector[archLabel], j.ID.Lane, c.arch, archLabel)
+			return nil, fmt.Errorf("%s selects %v nodes, and lane %s is for %s; "+
+				"take %s out of it, or the lane out of the platform's lanes",
+				c.Template, selector[archLabel], j.ID.Lane, c.arch, archLabel)
 		}
 	}
 	spec["restartPolicy"] = "Never"
-	spec.preset(object{"automountServiceAccountToken": false, "enableServiceLinks": false, "terminationGracePeriodSeconds": seconds(runner.WindDown(j))})
+	spec.preset(object{
+		"automountServiceAccountToken": false, "enableServiceLinks": false,
+		"terminationGracePeriodSeconds": seconds(runner.WindDown(j)),
+	})
 	spec.at("affinity", "podAntiAffinity").add("requiredDuringSchedulingIgnoredDuringExecution", object{
 		"topologyKey": "kubernetes.io/hostname", "labelSelector": object{"matchLabels": object{jobLabel: name}},
 	})
@@ -113,7 +120,9 @@ func (c cluster) equip(spec, rank object, j plan.Job) {
 // jobOf is a Job that ends at its deadline, and is removed with its pods soon after it ends.
 // It has the pod's labels too, since a queue such as Kueue looks for its own there.
 func jobOf(name string, pod object, ranks int, deadline, linger time.Duration) object {
-	metadata := object{"name": name, "labels": pod.at("metadata", "labels"), "annotations": pod.at("metadata", "annotations")}
+	metadata := object{
+		"name": name, "labels": pod.at("metadata", "labels"), "annotations": pod.at("metadata", "annotations"),
+	}
 	return object{"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": object{
 		"template": pod, "parallelism": ranks, "completions": ranks, "backoffLimit": 0,
 		"activeDeadlineSeconds": seconds(deadline), "ttlSecondsAfterFinished": seconds(linger),

@@ -66,18 +66,23 @@ func (p pod) over() bool {
 	return p.gone || p.Status.Phase == "Failed" || p.rank().State.Terminated != nil
 }
 
-// nodeLost knows the node controller's mark: the pod is not ready, although the kubelet's last word was that all in it is.
+// nodeLost knows the node controller's mark:
+// the pod is not ready, although the kubelet's last word was that all in it is.
 func (p pod) nodeLost() bool {
 	ready := p.condition("Ready")
-	return ready.Status == "False" && ready.Reason != "ReadinessGatesNotReady" && p.condition("ContainersReady").Status == "True"
+	return ready.Status == "False" && ready.Reason != "ReadinessGatesNotReady" &&
+		p.condition("ContainersReady").Status == "True"
 }
 
-// fault says how the cluster ended the pod, or why it will never run. Only a lack of memory is the project's own failure.
+// fault says how the cluster ended the pod, or why it will never run.
+// Only a lack of memory is the project's own failure.
 func (p pod) fault() error {
 	who := "pod " + p.Metadata.Name + words.Prefixed(" on ", p.Spec.NodeName)
 	disruption, ended := p.condition("DisruptionTarget"), p.rank().State.Terminated
 	switch {
-	case p.nodeLost() || disruption.Status == "True" && disruption.Reason == "DeletionByTaintManager" && p.condition("Ready").Status == "False":
+	case p.nodeLost() ||
+		disruption.Status == "True" && disruption.Reason == "DeletionByTaintManager" &&
+			p.condition("Ready").Status == "False":
 		return fmt.Errorf("the node %s is lost: it has stopped reporting to the cluster", p.Spec.NodeName)
 	case p.Status.Reason == "Evicted":
 		return fmt.Errorf("%s was evicted: %s", who, p.Status.Message)
@@ -93,11 +98,14 @@ func (p pod) fault() error {
 	for _, c := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
 		switch waiting, ended := c.State.Waiting, c.State.Terminated; {
 		case strings.Contains(waiting.Reason, "Image"):
-			return fmt.Errorf("%s %w; check that the nodes reach the registry, and imagePullSecrets in kubernetes.template: %s", who, errPull, waiting.Message)
+			return fmt.Errorf("%s %w; "+
+				"check that the nodes reach the registry, and imagePullSecrets in kubernetes.template: %s",
+				who, errPull, waiting.Message)
 		case strings.HasSuffix(waiting.Reason, "Error"):
 			return fmt.Errorf("%s cannot start: %s", who, waiting.Message)
 		case ended != nil && ended.ExitCode != 0 && p.Status.Phase == "Failed" && p.Metadata.DeletionTimestamp == "":
-			return fmt.Errorf("%s failed: its container %s ended with exit code %d%s", who, c.Name, ended.ExitCode, words.Prefixed(": ", ended.Message))
+			return fmt.Errorf("%s failed: its container %s ended with exit code %d%s",
+				who, c.Name, ended.ExitCode, words.Prefixed(": ", ended.Message))
 		}
 	}
 	if p.gone || p.Metadata.DeletionTimestamp != "" {

@@ -41,7 +41,8 @@ type queue struct {
 
 // gather gives a Job whose pods all run.
 func (c cluster) gather(ctx context.Context, a *api, j plan.Job, image string) (g *gang, pods []pod, err error) {
-	ctx, done := progress.Start(ctx, c.Redactor, "wait for "+words.Count(j.Suite.Nodes, "pod")+" in namespace "+a.namespace)
+	ctx, done := progress.Start(ctx, c.Redactor,
+		"wait for "+words.Count(j.Suite.Nodes, "pod")+" in namespace "+a.namespace)
 	defer done(&err)
 	display := progress.Output(ctx, c.Redactor)
 	defer display.Close()

@@ -35,11 +35,15 @@ type stream struct {
 func (a *api) exec(ctx context.Context, pod, container string, args []string) (*stream, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	query := url.Values{"container": {container}, "command": args, "stdin": {"true"}, "stdout": {"true"}, "stderr": {"true"}}
+	query := url.Values{
+		"container": {container}, "command": args,
+		"stdin": {"true"}, "stdout": {"true"}, "stderr": {"true"},
+	}
 	//nolint:bodyclose // the library does
-	socket, response, err := websocket.Dial(ctx, a.server+a.core("pods/"+pod+"/exec?"+query.Encode()), &websocket.DialOptions{
-		HTTPClient: a.client, HTTPHeader: a.header(), Subprotocols: []string{"v4.channel.k8s.io"},
-	})
+	socket, response, err := websocket.Dial(ctx, a.server+a.core("pods/"+pod+"/exec?"+query.Encode()),
+		&websocket.DialOptions{
+			HTTPClient: a.client, HTTPHeader: a.header(), Subprotocols: []string{"v4.channel.k8s.io"},
+		})
 	if err != nil && response != nil && response.StatusCode != http.StatusSwitchingProtocols {
 		return nil, refusalOf(response)
 	} else if err != nil {

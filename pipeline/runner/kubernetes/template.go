@@ -109,7 +109,8 @@ func parseTemplate(text []byte) (object, error) {
 		return nil, fmt.Errorf("has a value of the wrong type; put quotes around a label that is a number or true: %w", err)
 	}
 	if !typed.Spec.canInstall() {
-		return nil, errors.New("would keep the job from installing its wheel; take out runAsUser, runAsNonRoot and readOnlyRootFilesystem")
+		return nil, errors.New("would keep the job from installing its wheel; " +
+			"take out runAsUser, runAsNonRoot and readOnlyRootFilesystem")
 	}
 	metadata := file.at("metadata")
 	maps.DeleteFunc(metadata, func(key string, _ any) bool { return key != "labels" && key != "annotations" })

@@ -53,7 +53,8 @@ func (c Container) Command(inside []string) []string {
 	for _, name := range slices.Sorted(maps.Keys(limits)) {
 		args = append(args, fmt.Sprintf("--ulimit=%s=%d:%[2]d", name, limits[name]))
 	}
-	return slices.Concat(args, flags("--device=", p.Devices), flags("--volume=", c.volumes()), p.RunArgs, c.Extra, []string{c.Image}, inside)
+	return slices.Concat(args, flags("--device=", p.Devices), flags("--volume=", c.volumes()),
+		p.RunArgs, c.Extra, []string{c.Image}, inside)
 }
 
 func (c Container) gpuArgs() []string {
@@ -70,7 +71,8 @@ func (c Container) gpuArgs() []string {
 		return slices.Concat(flags("--device=", devices), access,
 			[]string{"--security-opt=seccomp=unconfined", "--cap-add=SYS_PTRACE", "--cap-add=IPC_LOCK"})
 	case c.GPU == config.NVIDIA && c.Platform.Runtime == "podman":
-		return append(flags("--device=nvidia.com/gpu=", c.allottedOr("all")), "--security-opt=label=disable", "--cap-add=IPC_LOCK")
+		return append(flags("--device=nvidia.com/gpu=", c.allottedOr("all")),
+			"--security-opt=label=disable", "--cap-add=IPC_LOCK")
 	case c.GPU == config.NVIDIA && c.Allotted != nil:
 		// docker reads the value as CSV, so the list needs quotes of its own.
 		return []string{`--gpus="device=` + strings.Join(c.Allotted, ",") + `"`, "--cap-add=IPC_LOCK"}

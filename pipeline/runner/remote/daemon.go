@@ -66,7 +66,9 @@ func (d daemon) attach(ctx context.Context, container string) (*attachment, erro
 	return link, err
 }
 
-func (d daemon) ask(ctx context.Context, method, path string, body io.Reader, header http.Header) (_ *attachment, answer io.Reader, err error) {
+func (d daemon) ask(
+	ctx context.Context, method, path string, body io.Reader, header http.Header,
+) (_ *attachment, answer io.Reader, err error) {
 	request, err := http.NewRequestWithContext(ctx, method, "http://socket"+path, body)
 	if err != nil {
 		return nil, nil, err

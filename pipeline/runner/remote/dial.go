@@ -80,7 +80,9 @@ func (d *Dialer) Dial(ctx context.Context, name string, port int) (*Host, error)
 	return &Host{Name: name, start: overSSH(client), Close: hangUp}, nil
 }
 
-func (d *Dialer) logIn(ctx context.Context, dial func(context.Context, string, string) (net.Conn, error), user, address string) (*ssh.Client, error) {
+func (d *Dialer) logIn(
+	ctx context.Context, dial func(context.Context, string, string) (net.Conn, error), user, address string,
+) (*ssh.Client, error) {
 	ctx, cancel := context.WithTimeout(ctx, d.timeout)
 	defer cancel()
 	conn, err := dial(ctx, "tcp", address)
@@ -101,7 +103,8 @@ func (d *Dialer) logIn(ctx context.Context, dial func(context.Context, string, s
 	case ctx.Err() != nil:
 		return nil, fmt.Errorf("%s did not answer within %s", address, d.timeout)
 	case err != nil:
-		return nil, fmt.Errorf("cannot log in to %s as %s; check ssh.user and the secret %s: %w", address, user, d.settings.Key, err)
+		return nil, fmt.Errorf("cannot log in to %s as %s; check ssh.user and the secret %s: %w",
+			address, user, d.settings.Key, err)
 	}
 	return ssh.NewClient(session, channels, requests), nil
 }

@@ -55,7 +55,8 @@ func (k knownHosts) verify(address string, _ net.Addr, shown ssh.PublicKey) erro
 	case k.revokes(bare(shown)):
 		return distrust("%s revokes the host key of %s: give the host a new key", k.name, address)
 	case certified && k.revokes(certificate.SignatureKey):
-		return distrust("%s revokes the authority that signed the certificate of %s: have another one sign the host's key", k.name, address)
+		return distrust("%s revokes the authority that signed the certificate of %s: "+
+			"have another one sign the host's key", k.name, address)
 	case among(k.hostKeys(address), bare(shown)):
 		return nil
 	case certified && among(authorities, certificate.SignatureKey):
@@ -66,10 +67,12 @@ func (k knownHosts) verify(address string, _ net.Addr, shown ssh.PublicKey) erro
 	case len(k.keys("", name)) > 0:
 		return distrust("the host key of %s differs from that in %s: find out why before you replace it", address, k.name)
 	case certified:
-		return distrust("%s has no key of %s, nor a %s line for it with the key %s that signed its certificate: add that line, or what ssh-keyscan prints for the host",
+		return distrust("%s has no key of %s, nor a %s line for it with the key %s that signed its certificate: "+
+			"add that line, or what ssh-keyscan prints for the host",
 			k.name, address, authority, ssh.FingerprintSHA256(certificate.SignatureKey))
 	case len(authorities) > 0:
-		return distrust("%s shows no certificate, and %s has only an authority for it: set HostCertificate in its sshd_config, or add what ssh-keyscan prints for it", address, k.name)
+		return distrust("%s shows no certificate, and %s has only an authority for it: "+
+			"set HostCertificate in its sshd_config, or add what ssh-keyscan prints for it", address, k.name)
 	}
 	return distrust("%s has no key of %s: add what ssh-keyscan prints for it", k.name, address)
 }
@@ -82,7 +85,8 @@ func flawOf(c *ssh.Certificate, host string) string {
 	if i := slices.IndexFunc(c.ValidPrincipals, func(pattern string) bool { return matches(pattern, host) }); i >= 0 {
 		principal = c.ValidPrincipals[i]
 	} else if len(c.ValidPrincipals) > 0 {
-		return fmt.Sprintf("is for %s, not %s: call the host by a name that it lists, or have its key signed for this one", words.Few(5, c.ValidPrincipals), host)
+		return fmt.Sprintf("is for %s, not %s: call the host by a name that it lists, or have its key signed for this one",
+			words.Few(5, c.ValidPrincipals), host)
 	}
 	switch now := uint64(time.Now().Unix()); {
 	case c.CertType != ssh.HostCert:

@@ -31,7 +31,8 @@ func BySocket(ctx context.Context, name string, dial Dial) (_ *Host, runtime str
 	d := daemon{dial: dial, caller: rand.Text()}
 	var version struct{ Components []struct{ Name string } }
 	if err := d.call(ctx, http.MethodGet, "/version", nil, &version); err != nil {
-		return nil, "", fmt.Errorf("neither docker nor podman answers at the socket; check that its service runs, and that you may use it: %w", err)
+		return nil, "", fmt.Errorf("neither docker nor podman answers at the socket; "+
+			"check that its service runs, and that you may use it: %w", err)
 	}
 	if runtime = "docker"; strings.Contains(fmt.Sprint(version), "Podman") {
 		runtime = "podman"
@@ -53,7 +54,8 @@ func BySocket(ctx context.Context, name string, dial Dial) (_ *Host, runtime str
 	h := &Host{Name: name, Close: func() {}, start: d.start}
 	socket, err := h.Output(ctx, "bash", "-c", findRuntime, "runtime.sh", runtime, d.caller)
 	if err != nil {
-		return nil, "", fmt.Errorf("the machine behind the socket must let a container mount its root, and have bash and the %s command: %w", runtime, err)
+		return nil, "", fmt.Errorf("the machine behind the socket must let a container mount its root, "+
+			"and have bash and the %s command: %w", runtime, err)
 	}
 	return h.Via(name, "env", "DOCKER_HOST=unix://"+socket, "CONTAINER_HOST=unix://"+socket), runtime, nil
 }
@@ -79,8 +81,9 @@ func (d daemon) start(args []string, s streams) (program, error) {
 	defer cancel()
 	var created struct{ ID string }
 	err := d.call(ctx, http.MethodPost, "/containers/create", map[string]any{
-		"Image": hostImage, "Cmd": slices.Concat(onHost, args), "Labels": map[string]string{"nightwheel": "host", "nightwheel.caller": d.caller},
-		"Env": []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root"},
+		"Image": hostImage, "Cmd": slices.Concat(onHost, args),
+		"Labels": map[string]string{"nightwheel": "host", "nightwheel.caller": d.caller},
+		"Env":    []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root"},
 		// Its input ends when the caller goes away, which is every program's sign to finish.
 		"OpenStdin": true, "StdinOnce": true, "AttachStdin": true, "AttachStdout": true, "AttachStderr": true,
 		"HostConfig": map[string]any{

@@ -64,7 +64,8 @@ func (*Keys) Login(p config.Platform) string { return p.SSH.Key }
 // Vet refuses privileged containers.
 func (*Keys) Vet(p config.Platform, v plan.Vetting) {
 	if fleet.Vet(p, v); p.Privileged && p.Runtime != config.Apptainer {
-		v.Refuse("privileged", "would show a job the GPUs that Slurm gave to others; list what it needs under devices or run-args")
+		v.Refuse("privileged", "would show a job the GPUs that Slurm gave to others; "+
+			"list what it needs under devices or run-args")
 	}
 }
 
@@ -73,7 +74,8 @@ func (k *Keys) Describe(p config.Platform) []plan.Field {
 	c := k.Slurm
 	return []plan.Field{{Label: "slurm", Text: words.Commas(
 		p.SSH.User+"@"+c.Login, words.Prefixed("partition ", c.Partition), words.Prefixed("account ", c.Account),
-		words.Prefixed("constraint ", c.Constraint), strings.Join(c.Options, " "), "up to "+words.Duration(c.QueueTimeout)+" in the queue")}}
+		words.Prefixed("constraint ", c.Constraint), strings.Join(c.Options, " "),
+		"up to "+words.Duration(c.QueueTimeout)+" in the queue")}}
 }
 
 // Open gives the runner.

@@ -49,7 +49,8 @@ func (s slurm) Check(ctx context.Context, jobs []plan.Job, _ []runner.Image) []r
 	defer cancel()
 
 	return append(runner.CheckRequests(jobs, "Slurm on "+login.Name, func(j plan.Job) error {
-		if _, err := login.Output(ctx, append([]string{"sbatch", "--test-only", "--wrap=true"}, s.request(j)...)...); err != nil {
+		if _, err := login.Output(ctx,
+			append([]string{"sbatch", "--test-only", "--wrap=true"}, s.request(j)...)...); err != nil {
 			return fmt.Errorf("check its nodes, gpus and job-timeout, and the slurm table: %w", err)
 		}
 		return nil
@@ -72,7 +73,9 @@ func (s slurm) request(j plan.Job) []string {
 		options = append(options, fmt.Sprint("--gres=gpu:", j.GPUs))
 	}
 	cluster := s.cluster
-	for flag, value := range map[string]string{"--partition=": cluster.Partition, "--account=": cluster.Account, "--constraint=": cluster.Constraint} {
+	for flag, value := range map[string]string{
+		"--partition=": cluster.Partition, "--account=": cluster.Account, "--constraint=": cluster.Constraint,
+	} {
 		if value != "" {
 			options = append(options, flag+value)
 		}
@@ -156,7 +159,8 @@ func (s slurm) Start(ctx context.Context, j plan.Job, image runner.Image) (_ *ru
 }
 
 // hopeless matches the reasons for which a job waits until somebody changes the request or the cluster.
-var hopeless = regexp.MustCompile(`^(Partition(Config|NodeLimit|TimeLimit)|BadConstraints|Invalid(Account|QOS)|(QOS|Assoc)Max\w*Per(Job|Node)\w*)$`)
+var hopeless = regexp.MustCompile(`^(Partition(Config|NodeLimit|TimeLimit)|BadConstraints|Invalid(Account|QOS)|` +
+	`(QOS|Assoc)Max\w*Per(Job|Node)\w*)$`)
 
 func (s slurm) awaitNodes(ctx context.Context, a allocation) (names []string, err error) {
 	ctx, done := progress.Start(ctx, s.Redactor, "wait in Slurm's queue as job "+a.id)

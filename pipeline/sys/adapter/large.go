@@ -77,7 +77,8 @@ func importFolder(local string) *dagger.Directory {
 
 // RunSelf runs this very program anew, in a container that holds nothing else but a volume at that path.
 func RunSelf(ctx context.Context, volume, path string, args []string) (*dagger.Container, error) {
-	return runSelf(ctx, dag.Container().WithMountedCache(path, dag.CacheVolume(volume)).WithEnvVariable("FRESH", rand.Text()), args)
+	return runSelf(ctx,
+		dag.Container().WithMountedCache(path, dag.CacheVolume(volume)).WithEnvVariable("FRESH", rand.Text()), args)
 }
 
 func runSelf(ctx context.Context, c *dagger.Container, args []string) (*dagger.Container, error) {

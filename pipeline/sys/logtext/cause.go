@@ -19,7 +19,8 @@ var (
 		`: (undefined reference to|multiple definition of|cannot find -l|relocation \w+ against .* can ?not be used)`,
 		`^\s*CMake Error`,
 		`^\s*error\[E\d+\]`, // rustc
-		`^\s*ERROR: (Could not|No matching|Cannot install|Invalid requirement|Package .* requires|.* is not a supported wheel)`,
+		`^\s*ERROR: (Could not|No matching|Cannot install|Invalid requirement|`+
+			`Package .* requires|.* is not a supported wheel)`,
 	)
 	leadsToError = anyOf(`In file included from`, `^\s+from \S+:\d+[,:]`,
 		`: [Ii]n (\w+ )*(function|instantiation|constructor|destructor)`, `:\s+(recursively )?required (from|by)`)
@@ -63,7 +64,8 @@ func endsError(line string) bool {
 
 // mayBeError spares most lines of a long log the patterns, which are slow.
 func mayBeError(line []byte) bool {
-	return slices.ContainsFunc([]string{"rror", "RROR", "fatal", "undefined ref", "multiple def", "cannot find", "relocation"},
+	return slices.ContainsFunc(
+		[]string{"rror", "RROR", "fatal", "undefined ref", "multiple def", "cannot find", "relocation"},
 		func(word string) bool { return bytes.Contains(line, []byte(word)) })
 }
 

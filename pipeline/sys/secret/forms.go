@@ -70,7 +70,10 @@ func jsonForms(s string) []string {
 
 func urlForms(s string) []string {
 	strict := strings.ReplaceAll(url.QueryEscape(s), "+", "%20")
-	return []string{strict, strings.ReplaceAll(strict, "%2F", "/"), url.QueryEscape(s), url.PathEscape(s), url.User(s).String()}
+	return []string{
+		strict, strings.ReplaceAll(strict, "%2F", "/"),
+		url.QueryEscape(s), url.PathEscape(s), url.User(s).String(),
+	}
 }
 
 // xmlForms covers Go's encoders, and Python's for text and for attributes.
@@ -84,7 +87,9 @@ func xmlForms(s string) []string {
 
 func base64Forms(s string) []string {
 	var forms []string
-	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.RawStdEncoding, base64.URLEncoding, base64.RawURLEncoding} {
+	for _, encoding := range []*base64.Encoding{
+		base64.StdEncoding, base64.RawStdEncoding, base64.URLEncoding, base64.RawURLEncoding,
+	} {
 		forms = append(forms, encoding.EncodeToString([]byte(s)))
 	}
 	return forms

@@ -46,7 +46,11 @@ func NewGit(o GitOptions) store.Host {
 		"GIT_AUTHOR_NAME=nightwheel", "GIT_AUTHOR_EMAIL=nightwheel@invalid",
 		"GIT_COMMITTER_NAME=nightwheel", "GIT_COMMITTER_EMAIL=nightwheel@invalid")
 	o.Prefix = folderPrefix(o.Prefix)
-	return &branch{GitOptions: o, repo: git.Repo{Dir: filepath.Join(o.Dir, "repo"), Env: env, Remote: o.Repo}, ref: "refs/heads/" + o.Branch}
+	return &branch{
+		GitOptions: o,
+		repo:       git.Repo{Dir: filepath.Join(o.Dir, "repo"), Env: env, Remote: o.Repo},
+		ref:        "refs/heads/" + o.Branch,
+	}
 }
 
 // branch works in a bare clone that has commits and trees, but only the blobs that were asked for.
@@ -73,7 +77,8 @@ func (b *branch) Check(ctx context.Context) error {
 		}
 		// A dry run still logs in to the service that takes pushes.
 		if err := b.push(ctx, "--dry-run", "+"+commit+":"+scaffoldRef); err != nil {
-			return fmt.Errorf("cannot push to %s: %w: check the address, and that the token may write the repository's contents", b.Repo, err)
+			return fmt.Errorf("cannot push to %s: %w: "+
+				"check the address, and that the token may write the repository's contents", b.Repo, err)
 		}
 		return nil
 	})
@@ -159,7 +164,8 @@ func (b *branch) fetch(ctx context.Context) error {
 	case !strings.Contains(heads+"\n", "\t"+b.ref+"\n"):
 		b.tip = ""
 	case !strings.Contains(heads+"\n", b.tip+"\t"+b.ref+"\n") || b.tip == "":
-		if _, err = b.repo.Run(ctx, "fetch", "--quiet", "--no-tags", "--filter=blob:none", "--depth=1", "origin", b.ref); err == nil {
+		if _, err = b.repo.Run(ctx,
+			"fetch", "--quiet", "--no-tags", "--filter=blob:none", "--depth=1", "origin", b.ref); err == nil {
 			b.tip, err = b.repo.Run(ctx, "rev-parse", "FETCH_HEAD")
 		}
 	}
@@ -182,7 +188,10 @@ func (b *branch) land(ctx context.Context, commit string, rewrite bool) (err err
 // push needs no blob that the remote has: it makes no deltas against them, and
 // looks for them in whole trees, not only under the paths that changed.
 func (b *branch) push(ctx context.Context, args ...string) error {
-	command := []string{"-c", "pack.window=0", "-c", "pack.useSparse=false", "-c", streamLarge, "push", "--quiet", "origin"}
+	command := []string{
+		"-c", "pack.window=0", "-c", "pack.useSparse=false", "-c", streamLarge,
+		"push", "--quiet", "origin",
+	}
 	_, err := b.repo.Run(ctx, append(command, args...)...)
 	return err
 }
@@ -229,7 +238,8 @@ func (b *branch) checkSiteSize(ctx context.Context, t *tree) error {
 		total += cmp.Or(entry.Size, recorded)
 	}
 	if total > b.MaxSiteSize {
-		return fmt.Errorf("the site on %s would hold %s, over the limit of %s: lower site.keep-days, publish to an s3 target, or raise max-site-size if the host takes more",
+		return fmt.Errorf("the site on %s would hold %s, over the limit of %s: "+
+			"lower site.keep-days, publish to an s3 target, or raise max-site-size if the host takes more",
 			b.Branch, units.BytesSize(float64(total)), units.BytesSize(float64(b.MaxSiteSize)))
 	}
 	return nil

@@ -17,7 +17,8 @@ const scaffoldRef = "refs/nightwheel/scaffold"
 // lacks the site's pruned wheels and nothing else. It returns the new tip.
 func (b *branch) pushWithoutPruned(ctx context.Context, commit string) (string, error) {
 	const whole = "--depth=2147483647" // unlike --unshallow, also fine if it is whole already
-	if _, err := b.repo.Run(ctx, "fetch", "--quiet", "--no-tags", "--filter=blob:none", whole, "origin", b.tip); err != nil {
+	if _, err := b.repo.Run(ctx,
+		"fetch", "--quiet", "--no-tags", "--filter=blob:none", whole, "origin", b.tip); err != nil {
 		return "", err
 	}
 	pruned, err := b.prunedWheels(ctx, commit)
@@ -34,7 +35,8 @@ func (b *branch) pushWithoutPruned(ctx context.Context, commit string) (string, 
 	if err != nil {
 		return "", err
 	}
-	if err := b.push(ctx, "--atomic", "--force-with-lease="+b.ref+":"+b.tip, tip+":"+b.ref, "+"+scaffold+":"+scaffoldRef); err != nil {
+	if err := b.push(ctx, "--atomic", "--force-with-lease="+b.ref+":"+b.tip,
+		tip+":"+b.ref, "+"+scaffold+":"+scaffoldRef); err != nil {
 		return "", err
 	}
 	// The update has landed. A scaffold that stays is replaced and deleted by the next rewrite.
@@ -72,7 +74,9 @@ func (b *branch) prunedWheels(ctx context.Context, tip string) (map[string][]str
 
 // copyHistory makes again each commit from the first that has a pruned wheel, with the same people,
 // times, message and other files. It returns the copy of tip and the commits that it replaced.
-func (b *branch) copyHistory(ctx context.Context, tip string, pruned map[string][]string) (copied string, replaced []string, err error) {
+func (b *branch) copyHistory(
+	ctx context.Context, tip string, pruned map[string][]string,
+) (copied string, replaced []string, err error) {
 	const ref = "refs/nightwheel/copy"
 	log, err := b.repo.Run(ctx, "log", "-z", "--reverse", "--topo-order", "--date=raw", "--format="+logFormat, tip)
 	if err != nil {
@@ -86,7 +90,8 @@ func (b *branch) copyHistory(ctx context.Context, tip string, pruned map[string]
 	marks := map[string]string{}
 	drops := map[string]map[string]bool{} // the pruned wheels that a commit or its ancestors added
 	for _, commit := range commits {
-		id, parents, root, author, committer, message := commit[0], strings.Fields(commit[1]), commit[2], commit[3], commit[4], commit[5]
+		id, parents, root, author, committer, message :=
+			commit[0], strings.Fields(commit[1]), commit[2], commit[3], commit[4], commit[5]
 		drop := map[string]bool{}
 		for _, name := range pruned[id] {
 			drop[name] = true
@@ -101,7 +106,8 @@ func (b *branch) copyHistory(ctx context.Context, tip string, pruned map[string]
 		replaced = append(replaced, id)
 		drops[id], marks[id] = drop, fmt.Sprintf(":%d", len(replaced))
 
-		fmt.Fprintf(&script, "reset %s\ncommit %[1]s\nmark %s\nauthor %s\ncommitter %s\ndata %d\n%s\n", ref, marks[id], author, committer, len(message), message)
+		fmt.Fprintf(&script, "reset %s\ncommit %[1]s\nmark %s\nauthor %s\ncommitter %s\ndata %d\n%s\n",
+			ref, marks[id], author, committer, len(message), message)
 		verb := "from"
 		for _, parent := range parents {
 			fmt.Fprintln(&script, verb, marks[parent])

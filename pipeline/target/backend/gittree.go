@@ -49,7 +49,10 @@ type spooled struct {
 }
 
 func (b *branch) withTree(ctx context.Context, use func(*tree) error) error {
-	t := &tree{branch: b, blobs: map[string]string{}, added: map[string]spooled{}, removed: map[string]bool{}, read: map[string][]byte{}}
+	t := &tree{
+		branch: b,
+		blobs:  map[string]string{}, added: map[string]spooled{}, removed: map[string]bool{}, read: map[string][]byte{},
+	}
 	if b.tip != "" {
 		listing, err := b.repo.Run(ctx, "ls-tree", "-r", "-z", b.tip)
 		if err != nil {
@@ -165,7 +168,8 @@ func parseBlobs(output string, ids []string) (map[string][]byte, error) {
 
 func (t *tree) Put(_ context.Context, name string, content io.Reader, size int64) error {
 	if limit := t.branch.MaxFileSize; limit > 0 && size > limit {
-		return fmt.Errorf("%s is %s, over the limit of %s for a file on %s: publish to an s3 target, or raise max-file-size if the host takes more",
+		return fmt.Errorf("%s is %s, over the limit of %s for a file on %s: "+
+			"publish to an s3 target, or raise max-file-size if the host takes more",
 			path.Base(name), units.BytesSize(float64(size)), units.BytesSize(float64(limit)), t.branch.Branch)
 	}
 	file, err := os.CreateTemp(t.spool, "")
@@ -222,7 +226,8 @@ func (t *tree) commit(ctx context.Context, message string) (string, error) {
 		start, parents = "--empty", nil
 	}
 
-	ids, err := b.repo.Feed(ctx, files.String(), "-c", streamLarge, "-c", "core.compression=1", "hash-object", "-w", "--no-filters", "--stdin-paths")
+	ids, err := b.repo.Feed(ctx, files.String(),
+		"-c", streamLarge, "-c", "core.compression=1", "hash-object", "-w", "--no-filters", "--stdin-paths")
 	if err != nil {
 		return "", err
 	}

@@ -60,7 +60,8 @@ func NewS3(o S3Options) (store.Host, error) {
 func newBucket(o S3Options, transport http.RoundTripper) (bucket, error) {
 	endpoint, err := url.Parse(o.Endpoint)
 	if err != nil || endpoint.User != nil {
-		return bucket{}, errors.New("the s3 endpoint is not a plain address: write it as https://HOST, and give keys as secrets")
+		return bucket{}, errors.New("the s3 endpoint is not a plain address: " +
+			"write it as https://HOST, and give keys as secrets")
 	}
 	if endpoint.Scheme != "https" && endpoint.Scheme != "http" || strings.Trim(endpoint.Path, "/") != "" {
 		return bucket{}, fmt.Errorf("s3 endpoint %q: write it as https://HOST, without the bucket", o.Endpoint)
@@ -148,7 +149,8 @@ func twin(key string) (string, bool) {
 // unlessRefused forgives a store that has no place for a key that ends in a slash.
 func unlessRefused(err error) error {
 	var answer minio.ErrorResponse
-	if errors.As(err, &answer) && (answer.StatusCode == http.StatusBadRequest || answer.StatusCode == http.StatusConflict) {
+	if errors.As(err, &answer) &&
+		(answer.StatusCode == http.StatusBadRequest || answer.StatusCode == http.StatusConflict) {
 		return nil
 	}
 	return err
@@ -156,7 +158,9 @@ func unlessRefused(err error) error {
 
 func (b bucket) List(ctx context.Context, prefix string) ([]store.Entry, error) {
 	var entries []store.Entry
-	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: b.prefix + prefix, Recursive: true}) {
+	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{
+		Prefix: b.prefix + prefix, Recursive: true,
+	}) {
 		if object.Err != nil {
 			return nil, b.wrap("list", b.prefix+prefix, object.Err)
 		}

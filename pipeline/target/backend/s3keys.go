@@ -28,9 +28,11 @@ func advise(err error, advice string) error {
 	return stall.Blame(advised{err, advice})
 }
 
-// keyAdvice explains an error code by which AWS, MinIO or Aliyun OSS refuses temporary keys. For others it gives nothing.
+// keyAdvice explains an error code by which AWS, MinIO or Aliyun OSS refuses temporary keys.
+// For others it gives nothing.
 func (o S3Options) keyAdvice(code string) string {
-	const renew = "run again with new ones that outlast the night; for a role in GitHub Actions, raise role-duration-seconds"
+	const renew = "run again with new ones that outlast the night; " +
+		"for a role in GitHub Actions, raise role-duration-seconds"
 	expired := code == "ExpiredToken" || code == "TokenRefreshRequired" || code == "SecurityTokenExpired"
 	badToken := code == "InvalidToken" || code == "InvalidTokenId" || code == "InvalidSecurityToken"
 	unknownKey := code == "InvalidAccessKeyId"
@@ -40,12 +42,14 @@ func (o S3Options) keyAdvice(code string) string {
 	case expired:
 		return "the temporary keys have expired: " + renew
 	case o.SessionToken == "" && (badToken || unknownKey && temporary):
-		return fmt.Sprintf("the access key is a temporary one, and its session token is missing: add with-secret --name %s --value env://%[1]s", o.TokenName)
+		return fmt.Sprintf("the access key is a temporary one, and its session token is missing: "+
+			"add with-secret --name %s --value env://%[1]s", o.TokenName)
 	case o.SessionToken != "" && unknownKey:
 		// MinIO forgets keys that have expired.
 		return "the temporary keys have expired, or are another store's: " + renew
 	case badToken:
-		return fmt.Sprintf("the secret %s is not the token of this access key: give the one that came with it, or none for a lasting key", o.TokenName)
+		return fmt.Sprintf("the secret %s is not the token of this access key: "+
+			"give the one that came with it, or none for a lasting key", o.TokenName)
 	}
 	return ""
 }

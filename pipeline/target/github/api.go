@@ -97,7 +97,8 @@ func (r *Repo) callOnce(ctx context.Context, method, path string, body, result a
 	if body != nil {
 		text, _ = json.Marshal(body) // all are plain values
 	}
-	_, err := r.send(ctx, method, r.api+path, io.NewSectionReader(bytes.NewReader(text), 0, int64(len(text))), "application/json", result)
+	_, err := r.send(ctx, method, r.api+path,
+		io.NewSectionReader(bytes.NewReader(text), 0, int64(len(text))), "application/json", result)
 	return err
 }
 
@@ -121,7 +122,9 @@ func list[T any](ctx context.Context, r *Repo, path string) (all []T, _ error) {
 }
 
 // send waits out the rate limits. A request that met one has had no effect.
-func (r *Repo) send(ctx context.Context, method, address string, body *io.SectionReader, kind string, result any) (header http.Header, err error) {
+func (r *Repo) send(
+	ctx context.Context, method, address string, body *io.SectionReader, kind string, result any,
+) (header http.Header, err error) {
 	err = r.Wait.Do(ctx, tries, func(n int) error {
 		if method != http.MethodGet {
 			if err := r.Wait(ctx, time.Until(r.wrote.Add(pause))); err != nil {
@@ -154,15 +157,23 @@ func (r *Repo) send(ctx context.Context, method, address string, body *io.Sectio
 	return header, err
 }
 
-func (r *Repo) exchange(ctx context.Context, method, address string, body *io.SectionReader, kind string) (_ *http.Response, text []byte, _ error) {
+func (r *Repo) exchange(
+	ctx context.Context, method, address string, body *io.SectionReader, kind string,
+) (_ *http.Response, text []byte, _ error) {
 	request, err := http.NewRequestWithContext(ctx, method, address, nil)
 	if err != nil {
 		return nil, nil, err
 	}
-	request.Header = http.Header{"Authorization": {"Bearer " + r.token}, "Accept": {"application/vnd.github+json"}, "X-Github-Api-Version": {"2022-11-28"}}
+	request.Header = http.Header{
+		"Authorization":        {"Bearer " + r.token},
+		"Accept":               {"application/vnd.github+json"},
+		"X-Github-Api-Version": {"2022-11-28"},
+	}
 	if request.ContentLength = body.Size(); body.Size() > 0 {
 		// A repository that was renamed redirects, and the body is then sent again.
-		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(body, 0, body.Size())), nil }
+		request.GetBody = func() (io.ReadCloser, error) {
+			return io.NopCloser(io.NewSectionReader(body, 0, body.Size())), nil
+		}
 		request.Body, _ = request.GetBody()
 		request.Header.Set("Content-Type", kind)
 	}
@@ -186,7 +197,9 @@ func explain(response *http.Response, text []byte) refusal {
 		reasons = append(reasons, cmp.Or(e.Message, words.Join(" ", e.Field, e.Code)))
 	}
 	request := response.Request
-	return refusal{response.StatusCode, words.Join(": ", fmt.Sprintf("%s answers %s to %s %s", request.URL.Host, response.Status, request.Method, request.URL.Path), words.Commas(reasons...))}
+	return refusal{response.StatusCode, words.Join(": ",
+		fmt.Sprintf("%s answers %s to %s %s", request.URL.Host, response.Status, request.Method, request.URL.Path),
+		words.Commas(reasons...))}
 }
 
 // rateLimit reads how long to wait, after that many earlier waits. It goes by GitHub's own clock.
@@ -202,5 +215,6 @@ func rateLimit(response *http.Response, said string, earlier int) (_ time.Durati
 	if response.Header.Get("X-Ratelimit-Remaining") == "0" && noReset == nil && noDate == nil {
 		return time.Unix(reset, 0).Sub(now) + pause, true
 	}
-	return time.Minute << earlier, response.StatusCode == http.StatusTooManyRequests || strings.Contains(said, "rate limit")
+	return time.Minute << earlier,
+		response.StatusCode == http.StatusTooManyRequests || strings.Contains(said, "rate limit")
 }

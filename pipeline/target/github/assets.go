@@ -93,7 +93,8 @@ func (r *Repo) provide(ctx context.Context, release Release, f wheel.Dist, old a
 	case whole && old.Digest == "sha256:"+f.SHA256:
 		return nil
 	case whole && !release.Draft:
-		return refusal{text: fmt.Sprintf("the release %s has a %s that is not known to be this run's: publish the run that made it (rerun --from), or delete it there", release.Tag, f.File)}
+		return refusal{text: fmt.Sprintf("the release %s has a %s that is not known to be this run's: "+
+			"publish the run that made it (rerun --from), or delete it there", release.Tag, f.File)}
 	case old.ID != 0:
 		if err := r.delete(ctx, old.path()); err != nil {
 			return err
@@ -106,11 +107,13 @@ func (r *Repo) provide(ctx context.Context, release Release, f wheel.Dist, old a
 	defer file.Close()
 	var made asset
 	address, _, _ := strings.Cut(release.UploadURL, "{")
-	if _, err := r.send(ctx, http.MethodPost, address+"?name="+url.QueryEscape(f.File), io.NewSectionReader(file, 0, f.Size), "application/octet-stream", &made); err != nil {
+	if _, err := r.send(ctx, http.MethodPost, address+"?name="+url.QueryEscape(f.File),
+		io.NewSectionReader(file, 0, f.Size), "application/octet-stream", &made); err != nil {
 		return fmt.Errorf("upload %s: %w", f.File, err)
 	}
 	if made.Name != f.File {
-		return refusal{text: fmt.Sprintf("GitHub has renamed %s to %s, which pip cannot read: use a version with no epoch", f.File, made.Name)}
+		return refusal{text: fmt.Sprintf("GitHub has renamed %s to %s, which pip cannot read: "+
+			"use a version with no epoch", f.File, made.Name)}
 	}
 	return nil
 }

@@ -50,7 +50,8 @@ func (r *Repo) Releases(ctx context.Context) ([]Release, error) {
 	return list[Release](ctx, r, "/releases")
 }
 
-// Draft gives the release that has the wanted one's tag, or else makes that as a draft. Asking by the tag would find no draft.
+// Draft gives the release that has the wanted one's tag, or else makes that as a draft.
+// Asking by the tag would find no draft.
 func (r *Repo) Draft(ctx context.Context, wanted Release) (release Release, _ error) {
 	wanted.Draft = true
 	err := r.persist(ctx, func() error {

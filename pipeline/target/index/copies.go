@@ -18,7 +18,8 @@ import (
 	"nightwheel/pipeline/sys/words"
 )
 
-// copies are the wheels that the index takes of a lane, under its names, version and tag. It leaves the others as they are.
+// copies are the wheels that the index takes of a lane, under its names, version and tag.
+// It leaves the others as they are.
 func (x index) copies(ctx context.Context, built build.Result) (copies, others []*wheel.Wheel, _ error) {
 	names := map[string]string{}
 	for _, w := range built.Wheels {
@@ -38,7 +39,8 @@ func (x index) copies(ctx context.Context, built build.Result) (copies, others [
 			return nil, nil, err
 		}
 		if slices.ContainsFunc(copies, func(other *wheel.Wheel) bool { return other.File == c.File }) {
-			return nil, nil, job.Failed("two wheels of lane %s would both be %s: put {name} into publish.%s.name", built.Name, c.File, x.planned.Name)
+			return nil, nil, job.Failed("two wheels of lane %s would both be %s: put {name} into publish.%s.name",
+				built.Name, c.File, x.planned.Name)
 		}
 		copies = append(copies, c)
 	}
@@ -71,14 +73,17 @@ func unmet(copies, others []*wheel.Wheel) (notes []string) {
 	return notes
 }
 
-func (x index) copyOf(ctx context.Context, lane build.Lane, w *wheel.Wheel, names map[string]string) (_ *wheel.Wheel, err error) {
+func (x index) copyOf(
+	ctx context.Context, lane build.Lane, w *wheel.Wheel, names map[string]string,
+) (_ *wheel.Wheel, err error) {
 	change := wheel.Change{
 		Name: names[wheel.Normalize(w.Name)], Version: version.Public(w.Version), Siblings: names,
 		Commit: x.Plan.Facts.Commit,
 	}
 	if slices.ContainsFunc(w.Platforms(), func(tag string) bool { return strings.HasPrefix(tag, "linux_") }) {
 		if x.Manylinux == "" {
-			return nil, job.Failed("an index refuses the platform tag of %s: set manylinux on the lane or on publish.%s", w.File, x.planned.Name)
+			return nil, job.Failed("an index refuses the platform tag of %s: set manylinux on the lane or on publish.%s",
+				w.File, x.planned.Name)
 		}
 		if change.Platform, err = lane.ManylinuxTag(ctx, w, x.Manylinux); err != nil {
 			return nil, err
@@ -90,17 +95,21 @@ func (x index) copyOf(ctx context.Context, lane build.Lane, w *wheel.Wheel, name
 // tryImports installs the wheels on the engine, and imports what the first suite does, with its requires and env.
 func (x index) tryImports(ctx context.Context, built build.Result, wheels []*wheel.Wheel) error {
 	first := x.Plan.Config.Suites[0]
-	if !slices.ContainsFunc(x.Plan.Jobs, func(j plan.Job) bool { return j.ID.Lane == built.Name && j.ID.Suite == first.Name }) {
+	if !slices.ContainsFunc(x.Plan.Jobs, func(j plan.Job) bool {
+		return j.ID.Lane == built.Name && j.ID.Suite == first.Name
+	}) {
 		first.Requires, first.Env = nil, nil // they are not meant for this lane
 	}
-	j := launch.OneOff(plan.JobID{Lane: built.Name, Platform: "publish", Suite: x.planned.Name}, config.Suite{Timeout: built.Timeout, Requires: first.Requires})
+	j := launch.OneOff(plan.JobID{Lane: built.Name, Platform: "publish", Suite: x.planned.Name},
+		config.Suite{Timeout: built.Timeout, Requires: first.Requires})
 	j.GPU, j.Env = config.AutoGPU, first.Env
 	e, err := built.ForSuite(ctx, j)
 	if err != nil {
 		return err
 	}
 	result, err := x.Launcher.Run(ctx, x.Launcher.Engine, launch.Job{
-		Job: j, Image: runner.Image{Image: e.Image}, Variables: built.Variables, Wheels: wheels, Imports: built.Imports(first),
+		Job: j, Image: runner.Image{Image: e.Image}, Variables: built.Variables,
+		Wheels: wheels, Imports: built.Imports(first),
 	})
 	if err != nil {
 		return fmt.Errorf("the copy for the index does not work in lane %s: %w\n%s", built.Name, err, result.LastExit().Tail)

@@ -100,7 +100,8 @@ func (h holdings) obstacle() string {
 }
 
 func (x index) releaseRefusal(h holdings) error {
-	return fmt.Errorf("the index already holds %s, and the tag %s names %.7s: a version has the files of one commit, and %w",
+	return fmt.Errorf("the index already holds %s, and the tag %s names %.7s: "+
+		"a version has the files of one commit, and %w",
 		h.obstacle(), x.Plan.Facts.Tag, x.Plan.Facts.Commit, site.ErrReleased)
 }
 

@@ -67,7 +67,8 @@ func (x index) Check(ctx context.Context) (notes []string, err error) {
 	}
 	for _, dir := range slices.Sorted(maps.Keys(names)) {
 		own := lists.SortedSet(names[dir])
-		remarks, err := x.vet(ctx, map[string]string{build.SourceDir: snapshot}, append([]string{"project", path.Join(build.SourceDir, dir)}, own...)...)
+		remarks, err := x.vet(ctx, map[string]string{build.SourceDir: snapshot},
+			append([]string{"project", path.Join(build.SourceDir, dir)}, own...)...)
 		if notes = slices.Concat(notes, x.token.doubts(time.Now(), own...), remarks); err != nil {
 			return notes, err
 		}
@@ -75,7 +76,8 @@ func (x index) Check(ctx context.Context) (notes []string, err error) {
 	return notes, nil
 }
 
-// plannedNames gives by their folders the names that the files will probably go up under, and those of them that are certain.
+// plannedNames gives by their folders the names that the files will probably go up under,
+// and those of them that are certain.
 func (x index) plannedNames() (names map[string][]string, certain []string, _ error) {
 	names = map[string][]string{}
 	add := func(lane plan.Lane, variant string) {
@@ -97,7 +99,8 @@ func (x index) plannedNames() (names map[string][]string, certain []string, _ er
 	}
 	for _, lane := range x.Means.Lanes {
 		decisive := lane.Required || !x.Plan.Config.Lanes[0].Required
-		if err := lane.CanInstall(x.Manylinux); err != nil && decisive && lane.Manylinux == "" && !lane.IsCompanion && x.takesWheelsOf(lane.Planned()) {
+		if err := lane.CanInstall(x.Manylinux); err != nil && decisive && lane.Manylinux == "" &&
+			!lane.IsCompanion && x.takesWheelsOf(lane.Planned()) {
 			return nil, nil, err
 		}
 	}
@@ -121,7 +124,8 @@ func (x index) Stage(ctx context.Context, built build.Result) (target.Staged, er
 	}
 	for _, f := range files {
 		if f.Size > int64(x.MaxFileSize) {
-			return staged, job.Failed("%s has %d bytes, and the index takes %d: make it smaller, or get a higher limit and set publish.%s.max-file-size",
+			return staged, job.Failed("%s has %d bytes, and the index takes %d: "+
+				"make it smaller, or get a higher limit and set publish.%s.max-file-size",
 				f.File, f.Size, x.MaxFileSize, x.planned.Name)
 		}
 		if err := x.token.refusal(time.Now(), f.Name); err != nil {
@@ -137,7 +141,9 @@ func (x index) Stage(ctx context.Context, built build.Result) (target.Staged, er
 
 // Conclude uploads what the index lacks. It compares hashes, since twine's --skip-existing works on PyPI alone.
 // It adds nothing to a version that has, or may have, a file of another commit.
-func (x index) Conclude(ctx context.Context, lanes []target.Staged, verdict gate.Verdict) (done target.Concluded, _ error) {
+func (x index) Conclude(
+	ctx context.Context, lanes []target.Staged, verdict gate.Verdict,
+) (done target.Concluded, _ error) {
 	files, pins, indexes := map[string]wheel.Dist{}, map[string][]string{}, map[string][]string{}
 	// Lanes that are left out may be on the index from an earlier run.
 	built := map[string]wheel.Dist{}
@@ -156,7 +162,9 @@ func (x index) Conclude(ctx context.Context, lanes []target.Staged, verdict gate
 	}
 	if len(files) == 0 {
 		if verdict.Promote && x.Plan.Facts.IsRelease() {
-			done.Warnings = []string{"target " + x.planned.Name + " got nothing of this release, as no lane that passed has a file that it takes"}
+			done.Warnings = []string{
+				"target " + x.planned.Name + " got nothing of this release, as no lane that passed has a file that it takes",
+			}
 		}
 		done.Notes = []string{"nothing uploaded"}
 		return done, nil

@@ -27,7 +27,8 @@ type Keys struct {
 	Trusted bool `toml:"trusted"`
 	// Whether a target with `trusted` uploads a signed attestation with each file.
 	Attest bool `toml:"attest"`
-	// The name under which a nightly is uploaded, as a template of `{name}` and `{variant}`. Each variant needs a name of its own.
+	// The name under which a nightly is uploaded, as a template of `{name}` and `{variant}`.
+	// Each variant needs a name of its own.
 	Package string `toml:"name"`
 	// The platform tag for lanes that have none.
 	Manylinux string `toml:"manylinux" is:"manylinux"`
@@ -43,7 +44,10 @@ type Keys struct {
 
 // Defaults are those of PyPI.
 func Defaults(config.Site, config.CI) *Keys {
-	return &Keys{User: "__token__", Token: "PYPI_TOKEN", Attest: true, Package: "{name}", MaxFileSize: 100 << 20, Files: []string{"wheels", "sdist"}}
+	return &Keys{
+		User: "__token__", Token: "PYPI_TOKEN", Attest: true,
+		Package: "{name}", MaxFileSize: 100 << 20, Files: []string{"wheels", "sdist"},
+	}
 }
 
 var checkTemplate = config.Template(`[\w.-]`, "name", "variant")
@@ -59,7 +63,9 @@ func (k *Keys) Complete(t config.Table) {
 }
 
 func (k *Keys) takesPackage(name string) bool {
-	return k.Packages == nil || slices.ContainsFunc(k.Packages, func(own string) bool { return wheel.Normalize(own) == wheel.Normalize(name) })
+	return k.Packages == nil || slices.ContainsFunc(k.Packages, func(own string) bool {
+		return wheel.Normalize(own) == wheel.Normalize(name)
+	})
 }
 
 // takesWheelsOf is for a lane that is tested. Its companions' wheels are among its own.
@@ -84,17 +90,23 @@ func (k *Keys) wheelLanes(all []plan.Lane) []plan.Lane {
 // sdistLanes are those that make the sdists which it takes.
 func (k *Keys) sdistLanes(all []plan.Lane, facts plan.Facts) []plan.Lane {
 	return slices.DeleteFunc(slices.Clone(all), func(lane plan.Lane) bool {
-		return !lane.MakesSdist || !k.mayTake(lane) || !slices.Contains(k.Files, "sdist") || k.whyNoSdist(plannedName(lane), facts) != ""
+		return !lane.MakesSdist || !k.mayTake(lane) || !slices.Contains(k.Files, "sdist") ||
+			k.whyNoSdist(plannedName(lane), facts) != ""
 	})
 }
 
-// whyNoSdist says why a package's sdist cannot go up. Unlike a wheel's, its name and version lie in code that the user runs.
+// whyNoSdist says why a package's sdist cannot go up.
+// Unlike a wheel's, its name and version lie in code that the user runs.
 func (k *Keys) whyNoSdist(name string, facts plan.Facts) string {
 	renamed := wheel.Normalize(k.PackageName(name, "", facts)) != wheel.Normalize(name)
-	return cmp.Or(words.When(renamed, "it cannot be renamed"), words.When(version.Public(facts.Version) != facts.Version, "it cannot lose the part of its version after the +"))
+	return cmp.Or(
+		words.When(renamed, "it cannot be renamed"),
+		words.When(version.Public(facts.Version) != facts.Version, "it cannot lose the part of its version after the +"),
+	)
 }
 
-// PackageName is the name under which a variant of a package goes to the index. A release keeps its own, with the variant if the template has that.
+// PackageName is the name under which a variant of a package goes to the index.
+// A release keeps its own, with the variant if the template has that.
 func (k *Keys) PackageName(name, variant string, facts plan.Facts) string {
 	template := k.Package
 	if facts.IsRelease() {
@@ -120,7 +132,8 @@ func (k *Keys) Vet(t plan.Target, v plan.Vetting) {
 		name := k.PackageName(plannedName(lane), lane.Variant, v.Facts)
 		switch owner := v.Claim(k.URL+" "+wheel.Normalize(name), lane); {
 		case owner.Dir != lane.Dir:
-			v.Refuse("name", "the packages in %s and %s would both go up as %q; put {name} into it, or list one of them in packages", owner.Dir, lane.Dir, name)
+			v.Refuse("name", "the packages in %s and %s would both go up as %q; "+
+				"put {name} into it, or list one of them in packages", owner.Dir, lane.Dir, name)
 			return
 		case owner.Variant != lane.Variant || name == "":
 			v.Refuse("name", `lane %s has no name of its own for its variant, and would go up as %q; `+
@@ -129,7 +142,8 @@ func (k *Keys) Vet(t plan.Target, v plan.Vetting) {
 		}
 	}
 	if len(untagged) > 0 {
-		v.Warn("target %s: no manylinux tag is set for %s, and PyPI refuses compiled wheels without one", t.Name, words.Commas(untagged...))
+		v.Warn("target %s: no manylinux tag is set for %s, and PyPI refuses compiled wheels without one",
+			t.Name, words.Commas(untagged...))
 	}
 }
 
@@ -156,7 +170,9 @@ func (k *Keys) Describe(t plan.Target, p *plan.Plan) []plan.Field {
 	fields := []plan.Field{{Label: t.Type, Text: words.Commas(cmp.Or(k.URL, "twine's default index"), login)}}
 	for _, lane := range k.wheelLanes(p.Lanes) {
 		name := k.PackageName(plannedName(lane), lane.Variant, p.Facts)
-		fields = append(fields, plan.Field{Label: "lane", Text: lane.Name + " as " + words.Commas(name, cmp.Or(lane.Manylinux, k.Manylinux))})
+		fields = append(fields, plan.Field{
+			Label: "lane", Text: lane.Name + " as " + words.Commas(name, cmp.Or(lane.Manylinux, k.Manylinux)),
+		})
 	}
 	for _, lane := range k.sdistLanes(p.Lanes, p.Facts) {
 		fields = append(fields, plan.Field{Label: "sdist", Text: plannedName(lane)})

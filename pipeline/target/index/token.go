@@ -49,7 +49,8 @@ func readToken(secret, value, upload string) token {
 	return t
 }
 
-// mixedUp knows only that TestPyPI's host is PyPI's after "test.". An address that is neither may be a proxy for one of them.
+// mixedUp knows only that TestPyPI's host is PyPI's after "test.".
+// An address that is neither may be a proxy for one of them.
 func mixedUp(issuer, upload string) bool {
 	address, err := url.Parse(upload)
 	if err != nil || upload == "" {
@@ -88,14 +89,19 @@ func (t *token) add(caveat []byte) {
 // refusal says why the index would not take uploads of these projects with the token.
 func (t token) refusal(now time.Time, projects ...string) error {
 	if t.issuer != "" {
-		return fmt.Errorf("the secret %s is a token of %s, and the target uploads elsewhere: PyPI and TestPyPI each need their own, so change the token or the target's url", t.secret, t.issuer)
+		return fmt.Errorf("the secret %s is a token of %s, and the target uploads elsewhere: "+
+			"PyPI and TestPyPI each need their own, so change the token or the target's url",
+			t.secret, t.issuer)
 	}
 	for _, p := range t.periods {
 		if !now.Before(p.until) {
-			return fmt.Errorf("the token in the secret %s expired at %s: give one that outlasts the night, or get it after the tests and call publish --runs", t.secret, moment(p.until))
+			return fmt.Errorf("the token in the secret %s expired at %s: "+
+				"give one that outlasts the night, or get it after the tests and call publish --runs",
+				t.secret, moment(p.until))
 		}
 		if p.from.Sub(now) > night {
-			return fmt.Errorf("the token in the secret %s is not valid before %s: give another, or check this machine's clock", t.secret, moment(p.from))
+			return fmt.Errorf("the token in the secret %s is not valid before %s: give another, or check this machine's clock",
+				t.secret, moment(p.from))
 		}
 	}
 	for _, project := range projects {
@@ -110,7 +116,8 @@ func (t token) covers(project string) error {
 	name := wheel.Normalize(project)
 	for _, scope := range t.scopes {
 		if !slices.Contains(scope, name) {
-			return fmt.Errorf("the token in the secret %s is for %s, not for %s: give a token for that project, or one for the whole account if the project is new",
+			return fmt.Errorf("the token in the secret %s is for %s, not for %s: "+
+				"give a token for that project, or one for the whole account if the project is new",
 				t.secret, words.Few(5, scope), name)
 		}
 	}
@@ -121,7 +128,8 @@ func (t token) covers(project string) error {
 func (t token) doubts(now time.Time, projects ...string) (notes []string) {
 	for _, p := range t.periods {
 		if p.until.Sub(now) < night {
-			notes = append(notes, fmt.Sprintf("the token in the secret %s expires at %s, and the upload must come before that", t.secret, moment(p.until)))
+			notes = append(notes, fmt.Sprintf("the token in the secret %s expires at %s, and the upload must come before that",
+				t.secret, moment(p.until)))
 		}
 	}
 	for _, project := range projects {

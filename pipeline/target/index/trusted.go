@@ -42,7 +42,8 @@ func (k *Keys) Secrets() []config.Secret {
 
 func (k *Keys) vetLogin(t plan.Target, v plan.Vetting) {
 	if k.Trusted && t.Promotes && v.CI.Reusable {
-		v.Refuse("trusted", "PyPI trusts no job of a reusable workflow; set leave-publish, and publish in a job of your own workflow, as init writes it")
+		v.Refuse("trusted", "PyPI trusts no job of a reusable workflow; "+
+			"set leave-publish, and publish in a job of your own workflow, as init writes it")
 	}
 }
 
@@ -52,7 +53,8 @@ func (x index) identity() (map[string]string, error) {
 		return map[string]string{"TWINE_PASSWORD": x.Token}, nil
 	}
 	if x.Means.Secrets[identityURL] == "" || x.Means.Secrets[IdentitySecret] == "" {
-		return nil, fmt.Errorf("trusted publishing needs a job of GitHub Actions with the permission id-token: write, and %s and %s among the action's secrets", identityURL, IdentitySecret)
+		return nil, fmt.Errorf("trusted publishing needs a job of GitHub Actions with the permission id-token: write, "+
+			"and %s and %s among the action's secrets", identityURL, IdentitySecret)
 	}
 	return map[string]string{identityURL: identityURL, IdentitySecret: IdentitySecret}, nil
 }

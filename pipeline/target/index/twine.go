@@ -30,7 +30,9 @@ var (
 var vetting = []string{"email-validator<=2.4.0", "stdlib-list<=0.12.0", "tomli<=2.5.0"}
 
 // run runs a script in the image of the last lane that has one, and that needs no emulation if there is such a lane.
-func (x index) run(ctx context.Context, mounts map[string]string, script container.Script, args ...string) (_ string, err error) {
+func (x index) run(
+	ctx context.Context, mounts map[string]string, script container.Script, args ...string,
+) (_ string, err error) {
 	var lane build.Lane
 	for _, next := range x.Means.Lanes {
 		if next.Runtime.Exists() && (!lane.Runtime.Exists() || !container.Foreign(next.Arch)) {
@@ -73,7 +75,9 @@ func (x index) run(ctx context.Context, mounts map[string]string, script contain
 }
 
 // ask is run for a script that answers in JSON.
-func (x index) ask(ctx context.Context, answer any, mounts map[string]string, script container.Script, args ...string) error {
+func (x index) ask(
+	ctx context.Context, answer any, mounts map[string]string, script container.Script, args ...string,
+) error {
 	text, err := x.run(ctx, mounts, script, args...)
 	if err != nil {
 		return err

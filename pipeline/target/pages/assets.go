@@ -23,7 +23,8 @@ import (
 	"nightwheel/pipeline/target/site"
 )
 
-// assets writes nothing before the verdict, as nobody can download from a draft, and a failed night is to be no release.
+// assets writes nothing before the verdict,
+// as nobody can download from a draft, and a failed night is to be no release.
 type assets struct {
 	branch
 	repo *github.Repo
@@ -55,12 +56,15 @@ func (a assets) checkOpen(ctx context.Context) error {
 		return nil
 	}
 	all, err := a.repo.Releases(ctx)
-	if err != nil || !slices.ContainsFunc(all, func(r github.Release) bool { return r.Tag == a.facts.Tag && r.Immutable }) {
+	if err != nil || !slices.ContainsFunc(all, func(r github.Release) bool {
+		return r.Tag == a.facts.Tag && r.Immutable
+	}) {
 		return err
 	}
 	links, err := a.links(ctx)
 	if err == nil && !slices.ContainsFunc(links, leadsTo(a.facts.Tag)) {
-		err = fmt.Errorf("the release %s is published and immutable, so it takes no wheel: tag a new version, and leave its release a draft", a.facts.Tag)
+		err = fmt.Errorf("the release %s is published and immutable, so it takes no wheel: "+
+			"tag a new version, and leave its release a draft", a.facts.Tag)
 	}
 	return err
 }
@@ -85,7 +89,8 @@ func (a assets) checkTag(ctx context.Context) error {
 	commit, err := a.repo.CommitOf(ctx, a.facts.Tag)
 	if err == nil && commit != a.facts.Commit {
 		there := cmp.Or(words.Prefixed("names the commit ", version.ShortCommit(commit)), "does not exist")
-		return fmt.Errorf("on %s the tag %s %s, and this run builds %.7s: push the tag, or fetch it again", a.repo.Web, a.facts.Tag, there, a.facts.Commit)
+		return fmt.Errorf("on %s the tag %s %s, and this run builds %.7s: push the tag, or fetch it again",
+			a.repo.Web, a.facts.Tag, there, a.facts.Commit)
 	}
 	return err
 }
@@ -93,15 +98,20 @@ func (a assets) checkTag(ctx context.Context) error {
 func (a assets) Stage(_ context.Context, built build.Result) (target.Staged, error) {
 	for _, f := range a.filesOf(built) {
 		if f.Size >= github.MaxSize {
-			return target.Staged{}, job.Failed("%s has %d bytes, and GitHub takes less than 2 GiB: make it smaller, or use an s3 target", f.File, f.Size)
+			return target.Staged{}, job.Failed("%s has %d bytes, and GitHub takes less than 2 GiB: "+
+				"make it smaller, or use an s3 target", f.File, f.Size)
 		}
 	}
 	return target.Staged{Result: built}, nil
 }
 
 // Conclude fills a draft, publishes it, and only then lets latest/ link to it.
-func (a assets) Conclude(ctx context.Context, staged []target.Staged, verdict gate.Verdict) (done target.Concluded, _ error) {
-	lanes := slices.DeleteFunc(slices.Clone(staged), func(lane target.Staged) bool { return !lane.Wheel || !verdict.Promotes(lane.Name) })
+func (a assets) Conclude(
+	ctx context.Context, staged []target.Staged, verdict gate.Verdict,
+) (done target.Concluded, _ error) {
+	lanes := slices.DeleteFunc(slices.Clone(staged), func(lane target.Staged) bool {
+		return !lane.Wheel || !verdict.Promotes(lane.Name)
+	})
 	if len(lanes) == 0 {
 		return target.Concluded{Notes: []string{"nothing uploaded"}}, a.withdrawAll(ctx, verdict.Yanks)
 	}
@@ -127,7 +137,9 @@ func (a assets) Conclude(ctx context.Context, staged []target.Staged, verdict ga
 			return done, err
 		}
 		// Its page lists the bytes of an earlier promotion, which were installed then.
-		lanes[i].Served = slices.ContainsFunc(lanes[i].Receipt.([]site.Staged), func(place site.Staged) bool { return place.Frozen })
+		lanes[i].Served = slices.ContainsFunc(lanes[i].Receipt.([]site.Staged), func(place site.Staged) bool {
+			return place.Frozen
+		})
 	}
 	if err := a.publish(ctx, release); err != nil {
 		return done, err
@@ -143,7 +155,8 @@ func (a assets) Conclude(ctx context.Context, staged []target.Staged, verdict ga
 		return done, err
 	}
 	if err := a.feature(ctx, release); err != nil {
-		warnings = append(warnings, fmt.Sprintf("mark %s as the latest release of %s by hand: %v", release.Tag, a.repo.Web, err))
+		warnings = append(warnings,
+			fmt.Sprintf("mark %s as the latest release of %s by hand: %v", release.Tag, a.repo.Web, err))
 	}
 	if err := a.prune(ctx); err != nil {
 		warnings = append(warnings, fmt.Sprintf("old pre-releases stay on %s until the next night: %v", a.repo.Web, err))
@@ -186,7 +199,8 @@ func (a assets) fill(ctx context.Context, lanes []target.Staged, promoted []site
 		}
 	}
 	if len(byName) > github.MaxAssets {
-		return none, fmt.Errorf("the run has %d files, and a release takes %d: use fewer lanes, or an s3 target", len(byName), github.MaxAssets)
+		return none, fmt.Errorf("the run has %d files, and a release takes %d: use fewer lanes, or an s3 target",
+			len(byName), github.MaxAssets)
 	}
 	if err := a.checkTag(ctx); err != nil {
 		return none, err
@@ -198,7 +212,9 @@ func (a assets) fill(ctx context.Context, lanes []target.Staged, promoted []site
 		return none, err
 	}
 	return release, a.repo.Upload(ctx, release, slices.DeleteFunc(files, func(f wheel.Dist) bool {
-		return !release.Draft && slices.ContainsFunc(promoted, func(link site.Link) bool { return link.URL == a.repo.Link(release.Tag, f.File) })
+		return !release.Draft && slices.ContainsFunc(promoted, func(link site.Link) bool {
+			return link.URL == a.repo.Link(release.Tag, f.File)
+		})
 	}))
 }
 
@@ -215,11 +231,13 @@ func (a assets) releaseOf(files []wheel.Dist) github.Release {
 	return github.Release{
 		Tag: fmt.Sprintf("%s-%s-%.4x", a.settings.Channel, f.Date, hashes.Sum(nil)), Prerelease: true,
 		Name: words.Join(" ", f.Project.Name, f.Version),
-		Body: fmt.Sprintf("The nightly build of %s, from commit %s. The source archives below hold only its pages.\n\n%s", f.Date, f.Commit, a.owner),
+		Body: fmt.Sprintf("The nightly build of %s, from commit %s. The source archives below hold only its pages.\n\n%s",
+			f.Date, f.Commit, a.owner),
 	}
 }
 
-// publish has a night's tag made on the site's branch: in the history of the code, git describe would take it for a version.
+// publish has a night's tag made on the site's branch:
+// in the history of the code, git describe would take it for a version.
 func (a assets) publish(ctx context.Context, release github.Release) error {
 	if !release.Draft {
 		return nil
@@ -245,7 +263,8 @@ func (a assets) feature(ctx context.Context, release github.Release) error {
 	return a.repo.MakeLatest(ctx, release)
 }
 
-// prune removes the nights' releases that the site no longer links to. It spares recent ones, which another run may be filling.
+// prune removes the nights' releases that the site no longer links to.
+// It spares recent ones, which another run may be filling.
 func (a assets) prune(ctx context.Context) error {
 	if a.facts.IsRelease() || a.settings.KeepDays == 0 {
 		return nil

@@ -33,7 +33,11 @@ type Git struct {
 
 // GitDefaults are those of GitHub Pages.
 func GitDefaults(s config.Site, ci config.CI) *Git {
-	g := &Git{Place: Place{URL: s.URL, Health: s.Health}, Branch: "gh-pages", User: "x-access-token", Token: "GITHUB_TOKEN", MaxFileSize: 100 << 20, MaxSiteSize: 1 << 30}
+	g := &Git{
+		Place:  Place{URL: s.URL, Health: s.Health},
+		Branch: "gh-pages", User: "x-access-token", Token: "GITHUB_TOKEN",
+		MaxFileSize: 100 << 20, MaxSiteSize: 1 << 30,
+	}
 	if ci.Server != "" && ci.Repository != "" {
 		g.Repo = strings.TrimSuffix(ci.Server, "/") + "/" + ci.Repository + ".git"
 	}
@@ -52,7 +56,8 @@ func (g *Git) Vet(t plan.Target, v plan.Vetting) {
 
 // Describe names the branch.
 func (g *Git) Describe(t plan.Target, _ *plan.Plan) []plan.Field {
-	return g.describe(t, cmp.Or(g.Repo, "the repository that CI runs in"), "branch "+g.Branch, words.When(g.RewriteHistory, "history rewritten"))
+	return g.describe(t, cmp.Or(g.Repo, "the repository that CI runs in"),
+		"branch "+g.Branch, words.When(g.RewriteHistory, "history rewritten"))
 }
 
 // Open gives the target.

@@ -25,8 +25,10 @@ func GitHubDefaults(s config.Site, ci config.CI) *GitHub { return &GitHub{*GitDe
 func (g *GitHub) Vet(t plan.Target, v plan.Vetting) {
 	g.Git.Vet(t, v)
 	for _, other := range v.Targets {
-		if theirs, onGit := other.Keys.(interface{ place() string }); onGit && other.Name != t.Name && theirs.place() == g.place() && slices.Contains(other.Takes, v.Facts.Kind()) {
-			v.Refuse("", "writes its %s to the same site as target %s; give it another branch or prefix, or leave one of them out", v.Facts.Kind(), other.Name)
+		if theirs, onGit := other.Keys.(interface{ place() string }); onGit && other.Name != t.Name &&
+			theirs.place() == g.place() && slices.Contains(other.Takes, v.Facts.Kind()) {
+			v.Refuse("", "writes its %s to the same site as target %s; "+
+				"give it another branch or prefix, or leave one of them out", v.Facts.Kind(), other.Name)
 		}
 	}
 }
@@ -51,6 +53,7 @@ func (g *GitHub) Open(t plan.Target, m target.Means) (target.Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	owner := fmt.Sprintf("<!-- nightwheel: %.8x -->", sha256.Sum256(fmt.Appendf(nil, "%q", []string{g.Branch, g.Prefix, b.settings.Channel, wheel.Normalize(m.Identity)})))
+	owner := fmt.Sprintf("<!-- nightwheel: %.8x -->",
+		sha256.Sum256(fmt.Appendf(nil, "%q", []string{g.Branch, g.Prefix, b.settings.Channel, wheel.Normalize(m.Identity)})))
 	return assets{b, repo, owner}, nil
 }

@@ -62,7 +62,9 @@ func install(ctx context.Context, built build.Result, places []site.Staged, from
 	}
 
 	const list = "/nightwheel/requirements.txt"
-	pip := images.Command(images.InstallExactly(list, "--find-links="+page, "--no-cache-dir", "--no-compile", "--retries=1")...)
+	pip := images.Command(
+		images.InstallExactly(list, "--find-links="+page, "--no-cache-dir", "--no-compile", "--retries=1")...,
+	)
 	if base.Scheme == "http" {
 		pip.Args = append(pip.Args, "--trusted-host="+base.Host)
 	}

@@ -1,4 +1,5 @@
-// Package pages holds the targets that keep the site: a git branch, alone or with the releases of GitHub, a bucket, and the folder among a run's artifacts.
+// Package pages holds the targets that keep the site:
+// a git branch, alone or with the releases of GitHub, a bucket, and the folder among a run's artifacts.
 package pages
 
 import (
@@ -38,7 +39,10 @@ type hosted struct {
 }
 
 func newHosted(host store.Host, url string, mayPromote bool, m target.Means) hosted {
-	settings := site.Site{Channel: m.Plan.Channel(), URL: url, KeepDays: m.Plan.Config.Site.KeepDays, Identity: m.Identity, Guest: !mayPromote}
+	settings := site.Site{
+		Channel: m.Plan.Channel(), URL: url, KeepDays: m.Plan.Config.Site.KeepDays,
+		Identity: m.Identity, Guest: !mayPromote,
+	}
 	return hosted{
 		host: host, settings: settings, runID: m.RunID, facts: m.Plan.Facts,
 		health: m.Plan.Config.Site.Health, secrets: m.Secrets,
@@ -99,7 +103,8 @@ func (h hosted) Withdraw(ctx context.Context, yank site.Yank) (repeats []string,
 func (h hosted) build(files []site.File) site.Build {
 	f := h.facts
 	return site.Build{
-		Run: h.runID, Night: f.Night, Project: cmp.Or(f.Project.Name, files[0].Name), Identity: h.settings.Identity, Version: f.Version,
+		Run: h.runID, Night: f.Night,
+		Project: cmp.Or(f.Project.Name, files[0].Name), Identity: h.settings.Identity, Version: f.Version,
 		Date: f.Date, Commit: f.Commit, CommitTime: f.CommitTime, Branch: f.Branch, Tag: f.Tag,
 	}
 }
@@ -128,7 +133,9 @@ func (h hosted) stage(ctx context.Context, built build.Result) (places []site.St
 }
 
 // Conclude records the verdict, and with a promotion moves latest/.
-func (h hosted) Conclude(ctx context.Context, staged []target.Staged, verdict gate.Verdict) (done target.Concluded, _ error) {
+func (h hosted) Conclude(
+	ctx context.Context, staged []target.Staged, verdict gate.Verdict,
+) (done target.Concluded, _ error) {
 	var files []site.File
 	for _, s := range staged {
 		if !verdict.Passed || !verdict.LeavesOut(s.Name) {
@@ -170,7 +177,8 @@ func (h hosted) Conclude(ctx context.Context, staged []target.Staged, verdict ga
 func (h hosted) withoutSecrets(night inventory.Lanes) inventory.Lanes {
 	night, redactor := slices.Clone(night), secret.NewNamedRedactor(h.secrets)
 	for i, lane := range night {
-		night[i].Environments, night[i].Declares = record.RedactEnvironments(redactor, lane.Environments), record.RedactDeclared(redactor, lane.Declares)
+		night[i].Environments, night[i].Declares =
+			record.RedactEnvironments(redactor, lane.Environments), record.RedactDeclared(redactor, lane.Declares)
 	}
 	return night
 }

@@ -32,7 +32,9 @@ func (*Place) IsSite() {}
 
 func (p *Place) describe(t plan.Target, where ...string) []plan.Field {
 	return []plan.Field{
-		{Label: t.Type, Text: words.Commas(append(where, words.Prefixed("under ", p.Prefix), words.When(!p.Health, "no health page"))...)},
+		{Label: t.Type, Text: words.Commas(
+			append(where, words.Prefixed("under ", p.Prefix), words.When(!p.Health, "no health page"))...,
+		)},
 		{Label: "served at", Text: p.URL},
 	}
 }

@@ -15,7 +15,10 @@ type S3 struct {
 
 // S3Defaults name the secrets as AWS's own tools do.
 func S3Defaults(s config.Site, _ config.CI) *S3 {
-	return &S3{Place: Place{URL: s.URL, Health: s.Health}, Bucket: config.Bucket{Addressing: "auto", AccessKey: "AWS_ACCESS_KEY_ID", SecretKey: "AWS_SECRET_ACCESS_KEY"}}
+	return &S3{
+		Place:  Place{URL: s.URL, Health: s.Health},
+		Bucket: config.Bucket{Addressing: "auto", AccessKey: "AWS_ACCESS_KEY_ID", SecretKey: "AWS_SECRET_ACCESS_KEY"},
+	}
 }
 
 // Complete requires the store and the bucket.

@@ -78,7 +78,8 @@ func (b branch) catchUp(ctx context.Context, staged []target.Staged) (warnings [
 		if served, err := b.installIfServed(ctx, lane); err != nil {
 			return nil, err
 		} else if !served {
-			warnings = []string{fmt.Sprintf("the site is on the branch %s, but nothing is served at %s yet, so nobody can install from there. %s",
+			warnings = []string{fmt.Sprintf("the site is on the branch %s, "+
+				"but nothing is served at %s yet, so nobody can install from there. %s",
 				b.name, b.settings.URL, b.remedy())}
 		}
 	}
@@ -86,7 +87,8 @@ func (b branch) catchUp(ctx context.Context, staged []target.Staged) (warnings [
 }
 
 func (b branch) remedy() string {
-	return fmt.Sprintf("On GitHub, open the repository's Settings, then Pages, and deploy from the root of the branch %s. If that is done, check the target's url", b.name)
+	return fmt.Sprintf("On GitHub, open the repository's Settings, then Pages, "+
+		"and deploy from the root of the branch %s. If that is done, check the target's url", b.name)
 }
 
 func (b branch) installIfServed(ctx context.Context, staged target.Staged) (served bool, _ error) {
@@ -113,7 +115,8 @@ func (b branch) neverServed(ctx context.Context) (bool, error) {
 	return len(marks) > 0 && !b.mark.installed.Load() && b.servesNothing(ctx), err
 }
 
-// servesNothing looks for the mark, and for the front pages of a site from elsewhere. Any answer but 404, or none, is left for pip to judge.
+// servesNothing looks for the mark, and for the front pages of a site from elsewhere.
+// Any answer but 404, or none, is left for pip to judge.
 func (b branch) servesNothing(ctx context.Context) bool {
 	client := http.Client{Timeout: stall.Limit(ctx)}
 	return !slices.ContainsFunc([]string{unservedFile, b.settings.Channel + "/index.html", "/"}, func(path string) bool {

@@ -68,7 +68,9 @@ func (k *Keys) Vet(t plan.Target, v plan.Vetting) {
 		}
 		for _, tag := range tags {
 			if owner := v.Claim(k.Image+":"+tag, lane); owner.Name != lane.Name {
-				v.Refuse("", "lanes %s and %s would both be pushed as %s:%s; put {lane} in the tag, or list one of them in lanes", owner.Name, lane.Name, k.Image, tag)
+				v.Refuse("", "lanes %s and %s would both be pushed as %s:%s; "+
+					"put {lane} in the tag, or list one of them in lanes",
+					owner.Name, lane.Name, k.Image, tag)
 				return
 			}
 		}
@@ -80,8 +82,11 @@ func (k *Keys) Describe(t plan.Target, p *plan.Plan) []plan.Field {
 	fields := []plan.Field{{Label: t.Type, Text: k.Image}}
 	for _, lane := range plan.Tested(p.Lanes) {
 		if k.Takes(lane.Name) {
-			own, moving := words.Commas(k.ImageTags(k.Tags, lane, p.Facts)...), words.Commas(k.ImageTags(k.MovingTags, lane, p.Facts)...)
-			fields = append(fields, plan.Field{Label: "lane", Text: lane.Name + " as " + words.Commas(own, words.Prefixed("once promoted ", moving))})
+			own, moving := words.Commas(k.ImageTags(k.Tags, lane, p.Facts)...),
+				words.Commas(k.ImageTags(k.MovingTags, lane, p.Facts)...)
+			fields = append(fields, plan.Field{
+				Label: "lane", Text: lane.Name + " as " + words.Commas(own, words.Prefixed("once promoted ", moving)),
+			})
 		}
 	}
 	return fields

@@ -230,7 +230,8 @@ func (r registry) push(ctx context.Context, built build.Result, address, status 
 	if err != nil {
 		return "", err
 	}
-	reference, err := image.AsPublished().With(container.Change{Labels: mark, Annotations: mark}).Push(ctx, address, r.login())
+	reference, err := image.AsPublished().With(container.Change{Labels: mark, Annotations: mark}).
+		Push(ctx, address, r.login())
 	if err != nil {
 		return "", fmt.Errorf("push %s: %w", address, err)
 	}

@@ -46,7 +46,8 @@ func (s Site) Runs(ctx context.Context) (runs []Run, _ error) {
 		run := Run{Build: r.Build, Ended: r.Time, Promoted: r.Kind == promoted}
 		for _, lane := range r.Inventory {
 			lane.Date, lane.Commit, lane.Branch = r.Build.Date, r.Build.Commit, r.Build.Branch
-			lane.Promoted = run.Promoted && st.yanked(r.Build, lane.Variant) == "" && !(Verdict{Gaps: r.Gaps}).LeavesOut(lane.Name)
+			lane.Promoted = run.Promoted && st.yanked(r.Build, lane.Variant) == "" &&
+				!(Verdict{Gaps: r.Gaps}).LeavesOut(lane.Name)
 			// The cache is saved after the pages. Without it users may lack this night, so no other is skipped for it.
 			lane.Settings = words.When(st.cache.Records[r.path] != nil, lane.Settings)
 			run.Lanes = append(run.Lanes, lane)
@@ -64,7 +65,8 @@ type Kept struct {
 	inventory.Lane
 }
 
-// Download copies a lane's wheels of one night of its History into a folder. It gives none if the site has no such night.
+// Download copies a lane's wheels of one night of its History into a folder.
+// It gives none if the site has no such night.
 func (s Site) Download(ctx context.Context, wanted inventory.Lane, python, dir string) (kept Kept, _ error) {
 	st, err := s.open(ctx)
 	if err != nil {

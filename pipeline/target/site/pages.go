@@ -131,7 +131,8 @@ func (st *state) refFolder(h holding) string {
 // offered returns the wheels that a latest/ or a ref/ lists for a project's newest, or why it lists none.
 func (st *state) offered(h holding) (wheels []file, why string) {
 	if h.yanked != "" {
-		return nil, fmt.Sprintf("Every build of %s that belongs here is yanked. The reason for the newest: %s", h.record.Build.Project, h.yanked)
+		return nil, fmt.Sprintf("Every build of %s that belongs here is yanked. The reason for the newest: %s",
+			h.record.Build.Project, h.yanked)
 	}
 	for _, f := range filesOf(st.heldWith(h)) {
 		if f = st.listed(h.record, f); st.holds(f) {

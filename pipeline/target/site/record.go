@@ -76,7 +76,8 @@ func (f file) path() string { return filesDir + f.SHA256 + "/" + f.Name }
 
 func (f file) isSdist() bool { return strings.HasSuffix(f.Name, wheel.SdistSuffix) }
 
-// hasMetadata is whether that lies beside it, for pip to read in its place. An sdist's may differ from that of its wheel.
+// hasMetadata is whether that lies beside it, for pip to read in its place.
+// An sdist's may differ from that of its wheel.
 func (f file) hasMetadata() bool { return f.URL == "" && !f.isSdist() }
 
 // laneKey is what a site tells lanes apart by.

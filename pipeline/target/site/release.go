@@ -54,7 +54,8 @@ func filesOf(held []holding) (files []file) {
 	return files
 }
 
-// bestFirst puts releases in the order of their versions, so that neither a backport nor a candidate becomes the latest. Nightlies are all alike to it.
+// bestFirst puts releases in the order of their versions,
+// so that neither a backport nor a candidate becomes the latest. Nightlies are all alike to it.
 func bestFirst(a, b holding) int {
 	released := func(h holding) string { return words.When(h.record.Build.Tag != "", h.record.Build.Version) }
 	if released(a) == released(b) {

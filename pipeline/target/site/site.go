@@ -218,7 +218,9 @@ type Exceptions struct {
 // Conclude records the verdict's yanks, then the verdict on all that a run staged,
 // and prunes. It promotes no guest's build, none whose variants are all yanked,
 // and none whose version users already get from another build.
-func (s Site) Conclude(ctx context.Context, b Build, v Verdict, now time.Time) (isPromoted bool, _ Exceptions, _ error) {
+func (s Site) Conclude(
+	ctx context.Context, b Build, v Verdict, now time.Time,
+) (isPromoted bool, _ Exceptions, _ error) {
 	if err := b.check(); err != nil {
 		return false, Exceptions{}, err
 	}

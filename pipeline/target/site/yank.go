@@ -85,7 +85,8 @@ func (s Site) Find(ctx context.Context, project, typed string) (Yank, error) {
 		return Yank{}, noSuchBuild(project, typed, others)
 	}
 	if names := projectNames(matches); project == "" && len(names) > 1 {
-		return Yank{}, fmt.Errorf("several projects have the version %q (%s): put this project's name into [project] in pyproject.toml",
+		return Yank{}, fmt.Errorf("several projects have the version %q (%s): "+
+			"put this project's name into [project] in pyproject.toml",
 			typed, strings.Join(names, ", "))
 	}
 	b := matches[0].record.Build

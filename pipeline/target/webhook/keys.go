@@ -17,7 +17,8 @@ type Keys struct {
 	Secret string `toml:"secret" is:"secret"`
 	// The form of the message: `"slack"` or `"json"`.
 	Format string `toml:"format" enum:"slack,json"`
-	// When it speaks. `"change"` is at the first red night and at the recovery, `"red"` adds every other red night, and `"always"` is every night.
+	// When it speaks. `"change"` is at the first red night and at the recovery,
+	// `"red"` adds every other red night, and `"always"` is every night.
 	When string `toml:"when" enum:"change,red,always"`
 }
 
@@ -40,7 +41,11 @@ func (*Keys) Vet(plan.Target, plan.Vetting) {}
 
 // Describe says when it speaks.
 func (k *Keys) Describe(t plan.Target, _ *plan.Plan) []plan.Field {
-	when := map[string]string{"change": "the first red night and the recovery", "red": "each red night and the recovery", "always": "each night"}
+	when := map[string]string{
+		"change": "the first red night and the recovery",
+		"red":    "each red night and the recovery",
+		"always": "each night",
+	}
 	return []plan.Field{{Label: t.Type, Text: k.Format + ", for " + when[k.When]}}
 }
 
@@ -48,7 +53,8 @@ func (k *Keys) Describe(t plan.Target, _ *plan.Plan) []plan.Field {
 func (k *Keys) Open(_ plan.Target, m target.Means) (target.Listener, error) {
 	address := strings.TrimSpace(m.Secrets.Token(k.Secret))
 	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
-		return nil, errors.New("the secret " + k.Secret + " is no web address: give it the webhook's whole URL, from https:// on")
+		return nil, errors.New("the secret " + k.Secret + " is no web address: " +
+			"give it the webhook's whole URL, from https:// on")
 	}
 	return hook{*k, address}, nil
 }

@@ -52,7 +52,10 @@ func (h hook) post(ctx context.Context, body []byte) error {
 	}
 	request.Header.Set("Content-Type", "application/json")
 	// A redirect would turn the message into a GET, whose 200 means nothing.
-	client := http.Client{Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{
+		Timeout:       patience,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	response, err := client.Do(request)
 	if failed, is := errors.AsType[*url.Error](err); is {
 		return retry.After(time.Second, failed.Err) // without the address

@@ -16,7 +16,8 @@ type Machine struct {
 	Root string
 }
 
-// Mixed has another vendor's GPU at renderD128, and three of AMD's. ROCm counts those as 131, 129, 130, and the PCI bus as 130, 131, 129.
+// Mixed has another vendor's GPU at renderD128, and three of AMD's.
+// ROCm counts those as 131, 129, 130, and the PCI bus as 130, 131, 129.
 // In ROCm's order they are a gfx942, a gfx90a and a gfx1036.
 func Mixed(t *testing.T) Machine {
 	m := Machine{t, t.TempDir()}
@@ -38,7 +39,9 @@ func Mixed(t *testing.T) Machine {
 }
 
 func (m Machine) card(minor int, bus, vendor string) {
-	for name, text := range map[string]string{"vendor": vendor, "mem_info_vram_used": fmt.Sprint(minor << 20), "mem_info_vram_total": "68719476736"} {
+	for name, text := range map[string]string{
+		"vendor": vendor, "mem_info_vram_used": fmt.Sprint(minor << 20), "mem_info_vram_total": "68719476736",
+	} {
 		m.Write("sys/devices/"+bus+"/"+name, text+"\n")
 	}
 	node := fmt.Sprint("renderD", minor)

@@ -61,5 +61,6 @@ func serve(ctx context.Context, session ssh.NewChannel, home string) {
 	cmd.Env = []string{"PATH=" + home + ":" + os.Getenv("PATH"), "HOME=" + home, "SSH_CLIENT=test"}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = channel, channel, channel.Stderr()
 	_ = cmd.Run()
-	_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Code uint32 }{uint32(cmd.ProcessState.ExitCode())}))
+	_, _ = channel.SendRequest("exit-status", false,
+		ssh.Marshal(struct{ Code uint32 }{uint32(cmd.ProcessState.ExitCode())}))
 }

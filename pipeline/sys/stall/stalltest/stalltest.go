@@ -33,7 +33,8 @@ func Context(t *testing.T) context.Context {
 // Want wants the error of a stall at an address, with no other advice after it.
 func Want(t *testing.T, err error, address string) {
 	t.Helper()
-	want := address + " was silent for 2 seconds: check that the server is up and that this machine can reach it, then run again"
+	want := address + " was silent for 2 seconds: " +
+		"check that the server is up and that this machine can reach it, then run again"
 	if err == nil || !strings.HasSuffix(err.Error(), want) {
 		t.Errorf("got %v, want %s", err, want)
 	}
@@ -72,7 +73,10 @@ func InBody(t *testing.T, server string, chosen func(*http.Request) bool) *Stall
 	})
 }
 
-func start(t *testing.T, server string, chosen func(*http.Request) bool, begin func(http.ResponseWriter, *http.Request, http.Handler)) *Staller {
+func start(
+	t *testing.T, server string,
+	chosen func(*http.Request) bool, begin func(http.ResponseWriter, *http.Request, http.Handler),
+) *Staller {
 	target, err := url.Parse(server)
 	expect.NoError(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: target.Scheme, Host: target.Host})

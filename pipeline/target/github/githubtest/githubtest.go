@@ -1,4 +1,5 @@
-// Package githubtest is one repository on a server that behaves as GitHub documents: git, Pages, and the releases' part of the REST API.
+// Package githubtest is one repository on a server that behaves as GitHub documents:
+// git, Pages, and the releases' part of the REST API.
 package githubtest
 
 import (
@@ -66,21 +67,30 @@ func New(t *testing.T, token string) *Server {
 		expect.NoError(t, err)
 	}
 	program, _ := exec.LookPath("git")
-	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Root: Path + ".git", Env: []string{"GIT_PROJECT_ROOT=" + s.Git.Dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=test"}}
+	backend := &cgi.Handler{
+		Path: program, Args: []string{"http-backend"}, Root: Path + ".git",
+		Env: []string{"GIT_PROJECT_ROOT=" + s.Git.Dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=test"},
+	}
 	s.mux.Handle(Path+".git/", backend)
 	s.mux.HandleFunc("GET "+Pages+"/{path...}", s.page)
 	s.mux.HandleFunc("GET "+Path+"/releases/download/{tag}/{name}", s.download)
 	for pattern, answer := range map[string]func(http.ResponseWriter, *http.Request) (int, any){
-		"GET " + api:                                func(http.ResponseWriter, *http.Request) (int, any) { return 200, map[string]bool{"private": s.Private} },
+		"GET " + api: func(http.ResponseWriter, *http.Request) (int, any) {
+			return 200, map[string]bool{"private": s.Private}
+		},
 		"GET " + api + "/commits/tags/{tag...}":     s.commit,
 		"DELETE " + api + "/git/refs/tags/{tag...}": s.deleteTag,
-		"GET " + api + "/releases":                  func(w http.ResponseWriter, r *http.Request) (int, any) { return paged(w, r, s.Releases) },
-		"POST " + api + "/releases":                 s.create,
-		"PATCH " + api + "/releases/{id}":           s.publish,
-		"DELETE " + api + "/releases/{id}":          s.deleteRelease,
-		"GET " + api + "/releases/{id}/assets":      func(w http.ResponseWriter, r *http.Request) (int, any) { return paged(w, r, s.find(r).Assets) },
-		"DELETE " + api + "/releases/assets/{id}":   s.deleteAsset,
-		"POST /uploads/{id}":                        s.upload,
+		"GET " + api + "/releases": func(w http.ResponseWriter, r *http.Request) (int, any) {
+			return paged(w, r, s.Releases)
+		},
+		"POST " + api + "/releases":        s.create,
+		"PATCH " + api + "/releases/{id}":  s.publish,
+		"DELETE " + api + "/releases/{id}": s.deleteRelease,
+		"GET " + api + "/releases/{id}/assets": func(w http.ResponseWriter, r *http.Request) (int, any) {
+			return paged(w, r, s.find(r).Assets)
+		},
+		"DELETE " + api + "/releases/assets/{id}": s.deleteAsset,
+		"POST /uploads/{id}":                      s.upload,
 	} {
 		s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			status, body := http.StatusUnauthorized, any(map[string]string{"message": "Bad credentials"})
@@ -128,14 +138,17 @@ func (s *Server) newID() int64 {
 }
 
 func (s *Server) find(r *http.Request) *Release {
-	return s.Releases[slices.IndexFunc(s.Releases, func(release *Release) bool { return fmt.Sprint(release.ID) == r.PathValue("id") })]
+	return s.Releases[slices.IndexFunc(s.Releases, func(release *Release) bool {
+		return fmt.Sprint(release.ID) == r.PathValue("id")
+	})]
 }
 
 func paged[T any](w http.ResponseWriter, r *http.Request, all []T) (int, any) {
 	done, _ := strconv.Atoi(r.URL.Query().Get("page"))
 	rest := all[min(len(all), done*pageSize):]
 	if len(rest) > pageSize {
-		w.Header().Set("Link", fmt.Sprintf(`<http://%s%s>; rel="first", <http://%[1]s%[2]s?page=%d>; rel="next"`, r.Host, r.URL.Path, done+1))
+		w.Header().Set("Link", fmt.Sprintf(`<http://%s%s>; rel="first", <http://%[1]s%[2]s?page=%d>; rel="next"`,
+			r.Host, r.URL.Path, done+1))
 	}
 	return http.StatusOK, append([]T{}, rest[:min(len(rest), pageSize)]...)
 }
@@ -182,7 +195,8 @@ func (s *Server) deleteTag(_ http.ResponseWriter, r *http.Request) (int, any) {
 func (s *Server) create(_ http.ResponseWriter, r *http.Request) (int, any) {
 	release := &Release{}
 	_ = json.NewDecoder(r.Body).Decode(release)
-	if _, absent := s.Git.Run(r.Context(), "rev-parse", "--verify", release.Target); release.Target != "" && absent != nil {
+	if _, absent := s.Git.Run(r.Context(), "rev-parse", "--verify", release.Target); release.Target != "" &&
+		absent != nil {
 		return http.StatusUnprocessableEntity, map[string]string{"message": "target_commitish is invalid"}
 	}
 	release.ID = s.newID()
@@ -218,7 +232,9 @@ func (s *Server) deleteRelease(_ http.ResponseWriter, r *http.Request) (int, any
 
 func (s *Server) deleteAsset(_ http.ResponseWriter, r *http.Request) (int, any) {
 	for _, release := range s.Releases {
-		release.Assets = slices.DeleteFunc(release.Assets, func(a Asset) bool { return fmt.Sprint(a.ID) == r.PathValue("id") })
+		release.Assets = slices.DeleteFunc(release.Assets, func(a Asset) bool {
+			return fmt.Sprint(a.ID) == r.PathValue("id")
+		})
 	}
 	return http.StatusNoContent, nil
 }
@@ -227,7 +243,10 @@ func (s *Server) upload(_ http.ResponseWriter, r *http.Request) (int, any) {
 	release, name := s.find(r), strings.NewReplacer("!", ".", " ", ".").Replace(r.URL.Query().Get("name"))
 	content, _ := io.ReadAll(r.Body)
 	if r.ContentLength <= 0 || slices.ContainsFunc(release.Assets, func(a Asset) bool { return a.Name == name }) {
-		return http.StatusUnprocessableEntity, map[string]any{"message": "Validation Failed", "errors": []any{map[string]string{"field": "name", "code": "already_exists"}}}
+		return http.StatusUnprocessableEntity, map[string]any{
+			"message": "Validation Failed",
+			"errors":  []any{map[string]string{"field": "name", "code": "already_exists"}},
+		}
 	}
 	a := Asset{s.newID(), name, "uploaded", fmt.Sprintf("sha256:%x", sha256.Sum256(content)), content}
 	release.Assets = append(release.Assets, a)

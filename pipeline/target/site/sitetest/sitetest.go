@@ -35,7 +35,10 @@ import (
 var Now = time.Date(2026, 12, 25, 12, 0, 0, 0, time.UTC)
 
 // Promote is the verdict on a build that is to be promoted.
-var Promote = site.Verdict{Passed: true, Promote: true, Results: []site.Result{{Platform: "box", Python: "3.12", Status: "passed"}}}
+var Promote = site.Verdict{
+	Passed: true, Promote: true,
+	Results: []site.Result{{Platform: "box", Python: "3.12", Status: "passed"}},
+}
 
 // Program returns the path of a program, and skips the test if there is none.
 func Program(t testing.TB, name string) string {
@@ -65,7 +68,9 @@ func Wheel(t testing.TB, name, ver, text string, headers ...string) *wheel.Wheel
 	t.Helper()
 	module := strings.ReplaceAll(wheel.Normalize(name), "-", "_")
 	info := module + "-" + ver + ".dist-info/"
-	headers = append([]string{"Metadata-Version: 2.1", "Name: " + name, "Version: " + ver, "Requires-Python: >=3.8"}, headers...)
+	headers = append([]string{
+		"Metadata-Version: 2.1", "Name: " + name, "Version: " + ver, "Requires-Python: >=3.8",
+	}, headers...)
 
 	var content, record bytes.Buffer
 	archive := zip.NewWriter(&content)
@@ -98,7 +103,10 @@ func Sdist(t testing.TB, name, ver string) wheel.Dist {
 	var content bytes.Buffer
 	packer := gzip.NewWriter(&content)
 	archive := tar.NewWriter(packer)
-	expect.NoError(t, errors.Join(archive.AddFS(fstest.MapFS{stem + "/PKG-INFO": {Data: []byte(info)}}), archive.Close(), packer.Close()))
+	expect.NoError(t, errors.Join(
+		archive.AddFS(fstest.MapFS{stem + "/PKG-INFO": {Data: []byte(info)}}),
+		archive.Close(), packer.Close(),
+	))
 
 	file := filepath.Join(t.TempDir(), stem+wheel.SdistSuffix)
 	expect.NoError(t, os.WriteFile(file, content.Bytes(), 0o644))
@@ -138,7 +146,9 @@ func (r Run) Of(t testing.TB, project string, helpers ...string) Run {
 	r.Project, r.Files = project, nil
 	for _, f := range lanes {
 		for _, name := range append([]string{project}, helpers...) {
-			r.Files = append(r.Files, site.File{Dist: Wheel(t, name, f.Version, f.SHA256).Dist, Variant: f.Variant, Python: f.Python})
+			r.Files = append(r.Files, site.File{
+				Dist: Wheel(t, name, f.Version, f.SHA256).Dist, Variant: f.Variant, Python: f.Python,
+			})
 		}
 	}
 	return r
