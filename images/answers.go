@@ -73,7 +73,7 @@ func unchanged(ctx context.Context, pages map[string]string) bool {
 	return group.Wait() == nil
 }
 
-// fingerprint gives the same text as that of resolve.py.
+// fingerprint gives the same text as that of resolve_pages.py.
 func fingerprint(ctx context.Context, url string) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {

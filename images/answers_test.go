@@ -3,13 +3,11 @@ package images
 import (
 	"archive/zip"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -87,16 +85,8 @@ func TestOnlyAnAnswerThatTheImageAloneDecidedIsFinal(t *testing.T) {
 		{"had", "", "PIP_CONSTRAINT=" + dir + "/more.txt", true},
 		{"had @ " + index.URL + "/had-1-py3-none-any.whl", "", "PIP_UPGRADE=0", false},
 	} {
-		request := fmt.Sprintf(`{"lines": [%q], "constraints": [%q], "wheels": []}`, c.line, c.constraint)
-		expect.NoError(t, os.WriteFile(dir+"/request", []byte(request), 0o644))
-		ask := exec.CommandContext(t.Context(), "python3", "scripts/resolve.py", dir+"/request", t.TempDir())
-		ask.Env = append(os.Environ(), "PIP_CONFIG_FILE="+os.DevNull, "PIP_INDEX_URL="+index.URL,
-			"PIP_EXTRA_INDEX_URL=", "PIP_BREAK_SYSTEM_PACKAGES=1", "PIP_DISABLE_PIP_VERSION_CHECK=1",
-			"PYTHONPATH="+dir, c.setting)
-		text, err := ask.Output()
-		expect.NoError(t, err)
-		var r Resolved
-		expect.NoError(t, json.Unmarshal(text, &r))
+		r := runResolver(t, t.TempDir(), []string{c.line}, []string{c.constraint},
+			"PIP_INDEX_URL="+index.URL, "PYTHONPATH="+dir, c.setting)
 		r.Pages = nil
 
 		asked := false

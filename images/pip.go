@@ -109,6 +109,8 @@ type Resolved struct {
 	Final bool
 }
 
+var resolver = []container.Script{resolve, script("resolve_known.py"), script("resolve_pages.py")}
+
 // Resolve asks pip what it would install. The engine keeps the answer for that date.
 func (i Image) Resolve(ctx context.Context, cache Cache, date string, wanted Wanted) (Resolved, error) {
 	wheels := []map[string]any{}
@@ -129,7 +131,7 @@ func (i Image) Resolve(ctx context.Context, cache Cache, date string, wanted Wan
 	if i.opaque || len(i.pip.Secrets) > 0 {
 		return ask() // only there is all known that the answer depends on
 	}
-	question := fmt.Sprint(string(request), wanted.Python, i.pip.Env, i.Packages, cache.Generation, resolve.Text)
+	question := fmt.Sprint(string(request), wanted.Python, i.pip.Env, i.Packages, cache.Generation, resolver)
 	for _, w := range wanted.Wheels {
 		question = strings.ReplaceAll(question, w.Version, nightlyPart.ReplaceAllString(w.Version, ""))
 	}
@@ -144,7 +146,7 @@ func (i Image) askPip(
 	const file, staleExit = "/opt/nightwheel/resolve.json", 75
 	command := container.Command{
 		Args:    []string{wanted.Python, resolve.Path(), file, cacheDir + "/resolved"},
-		Scripts: []container.Script{resolve},
+		Scripts: resolver,
 	}
 	asked := slices.Clone(wanted.Lines)
 	for _, w := range wanted.Wheels {

@@ -11,19 +11,22 @@ import hashlib
 import json
 import os
 import re
-import ssl
 import subprocess
 import sys
 import tempfile
-import urllib.request
-import zipfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
-from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
 import pip
+
+# An image that sets PYTHONSAFEPATH would not look beside this file.
+sys.path.insert(0, os.path.dirname(__file__))
+
+from resolve_known import Known, remember, save, write_stand_in  # noqa: E402
+from resolve_pages import fingerprints  # noqa: E402
+
+del sys.path[0]
 
 STALE = 75
 NAME_AND_EXTRAS = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[(.*?)\])?")
@@ -49,14 +52,10 @@ def stand_in(wheel: dict[str, Any], request: dict[str, Any], folder: Path, alias
     for extra in sorted(asked):
         if normal(extra) not in map(normal, wheel["extras"]):
             sys.exit(f"{wheel['name']} has no extra {extra}; it has: {', '.join(wheel['extras']) or 'none'}")
-    headers = ["Metadata-Version: 2.1", "Name: " + alias + wheel["name"], "Version: " + wheel["version"]]
-    headers += ["Provides-Extra: " + extra for extra in wheel["extras"]]
-    headers += ["Requires-Dist: " + alias * (name_and_extras(r)[0] in own) + r for r in wheel["requires"]]
+    requires = [alias * (name_and_extras(line)[0] in own) + line for line in wheel["requires"]]
     file = folder / (alias + wheel["file"])
-    info = "-".join(file.name.split("-")[:2]) + ".dist-info/"
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(info + "METADATA", "\n".join(headers) + "\n")
-        archive.writestr(info + "WHEEL", "Wheel-Version: 1.0\n")
+    metadata = dict(metadata_version="2.1", name=alias + wheel["name"], version=wheel["version"])
+    write_stand_in(file, dict(metadata, provides_extra=wheel["extras"], requires_dist=requires))
     spelt = [extra for extra in wheel["extras"] if normal(extra) in map(normal, asked)]
     return f"{alias}{wheel['name']}[{','.join(spelt)}] @ {file.as_uri()}"
 
@@ -89,7 +88,9 @@ def pin(name: str, version: str) -> str:
     return f"{name} @ {url}" if url else f"{name}=={version}"
 
 
-def ask_pip(request: dict[str, Any], state: Path, folder: Path, way: str) -> tuple[dict[str, Any] | None, str]:
+def ask_pip(
+    request: dict[str, Any], state: Path, folder: Path, way: str, known: Known | None
+) -> tuple[dict[str, Any] | None, str]:
     """Returns the answer, or None if pip finds none, and pip's log. The way is as in resolve."""
     own = {normal(wheel["name"]) for wheel in request["wheels"]}
     lines = [line for line in request["lines"] if name_and_extras(line)[0] not in own]
@@ -109,13 +110,19 @@ def ask_pip(request: dict[str, Any], state: Path, folder: Path, way: str) -> tup
         f"--report={folder}/report",
         f"--log={folder}/log",
     ]
+    links = folder / "known"
+    if known:
+        known.offer(links)
+        options.append(f"--find-links={links}")
     ran = subprocess.run([*reporting_pip(state), "install", "--dry-run", "--no-input", *options], stdout=sys.stderr)
     log = (folder / "log").read_text("utf-8", "replace") if (folder / "log").exists() else ""
+    log = log.replace(str(links), "")  # the answer does not depend on that folder
     if ran.returncode:
         return None, log
 
     report = folder / "report"  # pip writes none for a file of options alone
     items = json.loads(report.read_bytes())["install"] if report.exists() else []
+    remember(state, items, log)
     packages, pins = {}, []
     for item in sorted(items, key=lambda item: normal(item["metadata"]["name"])):
         name = normal(item["metadata"]["name"])
@@ -133,13 +140,19 @@ def resolve(request: dict[str, Any], state: Path) -> tuple[dict[str, Any] | None
     Under their own names they also serve a line that needs them and finds no release. Hashes leave no room for them.
     """
 
-    def ask(way: str) -> tuple[dict[str, Any] | None, str]:
+    def ask(way: str, known: Known | None = None) -> tuple[dict[str, Any] | None, str]:
         with tempfile.TemporaryDirectory() as folder:
-            return ask_pip(request, state, Path(folder), way)
+            return ask_pip(request, state, Path(folder), way, known)
 
     if SEALED.search("\n".join(request["lines"] + request["constraints"])):
         return ask("sealed")
-    for way in ["apart", "together"] if request["lines"] and request["wheels"] else ["together"]:
+    ways = ["apart", "together"] if request["lines"] and request["wheels"] else ["together"]
+    known = Known(state)
+    if known.wheels:
+        answer, log = ask(ways[0], known)
+        if answer is not None and known.stood_for_pips_choice(log):
+            return answer, log
+    for way in ways:
         answer, log = ask(way)
         if answer is not None:
             break
@@ -162,22 +175,6 @@ def pages_behind(answer: dict[str, Any], log: str) -> list[str]:
     direct = direct or any(" @ " in version for version in answer["packages"].values())
     logs_in = os.path.exists(os.environ.get("NETRC", os.path.expanduser("~/.netrc"))) or "@" in "".join(pages)
     return [] if direct or logs_in or not all(url.startswith("http") for url in links + pages) else pages
-
-
-def fingerprints(urls: list[str]) -> dict[str, str]:
-    """Gives for each page a text that changes when the page does, or "" if it cannot be had."""
-    context = ssl.create_default_context(cafile=os.environ.get("PIP_CERT"))
-    headers = {"Accept": "application/vnd.pypi.simple.v1+json, text/html;q=0.1", "Cache-Control": "max-age=0"}
-
-    def fingerprint(url: str) -> str:
-        try:
-            with urllib.request.urlopen(urllib.request.Request(url, headers=headers), None, 5, context=context) as page:
-                return str(page.headers["ETag"] or hashlib.sha256(page.read()).hexdigest())
-        except Exception as error:  # noqa: BLE001 - pip will meet it too, and say what it is
-            return "absent" if isinstance(error, HTTPError) and error.code == 404 else ""
-
-    with ThreadPoolExecutor(16) as pool:
-        return dict(zip(urls, pool.map(fingerprint, urls)))
 
 
 def state_file(request: dict[str, Any], state: Path) -> Path:
@@ -230,9 +227,7 @@ def main(request: dict[str, Any], state: Path) -> None:
     looked_outside = names_a_file(answer) or re.search("Getting page|Collecting ", log)
     answer["final"] = not (answer["packages"] or looked_outside)
     pages = {url: pages.get(url, "") for url in pages_behind(answer, log)}
-    with tempfile.NamedTemporaryFile("w", dir=state, delete=False) as whole:
-        json.dump({"answer": answer, "pages": pages}, whole)
-    os.replace(whole.name, file)
+    save(file, {"answer": answer, "pages": pages})
     tell(dict(answer, pages=pages))
 
 

@@ -1,0 +1,163 @@
+package images
+
+import (
+	"archive/zip"
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"nightwheel/pipeline/sys/expect"
+	"nightwheel/pipeline/sys/words"
+)
+
+// runResolver runs resolve.py with this machine's pip, and with none of its settings.
+func runResolver(t *testing.T, state string, lines, constraints []string, env ...string) (r Resolved) {
+	t.Helper()
+	request, _ := json.Marshal(map[string][]string{"lines": lines, "constraints": constraints, "wheels": {}})
+	file := filepath.Join(t.TempDir(), "request")
+	expect.NoError(t, os.WriteFile(file, request, 0o644))
+	var said strings.Builder
+	ask := exec.CommandContext(t.Context(), "python3", "scripts/resolve.py", file, state)
+	ask.Stderr, ask.Env = &said, slices.Concat(os.Environ(), []string{
+		"PIP_CONFIG_FILE=" + os.DevNull, "PIP_EXTRA_INDEX_URL=", "PIP_FIND_LINKS=", "PIP_NO_CACHE_DIR=1",
+		"PIP_BREAK_SYSTEM_PACKAGES=1", "PIP_DISABLE_PIP_VERSION_CHECK=1",
+	}, env)
+	text, err := ask.Output()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, &said)
+	}
+	expect.NoError(t, json.Unmarshal(text, &r))
+	return r
+}
+
+// packageIndex serves wheels, and counts the downloads of the project big, whose wheels are large.
+type packageIndex struct {
+	url       string
+	mu        sync.Mutex
+	wheels    map[string][]byte
+	yanked    string
+	downloads int
+}
+
+func newPackageIndex(t *testing.T) *packageIndex {
+	index := &packageIndex{wheels: map[string][]byte{}}
+	server := httptest.NewServer(index)
+	t.Cleanup(server.Close)
+	index.url = server.URL
+	for _, name := range []string{"needed", "other", "optional"} {
+		index.upload(name + "-1")
+	}
+	return index
+}
+
+// upload takes the start of a wheel's name, and what the wheel requires.
+func (index *packageIndex) upload(start string, requires ...string) {
+	parts := strings.Split(start, "-")
+	info := parts[0] + "-" + parts[1] + ".dist-info/"
+	metadata := fmt.Sprintf("Metadata-Version: 2.1\nName: %s\nVersion: %s\nProvides-Extra: more\n", parts[0], parts[1])
+	for _, line := range requires {
+		metadata += "Requires-Dist: " + line + "\n"
+	}
+	files := map[string]string{info + "METADATA": metadata, info + "WHEEL": "Wheel-Version: 1.0\n"}
+	if parts[0] == "big" {
+		files["kernels"] = strings.Repeat("k", 11e6)
+	}
+	var wheel bytes.Buffer
+	archive := zip.NewWriter(&wheel)
+	for name, text := range files {
+		file, _ := archive.CreateHeader(&zip.FileHeader{Name: name})
+		_, _ = file.Write([]byte(text))
+	}
+	_ = archive.Close()
+	index.wheels[start+"-py3-none-any.whl"] = wheel.Bytes()
+}
+
+func (index *packageIndex) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	index.mu.Lock()
+	defer index.mu.Unlock()
+	name := path.Base(r.URL.Path)
+	if wheel, isFile := index.wheels[name]; isFile {
+		if strings.HasPrefix(name, "big-") {
+			index.downloads++
+		}
+		w.Header().Set("Content-Length", fmt.Sprint(len(wheel)))
+		_, _ = w.Write(wheel)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html")
+	for _, file := range slices.Sorted(maps.Keys(index.wheels)) {
+		if strings.HasPrefix(file, name+"-") {
+			fmt.Fprintf(w, `<a href="/%s#sha256=%x" data-requires-python=">=3" %s>%s</a>`, url.QueryEscape(file),
+				sha256.Sum256(index.wheels[file]), words.When(file == index.yanked, `data-yanked=""`), file)
+		}
+	}
+}
+
+func TestALargeWheelIsReadOnceAndTheAnswerIsStillPips(t *testing.T) {
+	const chosen, itsFile = "big-2+cu130", "big-2+cu130-py3-none-any.whl"
+	elsewhere := newPackageIndex(t)
+	elsewhere.upload(chosen, "other")
+	for name, c := range map[string]struct {
+		change    func(*packageIndex)
+		lines     []string
+		want      string
+		downloads int
+	}{
+		"a package is added": {lines: []string{"other"}, want: "big==2+cu130 needed==1 other==1"},
+		"an extra is added":  {lines: []string{"big[more]"}, want: "big==2+cu130 needed==1 optional==1"},
+		"what it needs has a new release": {
+			change: func(i *packageIndex) { i.upload("needed-2") }, want: "big==2+cu130 needed==2",
+		},
+		"it has a new release": {change: func(i *packageIndex) { i.upload("big-3") }, want: "big==3", downloads: 1},
+		"it is yanked":         {change: func(i *packageIndex) { i.yanked = itsFile }, want: "big==1", downloads: 1},
+		"it is removed":        {change: func(i *packageIndex) { delete(i.wheels, itsFile) }, want: "big==1", downloads: 1},
+		"it is ruled out":      {lines: []string{"big<2"}, want: "big==1", downloads: 1},
+		"it is overwritten": {
+			change: func(i *packageIndex) { i.upload(chosen, "other") }, want: "big==2+cu130 other==1", downloads: 1,
+		},
+		"it is built again": {
+			change: func(i *packageIndex) { i.upload(chosen+"-1", "other") }, want: "big==2+cu130 other==1", downloads: 1,
+		},
+		"another index is named": {lines: []string{"--index-url " + elsewhere.url}, want: "big==2+cu130 other==1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			index, state := newPackageIndex(t), t.TempDir()
+			index.upload("big-1")
+			index.upload(chosen, "needed", `optional; extra == "more"`)
+			ask := func(state string, more ...string) Resolved {
+				return runResolver(t, state, append(more, "big"), []string{}, "PIP_INDEX_URL="+index.url)
+			}
+			ask(state)
+			if index.downloads = 0; c.change != nil {
+				c.change(index)
+			}
+			got := ask(state, c.lines...)
+			expect.Equal(t, "downloads", index.downloads, c.downloads)
+			expect.Same(t, strings.Join(got.Lines[len(c.lines)+1:], " "), c.want)
+			expect.Equal(t, "the pages alone have decided it", len(got.Pages) > 0, true)
+			expect.Equal(t, "the answer of a pip that knows nothing", ask(t.TempDir(), c.lines...).Lines, got.Lines)
+		})
+	}
+}
+
+func TestNoWheelOfASecretIndexIsRemembered(t *testing.T) {
+	index, state := newPackageIndex(t), t.TempDir()
+	index.upload("big-1")
+	runResolver(t, state, []string{"big"}, []string{}, "PIP_INDEX_URL="+index.url, "NIGHTWHEEL_SECRET_INDEXES=1")
+	notes, _ := filepath.Glob(state + "/*.wheel")
+	expect.List(t, notes)
+}
