@@ -51,7 +51,7 @@ type opened struct {
 // engine would keep, so a Directory or a Container that is made from them must be synced.
 func with[T any](ctx context.Context, m *Nightwheel, args arguments, use func(opened) (T, error)) (result T, err error) {
 	folder := call.NewFolder(adapter.Workdir)
-	defer os.RemoveAll(folder.Path())
+	defer folder.Remove()
 	o, err := m.open(ctx, folder, args)
 	if err != nil {
 		return result, err

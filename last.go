@@ -22,7 +22,7 @@ var errNoLastRun = errors.New("this engine keeps no run of the project: " +
 // +cache="session"
 func (m *Nightwheel) Last(ctx context.Context) (*Run, error) {
 	folder := call.NewFolder(adapter.Workdir)
-	defer os.RemoveAll(folder.Path())
+	defer folder.Remove()
 	in, err := m.inputs(ctx, folder, arguments{})
 	if err != nil {
 		return nil, err

@@ -7,9 +7,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"nightwheel/pipeline/build/cache"
 	"nightwheel/pipeline/config"
@@ -35,6 +38,18 @@ func (f Folder) id() string { return filepath.Base(string(f)) }
 // Path is a place in it.
 func (f Folder) Path(parts ...string) string {
 	return filepath.Join(string(f), filepath.Join(parts...))
+}
+
+// Remove deletes it. A large checkout takes seconds for that, so its parts go side by side.
+func (f Folder) Remove() {
+	parts, _ := filepath.Glob(f.Path("*", "*"))
+	var group errgroup.Group
+	group.SetLimit(8)
+	for _, part := range parts {
+		group.Go(func() error { return os.RemoveAll(part) })
+	}
+	_ = group.Wait()
+	_ = os.RemoveAll(f.Path())
 }
 
 // Source is where the caller's checkout is expected.

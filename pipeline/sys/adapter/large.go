@@ -44,7 +44,7 @@ func isLarge(ctx context.Context, dir *dagger.Directory) bool {
 const streamed = "/folder"
 
 func streamOut(ctx context.Context, dir *dagger.Directory, local string) error {
-	return stream.Out(ctx, streamed, local, func(args []string, address string) error {
+	return stream.Out(streamed, local, func(args []string, address string) error {
 		c := dag.Container().WithMountedDirectory(streamed, dir).WithEnvVariable(stream.Variable, address)
 		_, err := runSelf(ctx, c, args)
 		return err

@@ -90,7 +90,7 @@ func (l Layer) In(to string, run Run) error {
 
 // write leaves out times and owners, as Dagger's own digest of a folder does.
 func (l Layer) write(to io.Writer) error {
-	buffer := bufio.NewWriterSize(to, 1<<20)
+	buffer := bufio.NewWriterSize(to, bufferSize)
 	archive := tar.NewWriter(buffer)
 	for _, name := range l.names {
 		path := filepath.Join(l.dir, name)
@@ -109,39 +109,10 @@ func (l Layer) write(to io.Writer) error {
 // receiveLayer checks the digest, since the engine would keep a layer that was cut short between two files.
 func receiveLayer(from io.Reader, dir, digest string) error {
 	hash := sha256.New()
-	archive := tar.NewReader(io.TeeReader(bufio.NewReaderSize(from, 1<<20), hash))
-	for {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
-		}
-		if err := create(filepath.Join(dir, header.Name), header, archive); err != nil {
-			return err
-		}
-	}
-	if fmt.Sprintf("%x", hash.Sum(nil)) != digest {
+	if err := unpack(io.TeeReader(from, hash), dir); err != nil {
+		return err
+	} else if fmt.Sprintf("%x", hash.Sum(nil)) != digest {
 		return errors.New("the folder was cut short, or has changed on its way")
 	}
 	return nil
-}
-
-func create(path string, header *tar.Header, content io.Reader) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	mode := header.FileInfo().Mode()
-	switch header.Typeflag {
-	case tar.TypeSymlink:
-		return os.Symlink(header.Linkname, path)
-	case tar.TypeDir:
-		return cmp.Or(os.MkdirAll(path, 0o755), os.Chmod(path, mode))
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	_, err = io.CopyN(file, content, header.Size)
-	return cmp.Or(err, file.Chmod(mode), file.Close())
 }

@@ -4,35 +4,25 @@ import (
 	"archive/tar"
 	"bufio"
 	"cmp"
-	"context"
-	"fmt"
 	"io"
 	"io/fs"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 )
 
 const outVerb = "export"
 
 // Out adds to a local folder the one that the program finds at the path from.
-func Out(ctx context.Context, from, local string, run Run) error {
+func Out(from, local string, run Run) error {
 	if err := os.MkdirAll(local, 0o755); err != nil {
 		return err
 	}
-	return converse(run, []string{outVerb, from}, func(conn net.Conn) error {
-		unpack := exec.CommandContext(ctx, "tar", "-xof", "-", "-C", local)
-		unpack.Stdin = conn
-		if said, err := unpack.CombinedOutput(); err != nil {
-			return fmt.Errorf("%w: %s", err, said)
-		}
-		return nil
-	})
+	return converse(run, []string{outVerb, from}, func(conn net.Conn) error { return unpack(conn, local) })
 }
 
 func sendFolder(to io.Writer, dir string) error {
-	buffer := bufio.NewWriterSize(to, 1<<20)
+	buffer := bufio.NewWriterSize(to, bufferSize)
 	archive := tar.NewWriter(buffer)
 	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !isPlain(entry) {

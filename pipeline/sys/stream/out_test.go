@@ -25,7 +25,7 @@ func receive(t *testing.T, from string) (string, error) {
 		t.Skip(err)
 	}
 	to := filepath.Join(t.TempDir(), "new")
-	return to, stream.Out(t.Context(), from, to, runSelf)
+	return to, stream.Out(from, to, runSelf)
 }
 
 func oddFolder(t *testing.T) string {
@@ -57,4 +57,16 @@ func TestAFolderArrivesWithItsLinksModesAndOddNames(t *testing.T) {
 func TestASenderThatFailsIsAnError(t *testing.T) {
 	_, err := receive(t, t.TempDir()+"/missing")
 	expect.Error(t, err, "exit status 1")
+}
+
+func TestAFolderReplacesWhatIsThereAndFollowsNoLink(t *testing.T) {
+	from, elsewhere := oddFolder(t), filepath.Join(t.TempDir(), "elsewhere")
+	to, err := receive(t, from)
+	expect.NoError(t, err)
+	expect.NoError(t, os.Remove(to+"/-n"))
+	expect.NoError(t, os.Symlink(elsewhere, to+"/-n"))
+	expect.NoError(t, stream.Out(from, to, runSelf))
+	expectCopy(t, from, to)
+	_, err = os.Stat(elsewhere)
+	expect.Error(t, err, "no such file")
 }
