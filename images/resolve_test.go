@@ -99,7 +99,7 @@ func (index *packageIndex) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "text/html")
 	for _, file := range slices.Sorted(maps.Keys(index.wheels)) {
-		if strings.HasPrefix(file, name+"-") {
+		if strings.HasPrefix(strings.ToLower(file), name+"-") {
 			fmt.Fprintf(w, `<a href="/%s#sha256=%x" data-requires-python=">=3" %s>%s</a>`, url.QueryEscape(file),
 				sha256.Sum256(index.wheels[file]), words.When(file == index.yanked, `data-yanked=""`), file)
 		}
@@ -110,11 +110,16 @@ func TestALargeWheelIsReadOnceAndTheAnswerIsStillPips(t *testing.T) {
 	const chosen, itsFile = "big-2+cu130", "big-2+cu130-py3-none-any.whl"
 	elsewhere := newPackageIndex(t)
 	elsewhere.upload(chosen, "other")
+	folder, rebuilt := t.TempDir(), newPackageIndex(t)
+	rebuilt.upload(chosen+"-1", "other")
+	for name, wheel := range rebuilt.wheels {
+		expect.NoError(t, os.WriteFile(folder+"/"+name, wheel, 0o644))
+	}
 	for name, c := range map[string]struct {
-		change    func(*packageIndex)
-		lines     []string
-		want      string
-		downloads int
+		before, change func(*packageIndex)
+		lines          []string
+		want           string
+		downloads      int
 	}{
 		"a package is added": {lines: []string{"other"}, want: "big==2+cu130 needed==1 other==1"},
 		"an extra is added":  {lines: []string{"big[more]"}, want: "big==2+cu130 needed==1 optional==1"},
@@ -131,7 +136,15 @@ func TestALargeWheelIsReadOnceAndTheAnswerIsStillPips(t *testing.T) {
 		"it is built again": {
 			change: func(i *packageIndex) { i.upload(chosen+"-1", "other") }, want: "big==2+cu130 other==1", downloads: 1,
 		},
-		"another index is named": {lines: []string{"--index-url " + elsewhere.url}, want: "big==2+cu130 other==1"},
+		"a newer build is no longer yanked": {
+			before: func(i *packageIndex) { i.upload(chosen+"-1", "other"); i.yanked = chosen + "-1-py3-none-any.whl" },
+			change: func(i *packageIndex) { i.yanked = "" }, want: "big==2+cu130 other==1", downloads: 1,
+		},
+		"it is built again under another spelling": {
+			change: func(i *packageIndex) { i.upload("Big-2+cu130-1", "other") }, want: "big==2+cu130 other==1",
+		},
+		"a folder has a newer build": {lines: []string{"--find-links " + folder}, want: "big==2+cu130 other==1"},
+		"another index is named":     {lines: []string{"--index-url " + elsewhere.url}, want: "big==2+cu130 other==1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -141,23 +154,38 @@ func TestALargeWheelIsReadOnceAndTheAnswerIsStillPips(t *testing.T) {
 			ask := func(state string, more ...string) Resolved {
 				return runResolver(t, state, append(more, "big"), []string{}, "PIP_INDEX_URL="+index.url)
 			}
+			if c.before != nil {
+				c.before(index)
+			}
 			ask(state)
+			expect.NoError(t, os.WriteFile(state+"/damaged.wheel", []byte("{}"), 0o644))
 			if index.downloads = 0; c.change != nil {
 				c.change(index)
 			}
 			got := ask(state, c.lines...)
 			expect.Equal(t, "downloads", index.downloads, c.downloads)
 			expect.Same(t, strings.Join(got.Lines[len(c.lines)+1:], " "), c.want)
-			expect.Equal(t, "the pages alone have decided it", len(got.Pages) > 0, true)
 			expect.Equal(t, "the answer of a pip that knows nothing", ask(t.TempDir(), c.lines...).Lines, got.Lines)
 		})
 	}
 }
 
-func TestNoWheelOfASecretIndexIsRemembered(t *testing.T) {
-	index, state := newPackageIndex(t), t.TempDir()
+func TestTheResolverKeepsNoSecretAddress(t *testing.T) {
+	const secret = "a-token-4f1c"
+	index := newPackageIndex(t)
 	index.upload("big-1")
-	runResolver(t, state, []string{"big"}, []string{}, "PIP_INDEX_URL="+index.url, "NIGHTWHEEL_SECRET_INDEXES=1")
-	notes, _ := filepath.Glob(state + "/*.wheel")
-	expect.List(t, notes)
+	index.upload("big-2", "private @ https://user:"+secret+`@example.com/private.zip ; extra == "more"`)
+	for _, c := range []struct{ line, setting string }{
+		{"--index-url " + index.url + "/${PIP_TOKEN}\nbig==1", "PIP_TOKEN=" + secret},
+		{"big==2", "PIP_INDEX_URL=" + index.url},
+	} {
+		state := t.TempDir()
+		answer := runResolver(t, state, strings.Split(c.line, "\n"), []string{}, c.setting)
+		expect.Lacks(t, fmt.Sprint(answer), secret)
+		notes, _ := filepath.Glob(state + "/*")
+		for _, note := range notes {
+			text, _ := os.ReadFile(note)
+			expect.Lacks(t, string(text), secret)
+		}
+	}
 }

@@ -14,6 +14,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -23,7 +24,7 @@ import pip
 # An image that sets PYTHONSAFEPATH would not look beside this file.
 sys.path.insert(0, os.path.dirname(__file__))
 
-from resolve_known import Known, remember, save, write_stand_in  # noqa: E402
+from resolve_known import Wheel, normal, recall, remember, save, write_stand_in  # noqa: E402
 from resolve_pages import fingerprints  # noqa: E402
 
 del sys.path[0]
@@ -34,10 +35,6 @@ NAME_AND_EXTRAS = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[(.*?)\])?")
 SEALED = re.compile(r"--hash|--require-hashes")
 # A 403 or a 404 only says that an index lacks a project.
 OUTAGE = re.compile(r"Could not fetch URL (\S+): (?!40[02-7] )(.*) - skipping")
-
-
-def normal(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def name_and_extras(line: str) -> tuple[str, list[str]]:
@@ -89,7 +86,7 @@ def pin(name: str, version: str) -> str:
 
 
 def ask_pip(
-    request: dict[str, Any], state: Path, folder: Path, way: str, known: Known | None
+    request: dict[str, Any], state: Path, folder: Path, way: str, known: Sequence[Wheel]
 ) -> tuple[dict[str, Any] | None, str]:
     """Returns the answer, or None if pip finds none, and pip's log. The way is as in resolve."""
     own = {normal(wheel["name"]) for wheel in request["wheels"]}
@@ -111,9 +108,10 @@ def ask_pip(
         f"--log={folder}/log",
     ]
     links = folder / "known"
-    if known:
-        known.offer(links)
-        options.append(f"--find-links={links}")
+    links.mkdir()
+    for wheel in known:
+        wheel.offer(links)
+    options += [f"--find-links={links}"] if known else []
     ran = subprocess.run([*reporting_pip(state), "install", "--dry-run", "--no-input", *options], stdout=sys.stderr)
     log = (folder / "log").read_text("utf-8", "replace") if (folder / "log").exists() else ""
     log = log.replace(str(links), "")  # the answer does not depend on that folder
@@ -122,7 +120,6 @@ def ask_pip(
 
     report = folder / "report"  # pip writes none for a file of options alone
     items = json.loads(report.read_bytes())["install"] if report.exists() else []
-    remember(state, items, log)
     packages, pins = {}, []
     for item in sorted(items, key=lambda item: normal(item["metadata"]["name"])):
         name = normal(item["metadata"]["name"])
@@ -131,7 +128,10 @@ def ask_pip(
             # As a comment, a pin still renews the layer when it changes.
             has_its_line = sealed or item["is_direct"] and item.get("requested")
             pins.append(("# " if has_its_line else "") + pin(name, packages[name]))
-    return {"packages": packages, "lines": lines + pins, "constraints": constraints, "sealed": sealed}, log
+    answer = {"packages": packages, "lines": lines + pins, "constraints": constraints, "sealed": sealed}
+    if not os.environ.get("NIGHTWHEEL_SECRET_INDEXES"):
+        remember(state, items, log, pages_behind(answer, log))
+    return answer, log
 
 
 def resolve(request: dict[str, Any], state: Path) -> tuple[dict[str, Any] | None, str]:
@@ -140,17 +140,17 @@ def resolve(request: dict[str, Any], state: Path) -> tuple[dict[str, Any] | None
     Under their own names they also serve a line that needs them and finds no release. Hashes leave no room for them.
     """
 
-    def ask(way: str, known: Known | None = None) -> tuple[dict[str, Any] | None, str]:
+    def ask(way: str, known: Sequence[Wheel] = ()) -> tuple[dict[str, Any] | None, str]:
         with tempfile.TemporaryDirectory() as folder:
             return ask_pip(request, state, Path(folder), way, known)
 
     if SEALED.search("\n".join(request["lines"] + request["constraints"])):
         return ask("sealed")
     ways = ["apart", "together"] if request["lines"] and request["wheels"] else ["together"]
-    known = Known(state)
-    if known.wheels:
+    known = recall(state)
+    if known:
         answer, log = ask(ways[0], known)
-        if answer is not None and known.stood_for_pips_choice(log):
+        if answer and pages_behind(answer, log) and not any(wheel.may_have_misled(log) for wheel in known):
             return answer, log
     for way in ways:
         answer, log = ask(way)
@@ -174,6 +174,7 @@ def pages_behind(answer: dict[str, Any], log: str) -> list[str]:
     direct = answer["sealed"] or names_a_file(answer)
     direct = direct or any(" @ " in version for version in answer["packages"].values())
     logs_in = os.path.exists(os.environ.get("NETRC", os.path.expanduser("~/.netrc"))) or "@" in "".join(pages)
+    logs_in = logs_in or "${" in "".join(answer["lines"] + answer["constraints"])
     return [] if direct or logs_in or not all(url.startswith("http") for url in links + pages) else pages
 
 
