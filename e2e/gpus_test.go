@@ -63,6 +63,7 @@ func TestTwoRunsFillTheGPUsOfABox(t *testing.T) {
 	needLab(t)
 	eightGPUs(t)
 	const amd = py311 + "[platforms.box]\ngpu = 'amd'\nulimits = { memlock = 65536, nofile = 4096, nproc = 4096 }\n"
+	// In any order of arrival, the small jobs of the earlier run go side by side, and a large job of each has to wait.
 	const suites = `
 [suites.one]
 gpus = 1
@@ -72,8 +73,10 @@ run = [{ run = "python tests/occupy.py 6", sweep = { n = [1, 2] } }]
 gpus = 2
 run = ["python tests/occupy.py 6"]
 [suites.eight]
+needs = ["one", "two"]
 gpus = 8
-run = ["python tests/occupy.py 1"]
+shards = 2
+run = [{ run = "python tests/occupy.py 1.5", sweep = { n = [1, 2] } }]
 `
 	for name, c := range map[string]struct {
 		config  string
@@ -89,7 +92,7 @@ run = ["python tests/occupy.py 1"]
 			second := b.run(record.Passed, append(c.options, "run")...)
 			expect.NoError(t, first.Wait())
 			turns, sideBySide := append(readRun(t, out).turns(), second.turns()...), 0
-			expect.Equal(t, "jobs that ran", len(turns), 8)
+			expect.Equal(t, "jobs that ran", len(turns), 10)
 			for i, a := range turns {
 				t.Logf("%s had %s from %.1f to %.1f", a.job, a.gpus, a.start, a.end)
 				expect.Equal(t, "GPUs of "+a.job.String(), len(a.gpus), map[string]int{"one": 1, "two": 2, "eight": 8}[a.job.Suite])
@@ -101,7 +104,7 @@ run = ["python tests/occupy.py 1"]
 					}
 				}
 			}
-			expect.Equal(t, "jobs ran side by side", sideBySide >= 4, true)
+			expect.Equal(t, "jobs ran side by side", sideBySide >= 3, true)
 			expect.Contains(t, second.progress, "waits on ", " for ", ", behind ")
 			expect.Contains(t, second.read("summary.md"), "first waited")
 			expect.Equal(t, "containers left", containers(t), "")
