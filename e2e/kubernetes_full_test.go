@@ -40,6 +40,7 @@ func TestKubernetes(t *testing.T) {
 		"says why a pod does not start":            k.saysWhyAPodDoesNotStart,
 		"a job that has half its nodes gives way":  k.givesWay,
 		"removes waiting pods of a killed caller":  k.removesWaitingPods,
+		"torchrun gets a free port on the host":    k.givesTorchrunAPort,
 		"doctor says what to mend":                 k.doctorSaysWhatToMend,
 		"bisect and shell work with a certificate": k.bisectAndShell,
 	} {
@@ -105,6 +106,11 @@ kubectl wait --namespace default --for condition=Ready --timeout 1m pod/rival; k
 	expect.NoError(t, call.Wait())
 	readRun(t, out).job("py311/it/all", record.Passed)
 	expect.Contains(t, call.said.String(), "Insufficient amd.com/gpu", "gives way")
+}
+
+func (k kube) givesTorchrunAPort(t *testing.T) {
+	const suite = "[suites.port]\nrun = ['test \"$PET_MASTER_PORT\" = $MASTER_PORT']\n"
+	k.open(k.project(t, "", suite), "hostNetwork: true", "").run(record.Passed, "run")
 }
 
 func (k kube) removesWaitingPods(t *testing.T) {
