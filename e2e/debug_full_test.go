@@ -78,8 +78,8 @@ func TestBisectFollowsSubmodulesOfAnotherRepositoryAndRepeats(t *testing.T) {
 	// In a checkout that has them, the submodules need no server.
 	upstream.git("config", "--file=.gitmodules", "submodule.kernels.url", "https://"+hub+"/gone.git")
 	upstream.commit()
-	upstream.configure(suite)
-	// The last run is of another commit, and its failure is not the one that is meant.
+	upstream.configure(strings.Replace(suite, "py311", unique(), 1))
+	// The last run, and the lane's only night, is of another commit. Its failure is not the one that is meant.
 	upstream.commit("setup.py", "raise SystemExit('broken')\n")
 	upstream.run(record.Failed, "run")
 	upstream.git("reset", "--quiet", "--hard", "HEAD~")

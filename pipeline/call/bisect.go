@@ -13,6 +13,7 @@ import (
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/inventory"
 	"nightwheel/pipeline/source"
+	"nightwheel/pipeline/sys/lists"
 )
 
 // Bisection is what the caller gave to bisect.
@@ -49,6 +50,10 @@ func (c *Call) Bisect(ctx context.Context, b Bisection) (string, error) {
 		return "", err
 	}
 	earlier, suspects, lanes := c.suspects(ctx, b.From)
+	if b.Good != "" && b.From == nil {
+		// Whoever names a good end may mean a failure that no night has seen.
+		suspects = lists.AppendNew(suspects, bisect.Suspects(c.Plan, nil)...)
+	}
 	if len(suspects) == 0 {
 		return "", errors.New("the call selects no job: " +
 			"leave out --build-only, or choose one with --lanes, --platforms and --suites")
