@@ -190,8 +190,9 @@ func (m *Nightwheel) Verify(ctx context.Context) (string, error) {
 //
 // +cache="session"
 func (m *Nightwheel) Init(ctx context.Context) (*dagger.Directory, error) {
-	checkout := call.NewFolder(adapter.Workdir).Path()
-	defer os.RemoveAll(checkout)
+	folder := call.NewFolder(adapter.Workdir)
+	defer folder.Remove()
+	checkout := folder.Source()
 	if err := m.exportSource(ctx, checkout); err != nil {
 		return nil, err
 	}
