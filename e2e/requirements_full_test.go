@@ -36,10 +36,14 @@ func TestHostGetsANewImageWhenPipResolvesAnew(t *testing.T) {
 	}
 }
 
-func TestClearCacheRenewsTheEnvironments(t *testing.T) {
+func TestAnEnvironmentStaysUntilAFileChangesOrTheCacheIsCleared(t *testing.T) {
 	shareLab(t)
+	var release atomic.Int32
+	requirement := "dep @ " + serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		writeWheel(w, "dep", "1", "", fmt.Sprint("import os\nprint('release", release.Load(), "', os.stat(__file__).st_mtime_ns)"))
+	}) + "/dep-1-py3-none-any.whl"
 	p := own(t, strings.Replace(py311, "py311", "renewed", 1)+"wheel = false\n[suites.unit]\n"+
-		"requires = [\""+dependency(t, func() string { return "1.17.0" })+"\"]\nrun = [\"python -m dep\"]\n")
+		"requires = [\""+requirement+"\"]\nrun = [\"python -m dep\"]\n")
 	installed := func(args ...string) string {
 		r := p.run(record.Passed, append(args, "run")...)
 		return r.log(r.Jobs[0], 0)
@@ -48,6 +52,9 @@ func TestClearCacheRenewsTheEnvironments(t *testing.T) {
 	p.date = "2026-12-26"
 	expect.Equal(t, "the next night", installed(), first)
 	expect.Lacks(t, installed("--clear-cache"), first)
+	release.Add(1)
+	p.date = "2026-12-27"
+	expect.Contains(t, installed(), "release1")
 }
 
 func TestImportsGetTheSuitesRequirementsFilesAndVariables(t *testing.T) {
@@ -84,6 +91,9 @@ func TestLanesThatStartTogetherDownloadAGPUStackOnce(t *testing.T) {
 	index := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if !strings.HasSuffix(r.URL.Path, file) {
 			fmt.Fprintf(w, "<!DOCTYPE html><a href=%q>%[1]s</a>", file)
+			return
+		}
+		if r.Header.Get("Range") != "" {
 			return
 		}
 		downloads.Add(1)

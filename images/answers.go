@@ -1,6 +1,7 @@
 package images
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -83,6 +84,12 @@ func fingerprint(ctx context.Context, url string) (string, error) {
 		"Accept":          {"application/vnd.pypi.simple.v1+json, text/html;q=0.1"},
 		"Accept-Encoding": {"identity"},
 		"Cache-Control":   {"max-age=0"},
+		"User-Agent":      {"nightwheel"},
+	}
+	isFile := request.URL.Fragment == "file"
+	if isFile {
+		request.Header.Set("Accept", "*/*")
+		request.Header.Set("Range", "bytes=0-0")
 	}
 	page, err := http.DefaultClient.Do(request)
 	if err != nil {
@@ -90,6 +97,8 @@ func fingerprint(ctx context.Context, url string) (string, error) {
 	}
 	defer page.Body.Close()
 	switch tag := page.Header.Get("ETag"); {
+	case isFile && (page.StatusCode == http.StatusOK || page.StatusCode == http.StatusPartialContent):
+		return "served " + cmp.Or(tag, page.Header.Get("Last-Modified")), nil
 	case page.StatusCode == http.StatusNotFound:
 		return "absent", nil
 	case page.StatusCode != http.StatusOK:

@@ -46,7 +46,12 @@ func (r Resolved) layers() []Resolved {
 		slices.ContainsFunc(slices.Concat(r.Lines, r.Constraints), otherFile.MatchString) {
 		return []Resolved{r}
 	}
-	first := Resolved{Lines: append(lists.Filter(r.Lines, pipOption.MatchString), stack...)}
+	first := Resolved{Lines: append(lists.Filter(r.Lines, pipOption.MatchString), stack...), Files: map[string]string{}}
+	for _, line := range stack {
+		if name := wheel.Normalize(pinsStack.FindStringSubmatch(line)[1]); r.Files[name] != "" {
+			first.Files[name] = r.Files[name]
+		}
+	}
 	r.Lines = slices.DeleteFunc(slices.Clone(r.Lines), isOfStack)
 	return []Resolved{first, r}
 }

@@ -95,15 +95,15 @@ var ofAnExtra = regexp.MustCompile(`(;|\band)\s*extra\s*==\s*["'][\w.-]+["']\s*$
 
 // Resolved is the set of packages that stands for something wanted.
 type Resolved struct {
-	// Packages has versions by name, as an inventory does.
-	Packages map[string]string
+	// Packages has versions by name, and Files the hashes of their files, as an inventory does.
+	Packages, Files map[string]string
 	// Lines and Constraints install them. Sealed ones have no pins among them, so pip must follow dependencies itself.
 	Lines, Constraints []string
 	Sealed             bool
 	// Silent names an index that did not answer. The set is then Stale, if there was an earlier one.
 	Silent string
 	Stale  bool
-	// Pages has a fingerprint of each index page, if those alone decided the set.
+	// Pages has a fingerprint of each index page and of each package's file, if those alone decided the set.
 	Pages map[string]string
 	// Final is set if the image had all that was wanted, so that no index had a say.
 	Final bool
@@ -178,8 +178,8 @@ func (i Image) askPip(
 
 // Exactly is the set of just these packages.
 // Of the lines that once asked for them it keeps the options, such as an index.
-func Exactly(packages map[string]string, lines []string) Resolved {
-	r := Resolved{Packages: packages, Lines: slices.DeleteFunc(slices.Clone(lines), func(line string) bool {
+func Exactly(packages, files map[string]string, lines []string) Resolved {
+	r := Resolved{Packages: packages, Files: files, Lines: slices.DeleteFunc(slices.Clone(lines), func(line string) bool {
 		return !pipOption.MatchString(line)
 	})}
 	for _, name := range slices.Sorted(maps.Keys(packages)) {
@@ -205,12 +205,21 @@ func (i Image) Install(cache Cache, python string, r Resolved) Image {
 	return i
 }
 
+// requirements has the files' hashes as comments, which renew the layer when a version gets other bytes.
+func (r Resolved) requirements() string {
+	lines := slices.Clone(r.Lines)
+	for _, name := range slices.Sorted(maps.Keys(r.Files)) {
+		lines = append(lines, "# "+name+" "+r.Files[name])
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
 func (i Image) install(cache Cache, python string, r Resolved) Image {
 	if len(r.Lines) == 0 {
 		return i
 	}
 	const path, pins = "/opt/nightwheel/requirements.txt", "/opt/nightwheel/constraints.txt"
-	texts := map[string]string{path: strings.Join(r.Lines, "\n") + "\n", pins: strings.Join(r.Constraints, "\n") + "\n"}
+	texts := map[string]string{path: r.requirements(), pins: strings.Join(r.Constraints, "\n") + "\n"}
 	install := container.Command{Args: []string{
 		python, "-m", "pip", "install", "--no-input", "--requirement", path, "--constraint", pins,
 	}}

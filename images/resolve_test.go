@@ -18,6 +18,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"nightwheel/pipeline/sys/expect"
 	"nightwheel/pipeline/sys/words"
@@ -25,6 +26,16 @@ import (
 
 // runResolver runs resolve.py with this machine's pip, and with none of its settings.
 func runResolver(t *testing.T, state string, lines, constraints []string, env ...string) (r Resolved) {
+	t.Helper()
+	text, said, code := tryResolver(t, state, lines, constraints, env...)
+	if code != 0 {
+		t.Fatalf("exit code %d\n%s", code, said)
+	}
+	expect.NoError(t, json.Unmarshal(text, &r))
+	return r
+}
+
+func tryResolver(t *testing.T, state string, lines, constraints []string, env ...string) (_ []byte, _ string, code int) {
 	t.Helper()
 	request, _ := json.Marshal(map[string][]string{"lines": lines, "constraints": constraints, "wheels": {}})
 	file := filepath.Join(t.TempDir(), "request")
@@ -35,12 +46,8 @@ func runResolver(t *testing.T, state string, lines, constraints []string, env ..
 		"PIP_CONFIG_FILE=" + os.DevNull, "PIP_EXTRA_INDEX_URL=", "PIP_FIND_LINKS=", "PIP_NO_CACHE_DIR=1",
 		"PIP_BREAK_SYSTEM_PACKAGES=1", "PIP_DISABLE_PIP_VERSION_CHECK=1",
 	}, env)
-	text, err := ask.Output()
-	if err != nil {
-		t.Fatalf("%v\n%s", err, &said)
-	}
-	expect.NoError(t, json.Unmarshal(text, &r))
-	return r
+	text, _ := ask.Output()
+	return text, said.String(), ask.ProcessState.ExitCode()
 }
 
 // packageIndex serves wheels, and counts the downloads of the project big, whose wheels are large.
@@ -50,6 +57,9 @@ type packageIndex struct {
 	wheels    map[string][]byte
 	yanked    string
 	downloads int
+	// login is a password that every request needs, and status is what wheels get in place of their bytes.
+	login  string
+	status int
 }
 
 func newPackageIndex(t *testing.T) *packageIndex {
@@ -89,17 +99,24 @@ func (index *packageIndex) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	index.mu.Lock()
 	defer index.mu.Unlock()
 	name := path.Base(r.URL.Path)
-	if wheel, isFile := index.wheels[name]; isFile {
-		if strings.HasPrefix(name, "big-") {
+	if _, password, _ := r.BasicAuth(); password != index.login {
+		w.WriteHeader(http.StatusForbidden)
+		return
+	}
+	if wheel, isFile := index.wheels[name]; isFile && index.status != 0 {
+		w.WriteHeader(index.status)
+		return
+	} else if isFile {
+		if strings.HasPrefix(name, "big-") && r.Header.Get("Range") == "" {
 			index.downloads++
 		}
-		w.Header().Set("Content-Length", fmt.Sprint(len(wheel)))
-		_, _ = w.Write(wheel)
+		w.Header().Set("Cache-Control", "max-age=3600")
+		http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(wheel))
 		return
 	}
 	w.Header().Set("Content-Type", "text/html")
 	for _, file := range slices.Sorted(maps.Keys(index.wheels)) {
-		if strings.HasPrefix(strings.ToLower(file), name+"-") {
+		if strings.HasPrefix(strings.ToLower(file), strings.ReplaceAll(name, "-", "_")+"-") {
 			fmt.Fprintf(w, `<a href="/%s#sha256=%x" data-requires-python=">=3" %s>%s</a>`, url.QueryEscape(file),
 				sha256.Sum256(index.wheels[file]), words.When(file == index.yanked, `data-yanked=""`), file)
 		}
@@ -165,7 +182,7 @@ func TestALargeWheelIsReadOnceAndTheAnswerIsStillPips(t *testing.T) {
 			got := ask(state, c.lines...)
 			expect.Equal(t, "downloads", index.downloads, c.downloads)
 			expect.Same(t, strings.Join(got.Lines[len(c.lines)+1:], " "), c.want)
-			expect.Equal(t, "the answer of a pip that knows nothing", ask(t.TempDir(), c.lines...).Lines, got.Lines)
+			expect.Same(t, got.requirements(), ask(t.TempDir(), c.lines...).requirements())
 		})
 	}
 }
@@ -187,5 +204,61 @@ func TestTheResolverKeepsNoSecretAddress(t *testing.T) {
 			text, _ := os.ReadFile(note)
 			expect.Lacks(t, string(text), secret)
 		}
+	}
+}
+
+func TestAFileThatIsListedMustAlsoBeServed(t *testing.T) {
+	for name, c := range map[string]struct{ login, line, setting, added string }{
+		"no page has changed":  {setting: "PIP_INDEX_URL=URL"},
+		"a package is added":   {setting: "PIP_INDEX_URL=URL", added: "big>0"},
+		"a login in a setting": {login: "open", setting: "PIP_INDEX_URL=URL"},
+		"a login in a line":    {login: "open", line: "--index-url URL", setting: "PIP_INDEX_URL=URL/none"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			index, state := newPackageIndex(t), t.TempDir()
+			index.upload("big-1")
+			index.login = c.login
+			address := strings.NewReplacer("=URL/none", "="+index.url+"/none",
+				"URL", strings.Replace(index.url, "//", "//"+words.When(c.login != "", "me:"+c.login+"@"), 1))
+			setting, value, _ := strings.Cut(c.setting, "=")
+			// With its own cache, pip does not ask for a file again.
+			env := []string{
+				setting + address.Replace("="+value), "PIP_TRUSTED_HOST=127.0.0.1", "PIP_RETRIES=0",
+				"PIP_NO_CACHE_DIR=", "PIP_CACHE_DIR=" + t.TempDir(),
+			}
+			lines := []string{address.Replace(c.line), "big"}
+			runResolver(t, state, lines, []string{}, env...)
+			last := runResolver(t, state, lines, []string{}, env...)
+			expect.Equal(t, "the answer holds", unchanged(t.Context(), last.Pages), c.login == "")
+
+			lines = append(lines, strings.Fields(c.added)...)
+			index.status = http.StatusForbidden
+			expect.Equal(t, "the answer holds once the file is refused", unchanged(t.Context(), last.Pages), false)
+			_, said, code := tryResolver(t, state, lines, []string{}, env...)
+			expect.Equal(t, "the exit code of a refusal", code, 1)
+			expect.Contains(t, said, "big-1-py3-none-any.whl is listed, but 127.0.0.1 refuses it with status 403")
+
+			index.status = http.StatusBadGateway
+			answer, _, code := tryResolver(t, state, lines, []string{}, env...)
+			expect.Equal(t, "the exit code of an outage", code, 75)
+			expect.Contains(t, string(answer), `"silent": "http://127.0.0.1", "stale": true`)
+		})
+	}
+}
+
+func TestAVersionWithOtherBytesGetsANewLayer(t *testing.T) {
+	for _, line := range []string{"needed", "needed @ URL/needed-1-py3-none-any.whl", "nvidia_lib"} {
+		index, state := newPackageIndex(t), t.TempDir()
+		index.upload("nvidia_lib-1")
+		layer := func() string {
+			lines := []string{strings.Replace(line, "URL", index.url, 1)}
+			return runResolver(t, state, lines, []string{}, "PIP_INDEX_URL="+index.url).layers()[0].requirements()
+		}
+		first := layer()
+		expect.Same(t, layer(), first)
+		index.upload("needed-1", `other; extra == "more"`)
+		index.upload("nvidia_lib-1", `other; extra == "more"`)
+		expect.Equal(t, line+" has the same layer", layer() == first, false)
 	}
 }

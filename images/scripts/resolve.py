@@ -17,19 +17,21 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urldefrag, urlsplit
 
 import pip
 
 # An image that sets PYTHONSAFEPATH would not look beside this file.
 sys.path.insert(0, os.path.dirname(__file__))
 
-from resolve_known import Wheel, normal, recall, remember, save, write_stand_in  # noqa: E402
-from resolve_pages import fingerprints  # noqa: E402
+from resolve_known import Wheel, file_of, normal, origin, recall, remember, save, write_stand_in  # noqa: E402
+from resolve_pages import FILE, fingerprints, statuses  # noqa: E402
 
 del sys.path[0]
 
 STALE = 75
+SECRET_INDEXES = bool(os.environ.get("NIGHTWHEEL_SECRET_INDEXES"))
+REFUSALS = (402, 403, 404, 410, 451)
 NAME_AND_EXTRAS = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[(.*?)\])?")
 # Lines that pip must install as they stand, since pins or wheels beside them would lack hashes.
 SEALED = re.compile(r"--hash|--require-hashes")
@@ -120,18 +122,21 @@ def ask_pip(
 
     report = folder / "report"  # pip writes none for a file of options alone
     items = json.loads(report.read_bytes())["install"] if report.exists() else []
-    packages, pins = {}, []
+    packages, files, downloads, pins = {}, {}, [], []
     for item in sorted(items, key=lambda item: normal(item["metadata"]["name"])):
         name = normal(item["metadata"]["name"])
         if name not in own:
             packages[name] = version_of(item, lines)
+            url, sha256 = origin(item, known, log)
+            files.update({name: sha256[:12]} if sha256 else {})
+            # pip has just fetched an address that a line gives, but a file of an index it may only have seen listed.
+            downloads += [urldefrag(url).url + FILE] if url.startswith("http") and not item["is_direct"] else []
             # As a comment, a pin still renews the layer when it changes.
             has_its_line = sealed or item["is_direct"] and item.get("requested")
             pins.append(("# " if has_its_line else "") + pin(name, packages[name]))
     answer = {"packages": packages, "lines": lines + pins, "constraints": constraints, "sealed": sealed}
-    if not os.environ.get("NIGHTWHEEL_SECRET_INDEXES"):
-        remember(state, items, log, pages_behind(answer, log))
-    return answer, log
+    remember(state, items, log, pages_behind(answer, log))
+    return dict(answer, files=files, downloads=downloads), log
 
 
 def resolve(request: dict[str, Any], state: Path) -> tuple[dict[str, Any] | None, str]:
@@ -147,7 +152,8 @@ def resolve(request: dict[str, Any], state: Path) -> tuple[dict[str, Any] | None
     if SEALED.search("\n".join(request["lines"] + request["constraints"])):
         return ask("sealed")
     ways = ["apart", "together"] if request["lines"] and request["wheels"] else ["together"]
-    known = recall(state)
+    # An answer that more than open pages decide would be thrown away.
+    known = [] if needs_more_than_pages(request) else recall(state)
     if known:
         answer, log = ask(ways[0], known)
         if answer and pages_behind(answer, log) and not any(wheel.may_have_misled(log) for wheel in known):
@@ -167,15 +173,40 @@ def names_a_file(answer: dict[str, Any]) -> bool:
     return named or "://" in os.environ.get("PIP_CONSTRAINT", "")
 
 
+def needs_more_than_pages(asked: dict[str, Any]) -> bool:
+    """Reports whether a request or its answer shows that it takes a login, another file, or a package's own address."""
+    lines = "\n".join(asked["lines"] + asked["constraints"])
+    logs_in = SECRET_INDEXES or os.path.exists(os.environ.get("NETRC", os.path.expanduser("~/.netrc")))
+    return logs_in or "${" in lines or " @ " in lines or names_a_file(asked)
+
+
 def pages_behind(answer: dict[str, Any], log: str) -> list[str]:
     """Lists the index pages that alone decided an answer, or none if more did or they need a login."""
     links = " ".join(re.findall(r"Looking in links: (.*)", log)).replace(",", " ").split()
     pages = sorted(set(re.findall(r"Getting page (\S+)", log)))
-    direct = answer["sealed"] or names_a_file(answer)
-    direct = direct or any(" @ " in version for version in answer["packages"].values())
-    logs_in = os.path.exists(os.environ.get("NETRC", os.path.expanduser("~/.netrc"))) or "@" in "".join(pages)
-    logs_in = logs_in or "${" in "".join(answer["lines"] + answer["constraints"])
-    return [] if direct or logs_in or not all(url.startswith("http") for url in links + pages) else pages
+    are_open = all(url.startswith("http") and "@" not in url for url in links + pages)
+    return pages if are_open and not answer["sealed"] and not needs_more_than_pages(answer) else []
+
+
+def unanswered(downloads: list[str], lines: list[str], seen: dict[str, str]) -> str:
+    """Ends the program if an index refuses one of its files, and gives the host of one that does not answer.
+
+    Otherwise an engine that has the packages in a layer would pass a night that no user can install.
+    """
+    seen = {**fingerprints([url for url in downloads if url not in seen]), **seen}
+    doubtful = [url for url in downloads if not seen[url]]
+    if not doubtful:
+        return ""
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as requirements:
+        print(*lines, sep="\n", file=requirements, flush=True)
+        failed = {url: code for url, code in statuses(doubtful, requirements.name).items() if code not in (200, 206)}
+    for url, code in failed.items():
+        if code in REFUSALS:
+            sys.exit(
+                f"{file_of(url)} is listed, but {urlsplit(url).hostname} refuses it with status {code}, so pip cannot "
+                "install it: have the index serve or drop that file, or rule out its version"
+            )
+    return next((f"{urlsplit(url).scheme}://{urlsplit(url).hostname}" for url in failed), "")
 
 
 def state_file(request: dict[str, Any], state: Path) -> Path:
@@ -195,10 +226,8 @@ def state_file(request: dict[str, Any], state: Path) -> Path:
 
 def tell(answer: dict[str, Any]) -> None:
     """The answer is read unmasked, so it holds no more than the host of an index whose address is a secret."""
-    if os.environ.get("NIGHTWHEEL_SECRET_INDEXES"):
-        answer = dict(answer, pages={})
-        if "silent" in answer:
-            answer["silent"] = urlsplit(answer["silent"]).hostname or "an index"
+    if SECRET_INDEXES and "silent" in answer:
+        answer = dict(answer, silent=urlsplit(answer["silent"]).hostname or "an index")
     print(json.dumps(answer))
 
 
@@ -221,13 +250,20 @@ def main(request: dict[str, Any], state: Path) -> None:
         # pip explains a conflict on its standard output, and only the end of all that is shown.
         conflict = re.search(r"The conflict is caused by:.*?(?=\n[^\n]*To fix this)", log, re.S)
         sys.exit(re.sub(r"(?m)^\d{4}-\S+ ", "", conflict[0]).strip() if conflict else 1)
+    downloads = answer.pop("downloads")
     if outage:
         tell(dict(answer, silent=outage[1]))
+        sys.exit(STALE)
+    silent = unanswered(downloads, answer["lines"], pages)
+    if silent:
+        tell(dict(answer, silent=silent, stale=True))  # the engine may still have their layer
         sys.exit(STALE)
     # pip collects a URL, and leaves it out of its report for as long as it holds the version that the image has.
     looked_outside = names_a_file(answer) or re.search("Getting page|Collecting ", log)
     answer["final"] = not (answer["packages"] or looked_outside)
-    pages = {url: pages.get(url, "") for url in pages_behind(answer, log)}
+    behind = pages_behind(answer, log)
+    is_signed = any(urlsplit(url).query or "@" in url for url in downloads)
+    pages = {url: pages.get(url, "") for url in behind + downloads} if behind and not is_signed else {}
     save(file, {"answer": answer, "pages": pages})
     tell(dict(answer, pages=pages))
 

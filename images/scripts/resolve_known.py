@@ -12,6 +12,7 @@ import os
 import re
 import tempfile
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -80,6 +81,15 @@ class Wheel(NamedTuple):
         return stand_in_name(self.file) in found and choices(self.file, log) != {(self.file, self.page)}
 
 
+def origin(item: dict[str, Any], known: Sequence[Wheel], log: str) -> tuple[str, str]:
+    """Gives the address and the SHA-256 of the file that an item of pip's report stands for, as far as it has them."""
+    source = item["download_info"]
+    for wheel in known:
+        if file_of(source["url"]) == stand_in_name(wheel.file):
+            return next((url for url, _ in FOUND.findall(log) if file_of(url) == wheel.file), ""), wheel.sha256
+    return source["url"], source.get("archive_info", {}).get("hash", "").partition("sha256=")[2]
+
+
 def recall(state: Path) -> list[Wheel]:
     """Gives the large wheel of each project that was read last, if its index still offers it."""
     wheels = []
@@ -94,9 +104,8 @@ def remember(state: Path, items: list[dict[str, Any]], log: str, pages: list[str
     """items are those of pip's report. Of all addresses only those pages are kept, as another may hold a secret."""
     large = set(map(file_of, LARGE.findall(log)))
     for item in items:
-        source, metadata = item["download_info"], {key: item["metadata"].get(key, []) for key in FIELDS}
-        file = file_of(source["url"])
+        url, sha256 = origin(item, (), log)
+        file, metadata = file_of(url), {key: item["metadata"].get(key, []) for key in FIELDS}
         page = next((page for page in pages if file in large and choices(file, log) == {(file, page)}), "")
         if page and "://" not in str(metadata):
-            sha256 = source["archive_info"].get("hash", "").partition("sha256=")[2]
             save(state / (normal(metadata["name"]) + ".wheel"), Wheel(file, sha256, page, metadata))

@@ -1,4 +1,4 @@
-"""Reads the pages of package indexes, as far as that can spare pip work."""
+"""Reads the pages of package indexes and asks for their files, as far as that can spare pip work."""
 
 from __future__ import annotations
 
@@ -13,14 +13,20 @@ from urllib.error import HTTPError
 
 T = TypeVar("T")
 
+# FILE ends the address of a package's file, of which only the first byte is asked for.
+FILE = "#file"
+FIRST_BYTE = {"Range": "bytes=0-0"}
+
 
 def read_all(urls: list[str], accept: str, read: Callable[[Any], T], failed: Callable[[Exception], T]) -> dict[str, T]:
     context = ssl.create_default_context(cafile=os.environ.get("PIP_CERT"))
-    headers = {"Accept": accept, "Cache-Control": "max-age=0"}
+    # Some hosts turn away urllib's own name.
+    headers = {"Accept": accept, "Cache-Control": "max-age=0", "User-Agent": "nightwheel"}
 
     def read_one(url: str) -> T:
         try:
-            with urllib.request.urlopen(urllib.request.Request(url, headers=headers), None, 5, context=context) as page:
+            request = urllib.request.Request(url, headers={**headers, **FIRST_BYTE} if url.endswith(FILE) else headers)
+            with urllib.request.urlopen(request, None, 5, context=context) as page:
                 return read(page)
         except Exception as error:  # noqa: BLE001 - pip will meet it too, and say what it is
             return failed(error)
@@ -30,13 +36,20 @@ def read_all(urls: list[str], accept: str, read: Callable[[Any], T], failed: Cal
 
 
 def fingerprints(urls: list[str]) -> dict[str, str]:
-    """Gives for each page a text that changes when the page does, or "" if it cannot be had."""
-    return read_all(
-        urls,
+    """Gives for each page or file a text that changes when it does, or "" if it cannot be had."""
+    pages = read_all(
+        [url for url in urls if not url.endswith(FILE)],
         "application/vnd.pypi.simple.v1+json, text/html;q=0.1",
         lambda page: str(page.headers["ETag"] or hashlib.sha256(page.read()).hexdigest()),
         lambda error: "absent" if isinstance(error, HTTPError) and error.code == 404 else "",
     )
+    files = read_all(
+        [url for url in urls if url.endswith(FILE)],
+        "*/*",
+        lambda file: "served " + str(file.headers["ETag"] or file.headers.get("Last-Modified", "")),
+        lambda _: "",
+    )
+    return {**pages, **files}
 
 
 def hashes_on_offer(urls: list[str]) -> dict[str, list[str]]:
@@ -47,3 +60,28 @@ def hashes_on_offer(urls: list[str]) -> dict[str, list[str]]:
         return re.findall(r"#sha256=(\w+)", " ".join(link for link in links if "data-yanked" not in link))
 
     return read_all(urls, "text/html", hashes, lambda _: [])
+
+
+def statuses(files: list[str], requirements: str) -> dict[str, int]:
+    """Gives the HTTP status that pip gets for each file, or 0 for none. The requirements file may name indexes.
+
+    Only pip's own session has its logins, certificates and proxy.
+    """
+    from pip._internal.commands import create_command
+    from pip._internal.req.req_file import parse_requirements
+
+    command: Any = create_command("download")
+    options, _ = command.parse_args(["--no-cache-dir", "--no-input"])
+    with command.main_context():
+        session = command.get_default_session(options)
+        list(parse_requirements(requirements, session, command._build_package_finder(options, session), options))
+
+        def status(url: str) -> int:
+            try:
+                with session.get(url, headers=FIRST_BYTE, stream=True) as response:
+                    return int(response.status_code)
+            except OSError:
+                return 0
+
+        with ThreadPoolExecutor(8) as pool:
+            return dict(zip(files, pool.map(status, files)))

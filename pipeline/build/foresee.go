@@ -3,7 +3,6 @@ package build
 import (
 	"cmp"
 	"context"
-	"maps"
 
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/plan"
@@ -21,9 +20,7 @@ func (b Builder) Foresee(
 			return nil, err
 		}
 		// What more the back end asks for is known only once it runs.
-		then.Packages = maps.Clone(then.Packages)
-		maps.Copy(then.Packages, e.Added.Packages)
-		all, outage = inventory.With(all, then), cmp.Or(outage, e.outage)
+		all, outage = inventory.With(all, then.Plus(e.Added)), cmp.Or(outage, e.outage)
 	}
 
 	r := Result{Lane: lane}

@@ -69,7 +69,7 @@ func (l Lane) add(ctx context.Context, image images.Image, want layer) (e Enviro
 	lock, locked := l.by.Lock.Find(l.Name)
 	switch recorded, found := lock.Find(want.name); {
 	case found:
-		set = images.Exactly(recorded.Packages, wanted.Lines)
+		set = images.Exactly(recorded.Packages, recorded.Files, wanted.Lines)
 	case !wanted.Nothing():
 		if locked && !l.by.Unfinished {
 			e.Warnings = append(e.Warnings, "the earlier run has no record of "+want.name+", so it has tonight's packages")
@@ -92,7 +92,7 @@ func (l Lane) add(ctx context.Context, image images.Image, want layer) (e Enviro
 	}
 	withSettings = withSettings.WithCopiesOf(replaced(want.keep, set.Packages))
 	e.Image, e.Added = withSettings.Install(l.Cache, wanted.Python, set).WithPipSettingsOf(image),
-		inventory.Environment{Name: want.name, Packages: set.Packages}
+		inventory.Environment{Name: want.name, Packages: set.Packages, Files: set.Files}
 	defer progress.FollowTime(ctx, "install packages")()
 	return e, e.Sync(ctx)
 }

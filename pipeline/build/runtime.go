@@ -36,9 +36,7 @@ func (r Result) forUser(ctx context.Context) (Environment, error) {
 		return first, err
 	}
 	e, err := r.add(ctx, first.Image, layer{name: "install", wheels: r.Wheels})
-	both := maps.Clone(first.Added.Packages)
-	maps.Copy(both, e.Added.Packages)
-	e.Added.Packages, e.Warnings = both, slices.Compact(slices.Concat(first.Warnings, e.Warnings))
+	e.Added, e.Warnings = first.Added.Plus(e.Added), slices.Compact(slices.Concat(first.Warnings, e.Warnings))
 	e.outage = cmp.Or(first.outage, e.outage)
 	return e, err
 }

@@ -19,6 +19,17 @@ type Environment struct {
 	Image string `json:"image,omitempty"`
 	// Packages maps normalised names to versions. One that came from a URL has "VERSION @ URL".
 	Packages map[string]string `json:"packages"`
+	// Files has the start of the SHA-256 of the file that pip chose for a package, since a version may get other bytes.
+	Files map[string]string `json:"files,omitempty"`
+}
+
+// Plus is the environment after pip has added to it.
+func (e Environment) Plus(added Environment) Environment {
+	e.Packages, e.Files = maps.Collect(maps.All(e.Packages)), maps.Collect(maps.All(e.Files))
+	maps.Copy(e.Packages, added.Packages)
+	maps.DeleteFunc(e.Files, func(name, _ string) bool { return added.Packages[name] != "" })
+	maps.Copy(e.Files, added.Files)
+	return e
 }
 
 // With gives the list with that environment in place of any of its name. One with no name was never made.
@@ -189,6 +200,8 @@ func moves(then, now Environment) (found []move) {
 			note(name, change{added, name + " " + version + " is new"})
 		} else if old != version {
 			note(name, versionChange(name, old, version))
+		} else if was, is := then.Files[name], now.Files[name]; was != "" && is != "" && was != is {
+			note(name, change{newVersion, name + " " + version + " is another file"})
 		}
 	}
 	for name, version := range then.Packages {

@@ -50,3 +50,16 @@ func TestAPackageThatMovesBetweenEnvironmentsIsNeitherNewNorGone(t *testing.T) {
 		expect.Equal(t, name+": the nights have the same environments", c.then.Has(c.now.Environments), false)
 	}
 }
+
+func TestAVersionWithOtherBytesHasMoved(t *testing.T) {
+	with := func(file string) Lane {
+		l := lane("a", "", "six=1", "")
+		l.Environments[1] = l.Environments[1].Plus(Environment{Files: map[string]string{"six": file}})
+		return l
+	}
+	then, now := with("0a"), with("0b")
+	expect.Equal(t, "what moved", Lanes{now}.MovedSince(Lanes{then}), []string{"six 1 is another file (py)"})
+	expect.Equal(t, "the nights are alike", then.Has(now.Environments), false)
+	expect.Equal(t, "the last stop", then.Towards(now)[1].Environments[1].Files, now.Environments[1].Files)
+	expect.Equal(t, "a record that has no hashes is alike", lane("a", "", "six=1", "").Has(now.Environments), true)
+}

@@ -59,7 +59,11 @@ func (l Lane) after(goal Lane, made ...move) Lane {
 	for _, m := range made {
 		i := slices.IndexFunc(l.Environments, func(e Environment) bool { return e.Name == m.environment })
 		e := &l.Environments[i]
-		e.Packages = maps.Collect(maps.All(e.Packages))
+		e.Packages, e.Files = maps.Collect(maps.All(e.Packages)), maps.Collect(maps.All(e.Files))
+		delete(e.Files, m.name)
+		if file, known := goal.Environments[i].Files[m.name]; known {
+			e.Files[m.name] = file
+		}
 		switch {
 		case m.kind == newImage:
 			e.Image = goal.Environments[i].Image
