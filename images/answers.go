@@ -1,7 +1,6 @@
 package images
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -98,7 +97,7 @@ func fingerprint(ctx context.Context, url string) (string, error) {
 	defer page.Body.Close()
 	switch tag := page.Header.Get("ETag"); {
 	case isFile && (page.StatusCode == http.StatusOK || page.StatusCode == http.StatusPartialContent):
-		return "served " + cmp.Or(tag, page.Header.Get("Last-Modified")), nil
+		return fmt.Sprintf("served %s %s %s", tag, page.Header.Get("Last-Modified"), page.Header.Get("Content-Range")), nil
 	case page.StatusCode == http.StatusNotFound:
 		return "absent", nil
 	case page.StatusCode != http.StatusOK:

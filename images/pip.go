@@ -100,7 +100,7 @@ type Resolved struct {
 	// Lines and Constraints install them. Sealed ones have no pins among them, so pip must follow dependencies itself.
 	Lines, Constraints []string
 	Sealed             bool
-	// Silent names an index that did not answer. The set is then Stale, if there was an earlier one.
+	// Silent is the host of an index that did not answer. The set is then Stale, if there was an earlier one.
 	Silent string
 	Stale  bool
 	// Pages has a fingerprint of each index page and of each package's file, if those alone decided the set.

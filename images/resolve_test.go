@@ -60,6 +60,8 @@ type packageIndex struct {
 	// login is a password that every request needs, and status is what wheels get in place of their bytes.
 	login  string
 	status int
+	// Some hosts refuse a request for a part of a file, and some list no hashes.
+	noRanges, noHashes bool
 }
 
 func newPackageIndex(t *testing.T) *packageIndex {
@@ -106,6 +108,9 @@ func (index *packageIndex) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if wheel, isFile := index.wheels[name]; isFile && index.status != 0 {
 		w.WriteHeader(index.status)
 		return
+	} else if index.noRanges && r.Header.Get("Range") != "" {
+		w.WriteHeader(http.StatusForbidden)
+		return
 	} else if isFile {
 		if strings.HasPrefix(name, "big-") && r.Header.Get("Range") == "" {
 			index.downloads++
@@ -117,8 +122,9 @@ func (index *packageIndex) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/html")
 	for _, file := range slices.Sorted(maps.Keys(index.wheels)) {
 		if strings.HasPrefix(strings.ToLower(file), strings.ReplaceAll(name, "-", "_")+"-") {
-			fmt.Fprintf(w, `<a href="/%s#sha256=%x" data-requires-python=">=3" %s>%s</a>`, url.QueryEscape(file),
-				sha256.Sum256(index.wheels[file]), words.When(file == index.yanked, `data-yanked=""`), file)
+			hash := words.When(!index.noHashes, fmt.Sprintf("#sha256=%x", sha256.Sum256(index.wheels[file])))
+			fmt.Fprintf(w, `<a href="/%s%s" data-requires-python=">=3" %s>%s</a>`, url.QueryEscape(file),
+				hash, words.When(file == index.yanked, `data-yanked=""`), file)
 		}
 	}
 }
@@ -205,46 +211,77 @@ func TestTheResolverKeepsNoSecretAddress(t *testing.T) {
 			expect.Lacks(t, string(text), secret)
 		}
 	}
+	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
+	defer down.Close()
+	lines := []string{"--extra-index-url " + down.URL + "/${PIP_TOKEN}", "big==1"}
+	answer, _, _ := tryResolver(t, t.TempDir(), lines, []string{},
+		"PIP_INDEX_URL="+index.url, "PIP_TOKEN="+secret, "PIP_RETRIES=0")
+	expect.Contains(t, string(answer), `"silent": "127.0.0.1"`)
+	expect.Lacks(t, string(answer), secret)
 }
 
-func TestAFileThatIsListedMustAlsoBeServed(t *testing.T) {
-	for name, c := range map[string]struct{ login, line, setting, added string }{
-		"no page has changed":  {setting: "PIP_INDEX_URL=URL"},
-		"a package is added":   {setting: "PIP_INDEX_URL=URL", added: "big>0"},
-		"a login in a setting": {login: "open", setting: "PIP_INDEX_URL=URL"},
-		"a login in a line":    {login: "open", line: "--index-url URL", setting: "PIP_INDEX_URL=URL/none"},
+// withPipsCache has pip keep the index's files, so that it does not ask for one again.
+func withPipsCache(t *testing.T) []string {
+	return []string{"PIP_TRUSTED_HOST=127.0.0.1", "PIP_RETRIES=0", "PIP_NO_CACHE_DIR=", "PIP_CACHE_DIR=" + t.TempDir()}
+}
+
+func TestAFileThatPipChoosesMustBeServed(t *testing.T) {
+	for name, c := range map[string]struct {
+		login, line, constraint, setting, added string
+		noRanges, holds                         bool
+	}{
+		"no page has changed":     {setting: "PIP_INDEX_URL=URL/simple", holds: true},
+		"a package is added":      {setting: "PIP_INDEX_URL=URL/simple", added: "big>0", holds: true},
+		"a host takes no ranges":  {setting: "PIP_INDEX_URL=URL/simple", noRanges: true},
+		"a line has its address":  {line: "big @ URL/big-1-py3-none-any.whl"},
+		"a login in a setting":    {login: "open", setting: "PIP_INDEX_URL=URL/simple"},
+		"a login for links":       {login: "open", setting: "PIP_FIND_LINKS=URL/big/"},
+		"a login in a line":       {login: "open", line: "--index-url URL/simple"},
+		"a login in a constraint": {login: "open", constraint: "--index-url URL/simple"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			index, state := newPackageIndex(t), t.TempDir()
 			index.upload("big-1")
-			index.login = c.login
-			address := strings.NewReplacer("=URL/none", "="+index.url+"/none",
-				"URL", strings.Replace(index.url, "//", "//"+words.When(c.login != "", "me:"+c.login+"@"), 1))
-			setting, value, _ := strings.Cut(c.setting, "=")
-			// With its own cache, pip does not ask for a file again.
-			env := []string{
-				setting + address.Replace("="+value), "PIP_TRUSTED_HOST=127.0.0.1", "PIP_RETRIES=0",
-				"PIP_NO_CACHE_DIR=", "PIP_CACHE_DIR=" + t.TempDir(),
-			}
-			lines := []string{address.Replace(c.line), "big"}
-			runResolver(t, state, lines, []string{}, env...)
-			last := runResolver(t, state, lines, []string{}, env...)
-			expect.Equal(t, "the answer holds", unchanged(t.Context(), last.Pages), c.login == "")
+			index.login, index.noRanges = c.login, c.noRanges
+			address := strings.NewReplacer("URL/",
+				strings.Replace(index.url, "//", "//"+words.When(c.login != "", "me:"+c.login+"@"), 1)+"/")
+			env := append(withPipsCache(t), "PIP_INDEX_URL="+index.url+"/none")
+			env = append(env, strings.Fields(address.Replace(c.setting))...)
+			lines, constraints := []string{address.Replace(c.line), "big"}, []string{address.Replace(c.constraint)}
+			runResolver(t, state, lines, constraints, env...)
+			last := runResolver(t, state, lines, constraints, env...)
+			expect.Equal(t, "the answer holds", unchanged(t.Context(), last.Pages), c.holds)
 
 			lines = append(lines, strings.Fields(c.added)...)
 			index.status = http.StatusForbidden
 			expect.Equal(t, "the answer holds once the file is refused", unchanged(t.Context(), last.Pages), false)
-			_, said, code := tryResolver(t, state, lines, []string{}, env...)
+			_, said, code := tryResolver(t, state, lines, constraints, env...)
 			expect.Equal(t, "the exit code of a refusal", code, 1)
-			expect.Contains(t, said, "big-1-py3-none-any.whl is listed, but 127.0.0.1 refuses it with status 403")
+			expect.Contains(t, said, "127.0.0.1 refuses big-1-py3-none-any.whl with status 403")
 
 			index.status = http.StatusBadGateway
-			answer, _, code := tryResolver(t, state, lines, []string{}, env...)
+			answer, _, code := tryResolver(t, state, lines, constraints, env...)
 			expect.Equal(t, "the exit code of an outage", code, 75)
-			expect.Contains(t, string(answer), `"silent": "http://127.0.0.1", "stale": true`)
+			expect.Contains(t, string(answer), `"stale": true, "silent": "127.0.0.1"`)
 		})
 	}
+}
+
+func TestAnAnswerFromPipsCopyOfAnOverwrittenFileDoesNotHold(t *testing.T) {
+	index, state := newPackageIndex(t), t.TempDir()
+	index.noHashes = true
+	ask := func(env []string) Resolved {
+		return runResolver(t, state, []string{"needed"}, []string{}, append(env, "PIP_INDEX_URL="+index.url)...)
+	}
+	env := withPipsCache(t)
+	first := ask(env)
+	index.upload("needed-1", `other; extra == "more"`)
+	cached := ask(env)
+	expect.Equal(t, "what pip's cache gives", cached.Files, first.Files)
+	expect.Equal(t, "that answer holds", unchanged(t.Context(), cached.Pages), false)
 }
 
 func TestAVersionWithOtherBytesGetsANewLayer(t *testing.T) {

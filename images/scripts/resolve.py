@@ -16,7 +16,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 from urllib.parse import urldefrag, urlsplit
 
 import pip
@@ -31,7 +31,7 @@ del sys.path[0]
 
 STALE = 75
 SECRET_INDEXES = bool(os.environ.get("NIGHTWHEEL_SECRET_INDEXES"))
-REFUSALS = (402, 403, 404, 410, 451)
+REFUSALS = (401, 402, 403, 404, 410, 451)
 NAME_AND_EXTRAS = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[(.*?)\])?")
 # Lines that pip must install as they stand, since pins or wheels beside them would lack hashes.
 SEALED = re.compile(r"--hash|--require-hashes")
@@ -87,6 +87,12 @@ def pin(name: str, version: str) -> str:
     return f"{name} @ {url}" if url else f"{name}=={version}"
 
 
+def can_be_asked_for(url: str, item: dict[str, Any], lines: list[str]) -> bool:
+    """pip's report leaves out the login of an address, so one that no index gave must stand in a line as it is."""
+    is_file = url.startswith("http") and "archive_info" in item["download_info"]
+    return is_file and (not item["is_direct"] or any(url in line for line in lines))
+
+
 def ask_pip(
     request: dict[str, Any], state: Path, folder: Path, way: str, known: Sequence[Wheel]
 ) -> tuple[dict[str, Any] | None, str]:
@@ -127,10 +133,11 @@ def ask_pip(
         name = normal(item["metadata"]["name"])
         if name not in own:
             packages[name] = version_of(item, lines)
-            url, sha256 = origin(item, known, log)
-            files.update({name: sha256[:12]} if sha256 else {})
-            # pip has just fetched an address that a line gives, but a file of an index it may only have seen listed.
-            downloads += [urldefrag(url).url + FILE] if url.startswith("http") and not item["is_direct"] else []
+            url, digest = origin(item, known, log)
+            if digest:
+                files[name] = digest[:12]
+            if can_be_asked_for(url, item, lines):
+                downloads.append(urldefrag(url).url + FILE)
             # As a comment, a pin still renews the layer when it changes.
             has_its_line = sealed or item["is_direct"] and item.get("requested")
             pins.append(("# " if has_its_line else "") + pin(name, packages[name]))
@@ -188,25 +195,23 @@ def pages_behind(answer: dict[str, Any], log: str) -> list[str]:
     return pages if are_open and not answer["sealed"] and not needs_more_than_pages(answer) else []
 
 
-def unanswered(downloads: list[str], lines: list[str], seen: dict[str, str]) -> str:
-    """Ends the program if an index refuses one of its files, and gives the host of one that does not answer.
+def unanswered(doubtful: list[str], lines: list[str]) -> str:
+    """Ends the program if a host refuses pip one of those files, and gives one that does not answer.
 
     Otherwise an engine that has the packages in a layer would pass a night that no user can install.
     """
-    seen = {**fingerprints([url for url in downloads if url not in seen]), **seen}
-    doubtful = [url for url in downloads if not seen[url]]
     if not doubtful:
         return ""
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as requirements:
         print(*lines, sep="\n", file=requirements, flush=True)
-        failed = {url: code for url, code in statuses(doubtful, requirements.name).items() if code not in (200, 206)}
+        failed = {url: code for url, code in statuses(doubtful, requirements.name).items() if code != 200}
     for url, code in failed.items():
         if code in REFUSALS:
             sys.exit(
-                f"{file_of(url)} is listed, but {urlsplit(url).hostname} refuses it with status {code}, so pip cannot "
-                "install it: have the index serve or drop that file, or rule out its version"
+                f"{urlsplit(url).hostname} refuses {file_of(url)} with status {code}, so pip cannot install it: "
+                "have it served or taken off the index, or require another version"
             )
-    return next((f"{urlsplit(url).scheme}://{urlsplit(url).hostname}" for url in failed), "")
+    return next(iter(failed), "")
 
 
 def state_file(request: dict[str, Any], state: Path) -> Path:
@@ -224,11 +229,10 @@ def state_file(request: dict[str, Any], state: Path) -> Path:
     return state / (hashlib.sha256((text + str(sorted(installed))).encode()).hexdigest() + ".json")
 
 
-def tell(answer: dict[str, Any]) -> None:
-    """The answer is read unmasked, so it holds no more than the host of an index whose address is a secret."""
-    if SECRET_INDEXES and "silent" in answer:
-        answer = dict(answer, silent=urlsplit(answer["silent"]).hostname or "an index")
-    print(json.dumps(answer))
+def tell_of_outage(answer: dict[str, Any], address: str) -> NoReturn:
+    """The answer is read unmasked, so it holds only the host of an address, whose path may be a secret."""
+    print(json.dumps(dict(answer, silent=urlsplit(address).hostname or "an index")))
+    sys.exit(STALE)
 
 
 def main(request: dict[str, Any], state: Path) -> None:
@@ -238,26 +242,27 @@ def main(request: dict[str, Any], state: Path) -> None:
     # pip takes seconds, and gives the same answer for the same pages. They are read first, so that none changes unseen.
     pages = fingerprints(list(last["pages"])) if last["pages"] else {}
     if pages and all(pages.values()) and pages == last["pages"]:
-        tell(dict(last["answer"], pages=pages))
+        print(json.dumps(dict(last["answer"], pages=pages)))
         return
 
     answer, log = resolve(request, state)
     outage = OUTAGE.search(log)
     if outage and "answer" in last:
-        tell(dict(last["answer"], silent=outage[1], stale=True))
-        sys.exit(STALE)
+        tell_of_outage(dict(last["answer"], stale=True), outage[1])
     if answer is None:
         # pip explains a conflict on its standard output, and only the end of all that is shown.
         conflict = re.search(r"The conflict is caused by:.*?(?=\n[^\n]*To fix this)", log, re.S)
         sys.exit(re.sub(r"(?m)^\d{4}-\S+ ", "", conflict[0]).strip() if conflict else 1)
     downloads = answer.pop("downloads")
     if outage:
-        tell(dict(answer, silent=outage[1]))
-        sys.exit(STALE)
-    silent = unanswered(downloads, answer["lines"], pages)
+        tell_of_outage(answer, outage[1])
+    pages.update(fingerprints([url for url in downloads if url not in pages]))
+    silent = unanswered([url for url in downloads if not pages[url]], answer["lines"] + answer["constraints"])
     if silent:
-        tell(dict(answer, silent=silent, stale=True))  # the engine may still have their layer
-        sys.exit(STALE)
+        tell_of_outage(dict(answer, stale=True), silent)  # only a layer of an earlier night can have that file
+    if answer["files"] == last.get("answer", {}).get("files"):
+        # pip may have read its own copy of a file that has changed, so it is asked until it sees the new one.
+        pages.update({url: then for url, then in last["pages"].items() if url.endswith(FILE) and then})
     # pip collects a URL, and leaves it out of its report for as long as it holds the version that the image has.
     looked_outside = names_a_file(answer) or re.search("Getting page|Collecting ", log)
     answer["final"] = not (answer["packages"] or looked_outside)
@@ -265,7 +270,7 @@ def main(request: dict[str, Any], state: Path) -> None:
     is_signed = any(urlsplit(url).query or "@" in url for url in downloads)
     pages = {url: pages.get(url, "") for url in behind + downloads} if behind and not is_signed else {}
     save(file, {"answer": answer, "pages": pages})
-    tell(dict(answer, pages=pages))
+    print(json.dumps(dict(answer, pages=pages)))
 
 
 if __name__ == "__main__":

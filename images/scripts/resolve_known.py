@@ -82,12 +82,13 @@ class Wheel(NamedTuple):
 
 
 def origin(item: dict[str, Any], known: Sequence[Wheel], log: str) -> tuple[str, str]:
-    """Gives the address and the SHA-256 of the file that an item of pip's report stands for, as far as it has them."""
+    """Gives the address and the hash of the file that an item of pip's report stands for, as far as it has them."""
     source = item["download_info"]
     for wheel in known:
         if file_of(source["url"]) == stand_in_name(wheel.file):
             return next((url for url, _ in FOUND.findall(log) if file_of(url) == wheel.file), ""), wheel.sha256
-    return source["url"], source.get("archive_info", {}).get("hash", "").partition("sha256=")[2]
+    archive = source.get("archive_info", {})
+    return source["url"], archive.get("hashes", {}).get("sha256") or archive.get("hash", "").partition("=")[2]
 
 
 def recall(state: Path) -> list[Wheel]:

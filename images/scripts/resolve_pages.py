@@ -16,6 +16,7 @@ T = TypeVar("T")
 # FILE ends the address of a package's file, of which only the first byte is asked for.
 FILE = "#file"
 FIRST_BYTE = {"Range": "bytes=0-0"}
+MARKS = ("ETag", "Last-Modified", "Content-Range")
 
 
 def read_all(urls: list[str], accept: str, read: Callable[[Any], T], failed: Callable[[Exception], T]) -> dict[str, T]:
@@ -46,7 +47,7 @@ def fingerprints(urls: list[str]) -> dict[str, str]:
     files = read_all(
         [url for url in urls if url.endswith(FILE)],
         "*/*",
-        lambda file: "served " + str(file.headers["ETag"] or file.headers.get("Last-Modified", "")),
+        lambda file: "served " + " ".join(file.headers.get(name, "") for name in MARKS),
         lambda _: "",
     )
     return {**pages, **files}
@@ -70,17 +71,21 @@ def statuses(files: list[str], requirements: str) -> dict[str, int]:
     from pip._internal.commands import create_command
     from pip._internal.req.req_file import parse_requirements
 
-    command: Any = create_command("download")
+    command: Any = create_command("install")
     options, _ = command.parse_args(["--no-cache-dir", "--no-input"])
     with command.main_context():
         session = command.get_default_session(options)
-        list(parse_requirements(requirements, session, command._build_package_finder(options, session), options))
+        finder = command._build_package_finder(options, session)
+        list(parse_requirements(requirements, session=session, finder=finder, options=options))
+        for source in [*finder.index_urls, *finder.find_links]:
+            session.auth._get_url_and_credentials(source)  # pip learns a host's login from the pages that it reads
 
         def status(url: str) -> int:
             try:
-                with session.get(url, headers=FIRST_BYTE, stream=True) as response:
+                # The request is the one that pip would make, and its body is left unread.
+                with session.get(url, stream=True) as response:
                     return int(response.status_code)
-            except OSError:
+            except Exception:  # noqa: BLE001 - each pip has errors of its own
                 return 0
 
         with ThreadPoolExecutor(8) as pool:

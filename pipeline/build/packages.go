@@ -97,13 +97,10 @@ func (l Lane) add(ctx context.Context, image images.Image, want layer) (e Enviro
 	return e, e.Sync(ctx)
 }
 
-// namesIndex reports whether the config asks for the index of a page or a host.
+// namesIndex reports whether the config asks for an index on that host.
 // A vendor's image may name one that is long gone.
 func (l Lane) namesIndex(silent string, pip images.Pip) bool {
 	named := slices.Concat(l.IndexURLs(), strings.Fields(pip.Env["PIP_INDEX_URL"]+" "+pip.Env["PIP_EXTRA_INDEX_URL"]))
-	if page, err := url.Parse(silent); err == nil && page.Host != "" {
-		silent = page.Hostname()
-	}
 	return pip.HasSecretSource() || slices.ContainsFunc(named, func(index string) bool {
 		address, err := url.Parse(index)
 		return err == nil && strings.EqualFold(silent, address.Hostname())
