@@ -1,7 +1,8 @@
 """Checks that torch, JAX and CuPy see a job's GPUs, since tests skip themselves where they do not.
 
-$NIGHTWHEEL_GPU_VENDOR and $NIGHTWHEEL_GPUS_NEEDED say what they must see. $NIGHTWHEEL_FRAMEWORKS, if it is set, names
-the only ones to look at. What a framework was built for is read from its files, so that a helper is never imported.
+The job has $NIGHTWHEEL_GPUS_COUNTED of $NIGHTWHEEL_GPU_VENDOR, and its suite asks for $NIGHTWHEEL_GPUS_NEEDED.
+$NIGHTWHEEL_FRAMEWORKS, if it is set, names the only ones to look at. What a framework was built for is read from its
+files, so that a helper is never imported.
 """
 
 from __future__ import annotations
@@ -14,8 +15,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Callable
 
-# The caller looks for a line that starts so.
+# The caller looks for lines that start so.
 UNUSABLE = "The GPUs are not usable: "
+DOUBTFUL = "GPU tests may skip themselves, as "
+WAY_OUT = 'If the tests reach the GPUs in another way, set NIGHTWHEEL_FRAMEWORKS = "" in the suite\'s env'
 CPU, CUDA, ROCM = "the CPU alone", "CUDA", "ROCm"
 REMEDIES = {
     CUDA: "check that the host's driver is new enough for it, and that libcuda.so.1 is on the library path",
@@ -73,13 +76,24 @@ BUILDS = {"torch": torch_build, "jax": jax_build, "cupy": cupy_build}
 COUNTS: dict[str, Callable[[Any], int]] = {"torch": torch_count, "jax": jax_count, "cupy": cupy_count}
 
 
-def shortfall(name: str, needed: int) -> str:
+def shortfall(name: str, wanted: str) -> str:
+    needed, counted = (int(os.environ[f"NIGHTWHEEL_GPUS_{what}"]) for what in ("NEEDED", "COUNTED"))
+    masks = "".join(f", with {key}={value!r}" for key, value in os.environ.items() if key.endswith("_VISIBLE_DEVICES"))
+    advice = f"{masks}: {REMEDIES[wanted]}. {WAY_OUT}"
     try:
         seen = COUNTS[name](importlib.import_module(name))
     except Exception as error:  # noqa: BLE001 - each framework has errors of its own
-        return f"{name} sees no GPU ({' '.join(str(error).split())[:300] or type(error).__name__})"
+        return f"{name} sees no GPU ({' '.join(str(error).split())[:300] or type(error).__name__}){advice}"
     print(f"{name} sees {seen} of the job's GPUs")
-    return f"{name} sees {seen} of the {needed} GPUs that the suite needs" if seen < needed else ""
+    if seen < max(1, needed):
+        return f"{name} sees {seen} of the {max(1, needed)} GPUs that the suite needs{advice}"
+    if seen < counted:
+        warn(f"{name} sees {seen} of the job's {counted} GPUs{masks}: if the tests need more, set the suite's gpus")
+    return ""
+
+
+def warn(doubt: str) -> None:
+    print(f"\n{DOUBTFUL}{doubt}", flush=True)
 
 
 def problem(may_import: bool) -> str:
@@ -92,17 +106,15 @@ def problem(may_import: bool) -> str:
         names = [name for name in names if name != "jax"]
 
     builds = {name: build for name, build in ((name, BUILDS[name](wanted)) for name in names) if build}
-    way_out = 'If the tests reach the GPUs in another way, set NIGHTWHEEL_FRAMEWORKS = "" in the suite\'s env'
-    if builds and wanted not in builds.values():
-        found = " and ".join(f"{name} is built for {build}" for name, build in builds.items())
-        return f"{found}: install a build for {wanted}, or give the suite gpus = 0. {way_out}"
-    for name, build in builds.items():
-        if build == wanted and (may_import or name in sys.modules):
-            lack = shortfall(name, int(os.environ["NIGHTWHEEL_GPUS_NEEDED"]))
-            if lack:
-                masks = [f"{key}={value!r}" for key, value in os.environ.items() if key.endswith("_VISIBLE_DEVICES")]
-                return f"{', with '.join([lack, *masks])}: {REMEDIES[wanted]}. {way_out}"
-    return ""
+    unfit = " and ".join(f"{name} is built for {build}" for name, build in builds.items() if build != wanted)
+    # Those that the wheels have imported are the project's own, and the others may only be helpers.
+    own = [build for name, build in builds.items() if name in sys.modules] or list(builds.values())
+    if unfit and wanted not in own and os.environ["NIGHTWHEEL_GPUS_NEEDED"] != "0":
+        return f"{unfit}: install a build for {wanted}, or give the suite gpus = 0. {WAY_OUT}"
+    if unfit:
+        warn(f"{unfit}. If that is intended, name only the frameworks that need a GPU in NIGHTWHEEL_FRAMEWORKS")
+    due = [name for name, build in builds.items() if build == wanted and (may_import or name in sys.modules)]
+    return next(filter(None, (shortfall(name, wanted) for name in due)), "")
 
 
 def check(may_import: bool) -> None:

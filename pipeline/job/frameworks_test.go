@@ -56,6 +56,7 @@ func TestAFrameworkThatMissesTheGPUsIsAnError(t *testing.T) {
 		"torch sees 1 of the 2 GPUs":                                        {torchFor("'13.0'", "None", "1")},
 		"torch is built for the CPU alone: install a build for CUDA":        {cpuTorch, usesTorch},
 		"torch is built for ROCm and jax is built for the CPU alone: ":      {rocmTorch, cpuJAX},
+		"jax is built for the CPU alone: install a build for CUDA":          {goodTorch, cpuJAX, {"kern.py": "import jax"}},
 		"cupy sees no GPU (no libnvrtc)":                                    {goodTorch, brokenCuPy},
 		"torch sees no GPU":                                                 {blindTorch, {"kern.py": "import torch; torch.cuda.init()"}},
 	} {
@@ -97,11 +98,28 @@ func TestAnImportThatFailsBesideUsableGPUsIsTheProjects(t *testing.T) {
 	tr.ends(record.Failed, "imports: exit code 1", record.Passed, record.Failed, record.Skipped)
 }
 
-func TestASuiteThatAsksForNoGPUIsOnlyWarnedOfItsFramework(t *testing.T) {
+func TestGPUsThatNoSuiteAskedForMustStillBeSeenByABuildForThem(t *testing.T) {
 	t.Parallel()
-	tr := withFrameworks(t, cpuTorch)
+	tr := withFrameworks(t, blindTorch)
 	tr.GPUs = 0
 	tr.run()
-	tr.ends(record.Passed, "", record.Passed, record.Passed, record.Passed)
-	expect.Contains(t, strings.Join(tr.result.Warnings, "\n"), "node0: the GPUs are not usable: torch is built for the CPU")
+	tr.ends(record.Error, "torch sees no GPU", record.Passed, record.Error, record.Skipped)
+}
+
+func TestAFrameworkThatMayBeMeantToMissGPUsIsAWarning(t *testing.T) {
+	t.Parallel()
+	for says, c := range map[string]struct {
+		gpus      int
+		installed []files
+	}{
+		"torch is built for the CPU alone. ": {0, []files{cpuTorch, usesTorch}},
+		"jax is built for the CPU alone. ":   {2, []files{goodTorch, cpuJAX, {"kern.py": "import torch, jax"}}},
+		"torch sees 1 of the job's 2 GPUs":   {1, []files{torchFor("'13.0'", "None", "1")}},
+	} {
+		tr := withFrameworks(t, c.installed...)
+		tr.GPUs = c.gpus
+		tr.run()
+		tr.ends(record.Passed, "", record.Passed, record.Passed, record.Passed)
+		expect.Contains(t, strings.Join(tr.result.Warnings, "\n"), "GPU tests may skip themselves, as "+says)
+	}
 }

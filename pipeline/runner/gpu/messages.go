@@ -58,6 +58,9 @@ var (
 // Unusable starts the line in which the import check says that a framework does not see the job's GPUs.
 const Unusable = "The GPUs are not usable: "
 
+// Doubtful starts a line in which it says that one misses GPUs, and may be meant to.
+const Doubtful = "GPU tests may skip themselves, as "
+
 // xidMeanings has the Xids that are surely the hardware's.
 var xidMeanings = map[string]string{
 	"48": "a double-bit ECC error", "64": "a failure to retire bad memory", "74": "an NVLink error",
