@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 
@@ -42,4 +43,37 @@ func TestSlurmCancelledRunLeavesTheQueueEmpty(t *testing.T) {
 	expect.NoError(t, p.begin(asleep, "nightly").Process.Signal(syscall.SIGINT))
 	awaitQuietCluster(t)
 	expect.Equal(t, "rank 1 was stopped gently", appears(dir+"/interrupted1")(), true)
+}
+
+func TestUnderSlurmAJobThatMeasuresHasItsNodeAndShardsWithoutGPUsDoNotCollide(t *testing.T) {
+	needLab(t)
+	shared := sharedDir(t)
+	p := onNodes(t, py311+"[platforms.cluster]\ngpu = 'amd'\nmounts = ['"+shared+":/shared', "+gpuTools(t)+"]\n"+onSlurm("")+`
+[suites.speed]
+gpus = 1
+metrics = ["speed.json"]
+run = ["""ls /dev/dri; touch /shared/running; until [ -e /shared/go ]; do sleep 0.2; done
+echo '[{"name": "copy", "value": 1, "unit": "s"}]' >speed.json"""]
+
+[suites.plain]
+needs = ["speed"]
+gpus = 0
+shards = 2
+run = ["""readlink /proc/self/ns/net /proc/self/ns/ipc # NIGHTWHEEL_SHARD"""]
+`)
+	p.secret("REGISTRY_TOKEN", password)
+	out := t.TempDir()
+	call := p.begin(appears(shared+"/running"), "run", "artifacts", "export", "--path", out)
+	sharing := on(t, "node1", "squeue --noheader --format=%h; touch "+shared+"/go")
+	expect.NoError(t, call.Wait())
+	expect.Equal(t, "whether the job's node may be shared", sharing, "NO")
+
+	r := readRun(t, out)
+	expect.Equal(t, "its GPUs", strings.Count(r.log(r.job("py311/cluster/speed", record.Passed), 0), "renderD"), 1)
+	ofHosts := on(t, "node1", "readlink /proc/self/ns/net /proc/self/ns/ipc") + " " +
+		on(t, "node2", "readlink /proc/self/ns/net /proc/self/ns/ipc")
+	for _, shard := range []string{"1", "2"} {
+		expect.Lacks(t, r.log(r.job("py311/cluster/plain@"+shard, record.Passed), 0), strings.Fields(ofHosts)...)
+	}
+	awaitQuietCluster(t)
 }

@@ -101,7 +101,7 @@ func (f Fleet) StartOn(
 			}
 			f.runtime().Tidy(ctx, h.Host, f.label)
 			shipped, err := f.shipInTurn(ctx, h.Host, image)
-			c.Image, c.Env, c.Allotted = shipped.name, shipped.env, d.GPUs.Names
+			c.Image, c.Env, c.Allotted = shipped.name, shipped.env, d.Allotted(d.GPUs.Names, 0)
 			containers[i] = c
 			return err
 		})

@@ -32,7 +32,9 @@ type machine struct {
 	rootless bool
 	// onlyHostNetwork is set if its runtime cannot give a container one of its own.
 	onlyHostNetwork bool
-	extra           []string
+	// isOfCluster is set if a cluster may put other jobs on it.
+	isOfCluster bool
+	extra       []string
 }
 
 // survey asks a host. With an error it still gives what it has learnt.
@@ -50,6 +52,7 @@ func (f Fleet) survey(ctx context.Context, h Host) (m machine, _ error) {
 	m.arch, m.memory, m.groups = facts["arch"], config.Size(memory), strings.Fields(facts["amd"])
 	_, m.rootless = facts["rootless"]
 	_, m.onlyHostNetwork = facts["only-host-network"]
+	m.isOfCluster = h.Allot != nil
 	_, hasNVIDIA := facts["nvidia"]
 
 	var vendor string
@@ -143,7 +146,7 @@ func (f Fleet) hostsFor(j plan.Job) int {
 // otherwise.
 func (f Fleet) withNamespaces(d runner.Demand, m machine) config.Platform {
 	p := f.Platform
-	isBeside := !p.Remote()
+	isBeside := !p.Remote() || m.isOfCluster && d.Suite.GPUs != nil
 	if d.GPUs.Vendor != "" {
 		isBeside = d.SharesHost() || d.GPUs.IsShare
 	}

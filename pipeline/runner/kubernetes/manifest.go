@@ -14,7 +14,8 @@ import (
 
 const (
 	// jobLabel has the name of a pod's Job.
-	jobLabel = "nightwheel/job"
+	jobLabel     = "nightwheel/job"
+	managerLabel = "app.kubernetes.io/managed-by"
 	// archLabel has a node's processor.
 	archLabel = "kubernetes.io/arch"
 	// rankAnnotation names the rank's container, before which a service mesh may put its own.
@@ -35,7 +36,7 @@ func (c cluster) podOf(name string, j plan.Job, image string) (pod object, err e
 		return nil, fmt.Errorf("%s %w", c.Template, err)
 	}
 	labels, annotations, spec := pod.at("metadata", "labels"), pod.at("metadata", "annotations"), pod.at("spec")
-	labels[jobLabel], labels["app.kubernetes.io/managed-by"] = name, "nightwheel"
+	labels[jobLabel], labels[managerLabel] = name, "nightwheel"
 	annotations["nightwheel/tests"] = j.ID.String()
 	annotations.preset(object{
 		"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true",
@@ -54,8 +55,12 @@ func (c cluster) podOf(name string, j plan.Job, image string) (pod object, err e
 		"automountServiceAccountToken": false, "enableServiceLinks": false,
 		"terminationGracePeriodSeconds": seconds(runner.WindDown(j)),
 	})
+	apartFrom := object{jobLabel: name}
+	if len(j.Suite.Metrics) > 0 {
+		apartFrom = object{managerLabel: "nightwheel"} // the scheduler also keeps later pods away from this one
+	}
 	spec.at("affinity", "podAntiAffinity").add("requiredDuringSchedulingIgnoredDuringExecution", object{
-		"topologyKey": "kubernetes.io/hostname", "labelSelector": object{"matchLabels": object{jobLabel: name}},
+		"topologyKey": "kubernetes.io/hostname", "labelSelector": object{"matchLabels": apartFrom},
 	})
 
 	if faulty := c.FaultyNodes.Of(j.ID.Platform); len(faulty) > 0 && j.GPUs > 0 {

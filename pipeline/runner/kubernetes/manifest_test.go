@@ -142,3 +142,15 @@ func TestAJobWithGPUsKeepsOffAFaultyNode(t *testing.T) {
 		expect.NoError(t, fits("other", 1, 2))
 	}
 }
+
+func TestAPodThatMeasuresSharesItsNodeWithNoOtherJob(t *testing.T) {
+	for want, suite := range map[string]config.Suite{
+		`{"` + jobLabel + `":"j1"}`:             {},
+		`{"` + managerLabel + `":"nightwheel"}`: {Metrics: []string{"m.json"}},
+	} {
+		pod, err := withTemplate(t, "").podOf("j1", plan.Job{Suite: suite}, "image:1")
+		expect.NoError(t, err)
+		text, _ := json.Marshal(pod.at("spec", "affinity", "podAntiAffinity"))
+		expect.Contains(t, string(text), `"matchLabels":`+want)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,7 +62,10 @@ func (s slurm) logIn(ctx context.Context) (*remote.Host, error) {
 	return s.Dial(ctx, s.cluster.Login, s.Platform.SSH.Port)
 }
 
-var excludes = regexp.MustCompile(`(?:^| )(?:--exclude[= ]|-x ?)(\S+)`)
+var (
+	excludes    = regexp.MustCompile(`(?:^| )(?:--exclude[= ]|-x ?)(\S+)`)
+	setsSharing = regexp.MustCompile(`^(--exclusive|--oversubscribe|-s$)`)
+)
 
 // request ends with the config's own options, which so have the last word.
 func (s slurm) request(j plan.Job) []string {
@@ -73,6 +77,9 @@ func (s slurm) request(j plan.Job) []string {
 		options = append(options, fmt.Sprint("--gres=gpu:", j.GPUs))
 	}
 	cluster := s.cluster
+	if len(j.Suite.Metrics) > 0 && !slices.ContainsFunc(cluster.Options, setsSharing.MatchString) {
+		options = append(options, "--exclusive")
+	}
 	for flag, value := range map[string]string{
 		"--partition=": cluster.Partition, "--account=": cluster.Account, "--constraint=": cluster.Constraint,
 	} {

@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,4 +28,16 @@ func TestAJobWithGPUsKeepsOffFaultyNodesAndThoseOfTheConfig(t *testing.T) {
 	}
 	expect.Same(t, lastOption("p", 0, "--mem=0"), "--mem=0")
 	expect.Same(t, lastOption("other", 1, "--mem=0"), "--mem=0")
+}
+
+func TestAJobThatMeasuresAsksForWholeNodesUnlessTheConfigSaysHowToShare(t *testing.T) {
+	measures := config.Suite{Metrics: []string{"m.json"}}
+	for _, c := range []struct {
+		suite   config.Suite
+		options string
+		want    bool
+	}{{measures, "--mem=0", true}, {measures, "--oversubscribe", false}, {measures, "--exclusive=user", false}, {}} {
+		s := slurm{fleet.New(&runner.Shared{}, config.Platform{}, "slurm"), Cluster{Options: strings.Fields(c.options)}}
+		expect.Equal(t, c.options, slices.Contains(s.request(plan.Job{Suite: c.suite}), "--exclusive"), c.want)
+	}
 }
