@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"nightwheel/internal/dagger"
@@ -56,7 +57,13 @@ func lastRun(ctx context.Context, in call.Inputs, recordOnly bool) (*dagger.Dire
 		return nil, nil, errNoLastRun
 	}
 	run, err := stored.ReadRecord(local)
-	return files, run, err
+	if err != nil {
+		return nil, nil, err
+	}
+	// A call that ended before its compile has left none, so this may not be the one that the caller has in mind.
+	fmt.Fprintf(os.Stderr, "The last run is that of %s, at commit %.7s, with the status %s.\n",
+		run.Version, run.Commit, run.Status)
+	return files, run, nil
 }
 
 // brokenRun gives the last run if the call is about a failure of it.

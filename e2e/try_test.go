@@ -69,6 +69,7 @@ func TestAnInterruptedNightIsKeptAndCarriedOn(t *testing.T) {
 	expect.Contains(t, p.succeeds(secrets, "rerun", "check").stdout, "passed, promoted", "last artifacts export --path out")
 	expect.Same(t, []int64{first.Load(), second.Load()}, []int64{1, 2})
 	whole := p.run(record.Passed, "last")
+	expect.Contains(t, whole.progress, "The last run is that of "+whole.Version)
 	expect.Same(t, whole.RerunOf, []string{left.ID})
 	expect.Same(t, whole.Builds[0].Wheels, left.Builds[0].Wheels)
 	expect.Contains(t, whole.log(whole.job("py311/local/first", record.Passed), 0), "***")

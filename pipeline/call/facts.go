@@ -15,6 +15,7 @@ import (
 	"nightwheel/pipeline/plan"
 	"nightwheel/pipeline/plan/spread"
 	"nightwheel/pipeline/plan/version"
+	"nightwheel/pipeline/source"
 )
 
 func (c *Call) facts(ctx context.Context, cfg *config.Config, opts config.Options) (f plan.Facts, err error) {
@@ -36,8 +37,8 @@ func (c *Call) facts(ctx context.Context, cfg *config.Config, opts config.Option
 	for _, suite := range cfg.Suites {
 		f.Inputs[suite.Name] = c.project.Inputs(suite)
 	}
-	if c.Config != nil {
-		f.ConfigPath = own.PathOf(*c.Config)
+	if f.ConfigPath, err = c.configPath(ctx); err != nil {
+		return f, err
 	}
 	if c.PullRequestText != nil {
 		f.PullRequestText = string(c.PullRequestText.Text)
@@ -111,4 +112,12 @@ func (c *Call) nightlyFacts(ctx context.Context, f plan.Facts, settings config.V
 		Distance: func(tag string) (int, error) { return built.Distance(ctx, tag) },
 	})
 	return f, err
+}
+
+// configPath is empty if the caller named no config.
+func (c *Call) configPath(ctx context.Context) (string, error) {
+	if c.Config == nil {
+		return "", nil
+	}
+	return source.PathOf(ctx, c.Folder.Source(), c.Config.Name, c.Config.Text)
 }

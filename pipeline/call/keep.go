@@ -1,6 +1,7 @@
 package call
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -40,7 +41,12 @@ func FindLastRun(ctx context.Context, in Inputs) (LastRun, error) {
 
 func (c *Call) lastRun(ctx context.Context, cfg *config.Config, opts config.Options) (LastRun, error) {
 	repository, err := source.Identity(ctx, c.Folder.Source())
-	key := sha256.Sum256(fmt.Appendf(nil, "%q", []string{repository, cfg.File, cfg.Source.Repo, cfg.Source.Dir}))
+	if err != nil {
+		return LastRun{}, err
+	}
+	named, err := c.configPath(ctx)
+	parts := []string{repository, cmp.Or(named, cfg.File), cfg.Source.Repo, cfg.Source.Dir}
+	key := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return LastRun{Volume: fmt.Sprintf("@last/%.8x", key), Job: opts.CI.Job}, err
 }
 

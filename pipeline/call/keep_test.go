@@ -67,6 +67,11 @@ func TestALastRunOutlastsACommitAndIsNoOtherConfigs(t *testing.T) {
 	expect.Same(t, volume(), first)
 	r.Config.Name = "rocm.toml"
 	expect.Lacks(t, volume(), first)
+
+	r.Config.Name = "nightwheel.toml"
+	expect.NoError(t, os.CopyFS(r.Folder.Source(), fstest.MapFS{"rocm/nightwheel.toml": {Data: r.Config.Text}}))
+	r.git("add", ".")
+	expect.Lacks(t, volume(), first)
 }
 
 func TestACallIsAboutTheLastRunOnlyIfWhatItSelectsBrokeThere(t *testing.T) {

@@ -101,16 +101,6 @@ func (c *Checkout) Tracks(name string) bool {
 	})
 }
 
-// Named lists the tracked files of that name, in any folder outside the submodules.
-func (c *Checkout) Named(name string) (paths []string) {
-	for _, e := range c.trees[0].entries {
-		if path.Base(e.path) == name {
-			paths = append(paths, e.path)
-		}
-	}
-	return paths
-}
-
 // OwnTags lists the tags that name Commit.
 func (c *Checkout) OwnTags(ctx context.Context) ([]string, error) {
 	tags, err := c.trees[0].git.Run(ctx,

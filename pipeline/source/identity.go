@@ -1,8 +1,12 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"net/url"
+	"os"
+	"path"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -24,6 +28,25 @@ func Identity(ctx context.Context, dir string) (string, error) {
 	}
 	// First parents lead to one root, which stays the same when another history is merged in.
 	return repo.Run(ctx, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
+}
+
+// PathOf gives the path at which the checkout in dir tracks a file of that name and text, or else the bare name.
+// Dagger tells no more than those two of a file that the caller names.
+func PathOf(ctx context.Context, dir, name string, text []byte) (string, error) {
+	repo, _, err := openRepository(dir, ".")
+	if err != nil {
+		return "", err
+	}
+	tracked, err := repo.Run(ctx, "ls-files", "-z")
+	for file := range strings.SplitSeq(tracked, "\x00") {
+		if path.Base(file) != name {
+			continue
+		}
+		if own, _ := os.ReadFile(filepath.Join(dir, file)); bytes.Equal(own, text) {
+			return file, nil
+		}
+	}
+	return name, err
 }
 
 // scpStyle matches git's short form of an ssh address, [USER@]HOST:PATH.

@@ -2,7 +2,6 @@
 package project
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -10,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
@@ -41,18 +39,6 @@ func NewTree(ctx context.Context, c *source.Checkout) *Tree {
 	return &Tree{Checkout: c, Snapshot: sync.OnceValues(func() (string, error) {
 		return c.Dir + "-snapshot", c.Snapshot(ctx, c.Dir+"-snapshot")
 	})}
-}
-
-// PathOf gives the path at which the checkout has a file that the caller named, or else the file's bare name.
-func (t *Tree) PathOf(file config.File) string {
-	tracked := t.Named(file.Name)
-	if i := slices.IndexFunc(tracked, func(name string) bool {
-		text, _ := os.ReadFile(filepath.Join(t.Dir, name))
-		return bytes.Equal(text, file.Text)
-	}); i >= 0 {
-		return tracked[i]
-	}
-	return file.Name
 }
 
 // Request says what is to be built.

@@ -43,7 +43,8 @@ var (
 	forTests = regexp.MustCompile(`^(tests?|conftest\.py|\.?pytest\.(ini|toml)|test_.*\.py)$`)
 	// besideTests are names that a package, or a part of one, may have too.
 	besideTests = regexp.MustCompile(`^(testing|bench(marks?)?|examples?)$`)
-	forBuild    = regexp.MustCompile(`(?i)\.([ch](c|h|pp|xx)?|cuh?|hip|in[cl]?|s|p[yx][xdi]|rs|f\d*|cmake|build|mk)$|` +
+	forBuild    = regexp.MustCompile(`(?i)\.([ch](c|h|pp|xx|\+\+)?|[it](pp|cc|xx)|cuh?|hip|ptx|cl|in[cl]?|s|p[yx][xdi]|` +
+		`rs|f\d*|cmake|build|mk)$|` +
 		`(^|/)(CMakeLists\.txt|Makefile|Dockerfile.*|(Cargo|pyproject)\.toml|setup\.(py|cfg)|[^/]*requirements[^/]*)$`)
 )
 
