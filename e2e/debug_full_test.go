@@ -89,7 +89,10 @@ func TestBisectFollowsSubmodulesOfAnotherRepositoryAndRepeats(t *testing.T) {
 func TestACompileErrorBeforeManyWarningsIsShownOnceForAllLanes(t *testing.T) {
 	shareLab(t)
 	p := sample(t, py311+py313, "src/sample_ext/native.c", "int ring(void) { return undeclared; }\n"+strings.Repeat("#warning later\n", 200))
-	summary := p.run(record.Failed, "run").read("summary.md")
+	r := p.run(record.Failed, "run")
+	expect.Lacks(t, r.progress, "ends.py")
+	expect.Equal(t, "exit codes shown in "+r.progress, strings.Count(r.progress, "exit code"), 2)
+	summary := r.read("summary.md")
 	expect.Contains(t, summary, "#### build py311, py313", "--lanes=py311")
 	expect.Equal(t, "errors shown in "+summary, strings.Count(summary, "native.c:1:25: error:"), 1)
 }

@@ -182,7 +182,6 @@ func (b Builder) compile(
 	for name := range secrets {
 		command.Secrets[name] = name
 	}
-	command = t.cache.Around(images.Ends.Around(command, "timeout", "--kill-after=30", fmt.Sprint(lane.Timeout.Seconds())))
 
 	c, err = b.withRetries(ctx, lane, t.name, func(try int) (string, error) {
 		meter, stop := progress.FollowBuild(ctx)
@@ -194,6 +193,8 @@ func (b Builder) compile(
 		if err != nil {
 			return "", err
 		}
+		limit, outOfTime := b.timeFor(lane, time.Now())
+		command := t.cache.Around(images.Ends.Around(command, "timeout", "--kill-after=30", fmt.Sprint(limit.Seconds())))
 		command.Env = map[string]string{"NIGHTWHEEL_TRY": strconv.Itoa(try)}
 		command.Volatile = map[string]string{
 			"NIGHTWHEEL_BUILT_BY": b.RunID,
@@ -204,8 +205,8 @@ func (b Builder) compile(
 		log, err := progress.Hidden(ctx, "compile", done.Stdout)
 		log = cmp.Or(log, copied())
 		failure, failed := errors.AsType[*container.Failure](err)
-		if failed && failure.Code >= timeoutExit && time.Since(began) >= lane.Timeout {
-			return log, timedOut(lane.Timeout)
+		if failed && failure.Code >= timeoutExit && time.Since(began) >= limit {
+			return log, outOfTime
 		} else if reason := images.Refusal(failure); reason != "" {
 			return log, job.Failed("%s", reason)
 		}

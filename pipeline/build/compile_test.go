@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"nightwheel/pipeline/build/cache"
 	"nightwheel/pipeline/job"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/artifacts"
@@ -45,5 +46,25 @@ func TestABuildThatLeavesNoSoundWheelIsTheProjectsFailure(t *testing.T) {
 		expect.Error(t, err, want)
 		expect.Same(t, job.Outcome(time.Now(), err).Status, record.Failed)
 		expect.NoError(t, os.WriteFile(dir+"/kern-1-py3-none-any.whl", []byte("no zip"), 0o644))
+	}
+}
+
+func TestACompileEndsByTheDeadlineOfACacheThatItFills(t *testing.T) {
+	now := time.Now()
+	var lane Lane
+	lane.Ccache, lane.Timeout = true, 2*time.Hour
+	for _, c := range []struct {
+		left, want time.Duration
+		writes     bool
+		says       string
+	}{
+		{time.Hour, time.Hour, true, "in time to save its cache"},
+		{-time.Hour, time.Second, true, "in time to save its cache"},
+		{3 * time.Hour, 2 * time.Hour, true, "timed out after 2h"},
+		{time.Hour, 2 * time.Hour, false, "timed out after 2h"},
+	} {
+		limit, err := Builder{Remote: &cache.Remote{Writes: c.writes, Deadline: now.Add(c.left)}}.timeFor(lane, now)
+		expect.Same(t, limit, c.want)
+		expect.Error(t, err, c.says)
 	}
 }

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"nightwheel/images"
 	"nightwheel/pipeline/build/cache"
+	"nightwheel/pipeline/job"
+	"nightwheel/pipeline/record"
 )
 
 // Stash gives the remote cache the wheels that pip has built for the lane. What fails is a warning.
@@ -28,11 +31,26 @@ func (b Builder) restoreWheels(ctx context.Context, lane Lane, image images.Imag
 // withRemoteCache restores the compiler cache before a compile, and saves it during and after, also if that fails.
 // The compile says whether it has run to its end.
 func (b Builder) withRemoteCache(ctx context.Context, lane Lane, image images.Image, compile func() bool) []string {
-	if b.Remote == nil || !lane.Ccache || b.Facts.IsRelease() {
+	if !b.usesRemoteCache(lane) {
 		compile()
 		return nil
 	}
 	return asWarnings(b.Remote.Around(ctx, b.part(ctx, lane, image, cache.Compiler), compile)...)
+}
+
+func (b Builder) usesRemoteCache(lane Lane) bool {
+	return b.Remote != nil && lane.Ccache && !b.Facts.IsRelease()
+}
+
+// timeFor gives the time of a compile that starts now, and the error of one that uses it up.
+func (b Builder) timeFor(lane Lane, now time.Time) (time.Duration, error) {
+	if b.usesRemoteCache(lane) && b.Remote.Writes && !b.Remote.Deadline.IsZero() {
+		if left := b.Remote.Deadline.Sub(now).Truncate(time.Second); left < lane.Timeout {
+			const reason = "the build was stopped in time to save its cache: run the CI job again, and it carries on"
+			return max(left, time.Second), job.Halt{Status: record.Timeout, Reason: reason}
+		}
+	}
+	return lane.Timeout, timedOut(lane.Timeout)
 }
 
 func (b Builder) part(ctx context.Context, lane Lane, image images.Image, kind cache.Kind) cache.Part {

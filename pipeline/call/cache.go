@@ -1,11 +1,16 @@
 package call
 
 import (
+	"time"
+
 	"nightwheel/pipeline/build/cache"
 	"nightwheel/pipeline/build/wheel"
 	"nightwheel/pipeline/sys/store"
 	"nightwheel/pipeline/target/backend"
 )
+
+// timeToSave is also for the job's steps before the call, and for loading the module.
+const timeToSave = 20 * time.Minute
 
 // remoteCache is the config's bucket, or else the folder that the caller brought, or else nil.
 func (c *Call) remoteCache() *cache.Remote {
@@ -31,8 +36,13 @@ func (c *Call) remoteCache() *cache.Remote {
 	for _, lane := range c.Plan.Config.Lanes {
 		lanes = append(lanes, lane.Name)
 	}
+	// A folder comes back only when the run ends, so it is lost with a job that is killed for its time.
+	var deadline time.Time
+	if limit := c.Plan.Options.CI.TimeLimit(); limit > 0 && cfg.Name == "" {
+		deadline = c.Started.Add(limit - timeToSave)
+	}
 	return &cache.Remote{
 		Open: openScanned, Project: wheel.Normalize(c.name),
-		MaxSize: int64(cfg.MaxSize), Lanes: lanes, Now: c.Started, Scratch: c.Folder.Path(),
+		MaxSize: int64(cfg.MaxSize), Lanes: lanes, Now: c.Started, Deadline: deadline, Scratch: c.Folder.Path(),
 	}
 }

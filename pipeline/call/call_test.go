@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"nightwheel/pipeline/call"
+	"nightwheel/pipeline/config"
 	"nightwheel/pipeline/history"
 	"nightwheel/pipeline/record"
 	"nightwheel/pipeline/record/inventory"
@@ -108,4 +109,15 @@ func TestAListIsNeverGivenLaterCodeAsItsPreviousCommit(t *testing.T) {
 	site := history.Source{Nights: history.Nights{{Lanes: slices.Delete(lanes, 1, 2)}}, Err: errors.New("it is read already")}
 	earlier := history.Read(t.Context(), c.Plan, []history.Source{site}, nil, 1)
 	expect.Same(t, earlier.Previous(t.Context(), "py312", c.Inspector().Git), r.git("rev-parse", "HEAD~"))
+}
+
+func TestOnlyAHostedRunnerEndsCompilesToSaveItsCache(t *testing.T) {
+	r := newRepository(t)
+	r.HasCache = true
+	for runner, want := range map[string]time.Time{"github-hosted": r.Started.Add(340 * time.Minute), "self-hosted": {}} {
+		r.EnvFile = &config.File{Name: "env", Text: []byte("RUNNER_ENVIRONMENT=" + runner)}
+		c, err := r.open()
+		expect.NoError(t, err)
+		expect.Equal(t, runner, c.CacheDeadline(), want)
+	}
 }

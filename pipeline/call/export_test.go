@@ -2,6 +2,7 @@ package call
 
 import (
 	"context"
+	"time"
 
 	"nightwheel/pipeline"
 )
@@ -14,3 +15,6 @@ func (c *Call) Keeping(ctx context.Context) (pipeline.Keeper, func() error) {
 		return k.finish()
 	}
 }
+
+// CacheDeadline is that of the call's remote cache.
+func (c *Call) CacheDeadline() time.Time { return c.remote.Deadline }

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
@@ -55,10 +56,19 @@ type CI struct {
 	Repository string `env:"GITHUB_REPOSITORY"`
 	Server     string `env:"GITHUB_SERVER_URL"`
 	RunID      string `env:"GITHUB_RUN_ID"`
+	Runner     string `env:"RUNNER_ENVIRONMENT"`
 	// Job is any text that is new for each job, by which last finds that job's own run.
 	Job string `env:"NIGHTWHEEL_CI_JOB"`
 	// Reusable is set if the job that publishes is one of a reusable workflow.
 	Reusable bool `env:"NIGHTWHEEL_REUSABLE"`
+}
+
+// TimeLimit is how long the job may take, or zero if that is not known.
+func (ci CI) TimeLimit() time.Duration {
+	if ci.Runner == "github-hosted" {
+		return 6 * time.Hour
+	}
+	return 0
 }
 
 // Link is the address of the run's page, if there is one.

@@ -38,6 +38,8 @@ type Remote struct {
 	// Writes is false for a call whose code or packages others should not inherit.
 	Writes bool
 	Now    time.Time
+	// Deadline, if it is set, is when compiles must end for their objects to be saved.
+	Deadline time.Time
 	// Scratch is a folder for items on their way.
 	Scratch string
 
