@@ -53,7 +53,7 @@ func TestUnderSlurmAJobThatMeasuresHasItsNodeAndShardsWithoutGPUsDoNotCollide(t 
 gpus = 1
 metrics = ["speed.json"]
 run = ["""ls /dev/dri; touch /shared/running; until [ -e /shared/go ]; do sleep 0.2; done
-echo '[{"name": "copy", "value": 1, "unit": "s"}]' >speed.json"""]
+echo '[{"name": "copy", "value": 1, "better": "lower"}]' >speed.json"""]
 
 [suites.plain]
 needs = ["speed"]
