@@ -77,3 +77,14 @@ func TestEveryCompilerAcrossPythons(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) { newMachine(t, c.toolkit, condaForges).agreeAcrossPythons(c, edits) })
 	}
 }
+
+func TestAnotherListOfArchitectures(t *testing.T) {
+	for c, third := range map[toolchain]string{
+		nvcc13: " -gencode arch=compute_$(cat sm),code=sm_$(cat sm)",
+		hipcc:  " --offload-arch=$(cat gfx)",
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			newMachine(t, c.toolkit, debians).agree(c, c.command()+third, []string{"an architecture", "code for B"}, 3)
+		})
+	}
+}

@@ -126,6 +126,8 @@ func (m *machine) lay(c toolchain, s state) {
 		"second/b.h", "#define IN_B "+number("a header of B"),
 		"options", fmt.Sprintf("-DBY_FILE=%s -O%d", number("a macro in a file of options"), []int{2, 0}[s["a flag in a file of options"]%2]),
 	)
+	m.write("sm", []string{"89", "90", "75"}[s["an architecture"]],
+		"gfx", []string{"gfx906", "gfx1030", "gfx900"}[s["an architecture"]])
 	if s["a header that hides another"] > 0 {
 		m.write("first/b.h", "#include_next <b.h>\nx[5] = "+number("a header that hides another")+";")
 	}
