@@ -107,6 +107,8 @@ type Call struct {
 
 	scanner *secret.Scanner
 	project project.Project
+	// configPath is found once, since the steps of a bisection do not have the caller's checkout.
+	configPath string
 	// name is the project's, or its alias.
 	name   string
 	remote *cache.Remote
@@ -151,6 +153,9 @@ func (c *Call) open(ctx context.Context) (err error) {
 		if c.project, err = c.project.WithWorkingTree(ctx, cfg); err != nil {
 			return err
 		}
+	}
+	if c.configPath, err = c.findConfig(ctx); err != nil {
+		return err
 	}
 	facts, err := c.facts(ctx, cfg, opts)
 	if err != nil {

@@ -24,7 +24,7 @@ func (c *Call) facts(ctx context.Context, cfg *config.Config, opts config.Option
 		Commit: built.Commit, CommitTime: built.CommitTime, Previous: built.Previous,
 		Branch: built.Branch, ConfigBranch: own.Branch,
 		Today: c.Started.UTC(), Dirty: built.Dirty || own.Dirty, Locked: c.Lock != nil,
-		Publish: c.Publish, HasSite: c.HasSite, Box: c.Box,
+		Publish: c.Publish, HasSite: c.HasSite, Box: c.Box, ConfigPath: c.configPath,
 		Secrets: slices.Sorted(maps.Keys(c.Secrets)), Inputs: map[string]plan.Inputs{},
 	}
 	if c.Part.Name != "" {
@@ -36,9 +36,6 @@ func (c *Call) facts(ctx context.Context, cfg *config.Config, opts config.Option
 	}
 	for _, suite := range cfg.Suites {
 		f.Inputs[suite.Name] = c.project.Inputs(suite)
-	}
-	if f.ConfigPath, err = c.configPath(ctx); err != nil {
-		return f, err
 	}
 	if c.PullRequestText != nil {
 		f.PullRequestText = string(c.PullRequestText.Text)
@@ -114,8 +111,8 @@ func (c *Call) nightlyFacts(ctx context.Context, f plan.Facts, settings config.V
 	return f, err
 }
 
-// configPath is empty if the caller named no config.
-func (c *Call) configPath(ctx context.Context) (string, error) {
+// findConfig gives the path of the config that the caller named, if any.
+func (c *Call) findConfig(ctx context.Context) (string, error) {
 	if c.Config == nil {
 		return "", nil
 	}

@@ -36,16 +36,15 @@ func FindLastRun(ctx context.Context, in Inputs) (LastRun, error) {
 	if err := errors.Join(optsErr, err); err != nil {
 		return LastRun{}, err
 	}
+	if c.configPath, err = c.findConfig(ctx); err != nil {
+		return LastRun{}, err
+	}
 	return c.lastRun(ctx, cfg, opts)
 }
 
 func (c *Call) lastRun(ctx context.Context, cfg *config.Config, opts config.Options) (LastRun, error) {
 	repository, err := source.Identity(ctx, c.Folder.Source())
-	if err != nil {
-		return LastRun{}, err
-	}
-	named, err := c.configPath(ctx)
-	parts := []string{repository, cmp.Or(named, cfg.File), cfg.Source.Repo, cfg.Source.Dir}
+	parts := []string{repository, cmp.Or(c.configPath, cfg.File), cfg.Source.Repo, cfg.Source.Dir}
 	key := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return LastRun{Volume: fmt.Sprintf("@last/%.8x", key), Job: opts.CI.Job}, err
 }

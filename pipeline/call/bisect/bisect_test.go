@@ -140,6 +140,12 @@ func TestACommandThatNeedsTheOneBeforeItIsNotRunAlone(t *testing.T) {
 	}
 }
 
+func TestABadEndThatCouldNotRunIsNotSaidToPass(t *testing.T) {
+	p := newProject(t, "one")
+	p.Run = func(context.Context, Probe) *record.Run { return &record.Run{Errors: []string{"no space left"}} }
+	p.refuses("the bad commit", "cannot be judged", "no space left")
+}
+
 func TestTheEndsAreChecked(t *testing.T) {
 	p := newProject(t, "one", "typo", "break", "two")
 	for ends, want := range map[[2]string]string{

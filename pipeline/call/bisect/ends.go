@@ -42,7 +42,7 @@ func (s *search) settleGood(ctx context.Context) error {
 
 // checkBad finds the suspect that fails at the bad end, and the least that must run to show it.
 func (s *search) checkBad(ctx context.Context) error {
-	reason := "pass"
+	unjudged := false
 	for _, whole := range s.Suspects {
 		if s.aim = whole; s.From != nil && whole.within(s.From) != whole {
 			s.aim = whole.within(s.From)
@@ -57,10 +57,13 @@ func (s *search) checkBad(ctx context.Context) error {
 		if v, err := s.lookAtBad(ctx); v == bad || err != nil {
 			return err
 		} else if v == skipped {
-			reason = "pass, or cannot be judged"
+			unjudged = true
 		}
 	}
-	return s.nothingFails(reason)
+	if unjudged {
+		return fmt.Errorf("the bad commit %.7s cannot be judged: mend what stops it, or give another with --bad", s.Bad)
+	}
+	return s.nothingFails("pass")
 }
 
 func (s *search) nothingFails(reason string) error {
