@@ -15,7 +15,7 @@ import (
 	"nightwheel/pipeline/sys/store"
 )
 
-// Packs are tested with the real stash.py, in images/stash_test.go.
+// Packs are tested with the real stash.py, in package images.
 
 // call is one call's view of a folder.
 func call(t *testing.T, dir string, second int64) *cache.Remote {
