@@ -45,6 +45,8 @@ parts:
 	@go run ./e2e/parts -list test-full
 	@go run ./e2e/parts -list bench
 
+# A cache that checkouts share gives findings under another's paths, where the linter may not see what exempts them.
+lint: export GOLANGCI_LINT_CACHE = $(shell git rev-parse --absolute-git-dir)/golangci-lint
 lint: tools
 	@.ci/linters $(TOOLS)
 	golangci-lint run ./...
